@@ -1,0 +1,51 @@
+"""Accuracy and diversity of text generators that give several outputs."""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from manyref.runtime.errors import InputError
+from manyref.runtime.version import VERSION
+
+if TYPE_CHECKING:
+    from manyref.data.example import Example
+    from manyref.data.reader import read
+    from manyref.metrics.scores import Score, Scores
+    from manyref.metrics.scoring import score
+    from manyref.similarity.registry import register
+    from manyref.tradeoff.comparing import compare
+    from manyref.tradeoff.results import Comparison
+
+__version__ = VERSION
+__all__ = [
+    "Comparison",
+    "Example",
+    "InputError",
+    "Score",
+    "Scores",
+    "compare",
+    "read",
+    "register",
+    "score",
+]
+
+# Imported on first use, so that `import manyref` and `--help` are instant.
+_HOMES = {
+    "Comparison": "tradeoff.results",
+    "Example": "data.example",
+    "Score": "metrics.scores",
+    "Scores": "metrics.scores",
+    "compare": "tradeoff.comparing",
+    "read": "data.reader",
+    "register": "similarity.registry",
+    "score": "metrics.scoring",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'manyref' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"manyref.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,6 @@
+"""`python -m manyref`."""
+
+from manyref.cli.main import main
+
+if __name__ == "__main__":
+    main()

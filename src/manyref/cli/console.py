@@ -1,0 +1,85 @@
+"""What every command prints through: results, notes and progress."""
+
+import json
+import shutil
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from manyref.report.text import printable
+from manyref.runtime.progress import Advance
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
+
+_BAR_AFTER = 1.0  # seconds of work before a bar appears
+_LINE_EVERY = 30.0  # seconds between lines of progress in a log
+
+
+def width() -> int:
+    """The terminal's width. A file or a pipe has no limit."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+
+
+def print_json(value: object) -> None:
+    """Print a result as JSON."""
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def print_notes(notes: Iterable[str], label: str = "note") -> None:
+    """Print remarks to standard error."""
+    for note in notes:
+        print(f"{label}: {printable(note)}", file=sys.stderr)
+
+
+class ProgressDisplay:
+    """Bars on a terminal, and an occasional line in a log. Quick work shows nothing."""
+
+    def __init__(self) -> None:
+        self._began = self._printed = time.monotonic()
+        self._bars: Progress | None = None
+
+    @contextmanager
+    def __call__(self, label: str, total: int) -> Iterator[Advance]:
+        """Show one task."""
+        if not total:
+            yield lambda steps: None
+        elif sys.stderr.isatty():
+            yield from self._bar(label, total)
+        else:
+            yield from self._lines(label, total)
+
+    def _lines(self, label: str, total: int) -> Iterator[Advance]:
+        done = 0
+
+        def advance(steps: int) -> None:
+            nonlocal done
+            done += steps
+            if time.monotonic() - self._printed > _LINE_EVERY:
+                self._printed = time.monotonic()
+                print(f"{label}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+
+        yield advance
+
+    def _bar(self, label: str, total: int) -> Iterator[Advance]:
+        from rich.console import Console
+        from rich.progress import Progress
+
+        bars = self._bars = self._bars or Progress(
+            console=Console(stderr=True), transient=True, redirect_stdout=False
+        )
+        task = bars.add_task(label, total=total)
+
+        def advance(steps: int) -> None:
+            bars.advance(task, steps)
+            if time.monotonic() - self._began > _BAR_AFTER:
+                bars.start()
+
+        try:
+            yield advance
+        finally:
+            bars.remove_task(task)
+            if not bars.tasks and bars.live.is_started:
+                bars.stop()

@@ -1,0 +1,73 @@
+"""The `manyref` command, and how it ends when something goes wrong."""
+
+import io
+import logging
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from manyref.cli import console, metrics, score
+from manyref.runtime import progress
+from manyref.runtime.errors import InputError
+from manyref.runtime.version import VERSION
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(score.score)
+app.command()(metrics.metrics)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"manyref {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _main(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Accuracy and diversity of text generators that give several outputs."""
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Bad input exits 2, and a failure of the machine 1, each with one message."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    progress.log.setLevel(logging.INFO)
+    progress.log.handlers = [logging.StreamHandler()]
+    progress.log.propagate = False
+    try:
+        try:
+            with progress.shown(console.ProgressDisplay()):
+                app(arguments, prog_name="manyref")
+        finally:
+            sys.stdout.flush()
+    except InputError as error:
+        console.print_notes([str(error)], "error")
+        sys.exit(2)
+    except BrokenPipeError:
+        _drop_output()
+        sys.exit(141)
+    except MemoryError as error:
+        console.print_notes([f"out of memory. {error}"], "error")
+        sys.exit(1)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        console.print_notes([f"{place}{error.strerror or error}"], "error")
+        _drop_output()
+        sys.exit(1)
+
+
+def _drop_output() -> None:
+    """Keep Python from failing again, at exit, on output that cannot be written."""
+    if sys.stdout is sys.__stdout__:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

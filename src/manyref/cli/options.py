@@ -1,0 +1,37 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+
+def _column(flag: str, what: str) -> Any:
+    return Option(f"--{flag}-column", metavar="NAME", help=what, rich_help_panel="Columns")
+
+
+def _running(what: str, *flags: str) -> Any:
+    return Option(*flags, help=what, rich_help_panel="Running")
+
+
+References = Annotated[
+    list[Path] | None,
+    Option(
+        "--references", "-r", metavar="FILE", help="References: once a file, or one file with tabs."
+    ),
+]
+Sources = Annotated[Path | None, Option("--sources", "-s", metavar="FILE", help="The sources.")]
+MetricNames = Annotated[
+    list[str] | None,
+    Option("--metric", "-m", metavar="METRIC", help="name:key=value,... See `manyref metrics`."),
+]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+IdColumn = Annotated[list[str] | None, _column("id", "The column of example ids.")]
+SystemColumn = Annotated[list[str] | None, _column("system", "The column that names the system.")]
+SourceColumn = Annotated[list[str] | None, _column("source", "The column of sources.")]
+ReferenceColumn = Annotated[list[str] | None, _column("reference", "A column of references.")]
+OutputColumn = Annotated[list[str] | None, _column("output", "A column of outputs.")]
+Lang = Annotated[str | None, _running("The texts' language, such as de. Detected if not given.")]
+Device = Annotated[str, _running("auto, cpu, cuda, cuda:N or mps.")]
+Precision = Annotated[str, _running("fp32, or fp16 or bf16 for speed on a GPU.")]
+Seed = Annotated[int, _running("Seeds every random choice.")]

@@ -1,0 +1,56 @@
+"""Python arguments (lists, arrays, data-frame columns) as examples."""
+
+from collections.abc import Iterable, Mapping, Set
+from typing import Any
+
+from manyref.data.cells import as_text, as_texts
+from manyref.data.columns import Columns
+from manyref.data.example import Example
+from manyref.data.formats import Records
+from manyref.data.rows import examples_of
+from manyref.runtime.errors import InputError
+
+
+def from_lists(outputs: Any, references: Any = None, sources: Any = None) -> list[Example]:
+    """Build one example per entry. An entry is a text or a list of texts."""
+    given = {"outputs": outputs, "references": references, "sources": sources}
+    lists = {name: _entries(name, value) for name, value in given.items() if value is not None}
+    count = len(lists.get("outputs", ()))
+    if not count:
+        raise InputError("outputs is empty. Give one entry per example.")
+    for name, entries in lists.items():
+        if len(entries) != count:
+            raise InputError(
+                f"outputs has {count} entries but {name} has {len(entries)}. Give one entry per "
+                f"example: {name}[i] belongs to outputs[i]."
+            )
+    examples = []
+    for n in range(count):
+        try:
+            texts = as_texts(lists["outputs"][n])
+            answers = () if references is None else as_texts(lists["references"][n])
+            source = None if sources is None else as_text(lists["sources"][n])
+        except InputError as error:
+            raise InputError(f"example {n}: {error}") from None
+        examples.append(Example(texts, answers, source, str(n)))
+    return examples
+
+
+def _entries(name: str, value: Any) -> list[Any]:
+    if hasattr(value, "columns") and hasattr(value, "to_numpy"):  # a frame: a row an example
+        value = value.to_numpy()
+    if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
+        raise InputError(
+            f"{name} must be a list with one entry per example, not a {type(value).__name__}."
+        )
+    return list(value.tolist() if hasattr(value, "tolist") else value)
+
+
+def from_rows(rows: Any) -> list[Example]:
+    """Accept examples, dicts shaped like rows of a file, or a pandas or polars frame."""
+    if hasattr(rows, "columns"):
+        rows = rows.to_dicts() if hasattr(rows, "to_dicts") else rows.to_dict("records")
+    items = _entries("examples", rows)
+    if all(isinstance(item, Example) for item in items):
+        return items
+    return examples_of(Records("examples", enumerate(items), "row"), Columns(), "system", "outputs")

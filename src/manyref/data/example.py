@@ -1,0 +1,79 @@
+"""The example: one system's outputs for one source, with the references."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from manyref.runtime.errors import InputError
+
+MAX_TEXT_LENGTH = 1_000_000
+MAX_OUTPUTS = 1_000_000
+
+_VISIBLE = re.compile(r"[^\s\x00-\x1f\x7f\xad\u200b-\u200f\u2060\ufeff]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+
+
+def is_blank(text: str) -> bool:
+    """Whether a text holds only white space and invisible characters."""
+    return _VISIBLE.search(text) is None
+
+
+@dataclass(slots=True)
+class Example:
+    """One row of input. `columns` keeps its other fields; `place` says where it was read."""
+
+    outputs: tuple[str, ...] = ()
+    references: tuple[str, ...] = ()
+    source: str | None = None
+    id: str | None = None
+    system: str = "system"
+    columns: Mapping[str, Any] = field(default_factory=dict)
+    place: str = field(default="", compare=False)
+
+    def __post_init__(self) -> None:
+        if len(self.outputs) > MAX_OUTPUTS:
+            raise InputError(f"{self.label}: more than the limit of {MAX_OUTPUTS:,} outputs.")
+        self.outputs = self._checked(self.outputs)
+        self.references = tuple(filter(_VISIBLE.search, self._checked(self.references)))
+        if self.source is not None:
+            self.source = None if is_blank(self.source) else self._checked(self.source)[0]
+
+    def _checked(self, texts: str | Iterable[str]) -> tuple[str, ...]:
+        texts = (texts,) if isinstance(texts, str) else tuple(texts)
+        joined = "".join(texts)
+        if len(joined) > MAX_TEXT_LENGTH and max(map(len, texts)) > MAX_TEXT_LENGTH:
+            raise InputError(
+                f"{self.label}: a text is longer than the limit of {MAX_TEXT_LENGTH:,} "
+                "characters. Split it into parts."
+            )
+        if joined.isascii():
+            return texts
+        # Half an emoji, as a cut-off API response leaves it, cannot be encoded or tokenised.
+        return tuple(_SURROGATE.sub("\ufffd", text) for text in texts)
+
+    @property
+    def key(self) -> Hashable | None:
+        """What identifies this example across rows and systems, if anything does."""
+        if self.id is not None:
+            return self.id
+        if self.source is None and not self.references:
+            return None
+        return (self.source, tuple(sorted(self.references)))
+
+    @property
+    def label(self) -> str:
+        """Names the example in a message."""
+        if self.id is None:
+            return self.place or "an example"
+        return f"{self.place} (id {self.id})" if self.place else f"example {self.id}"
+
+    def to_row(self) -> dict[str, Any]:
+        """The example as a row that `read` accepts."""
+        row = {"id": self.id, "system": self.system, "source": self.source}
+        return {
+            **{key: value for key, value in row.items() if value is not None},
+            "references": list(self.references),
+            "outputs": list(self.outputs),
+            **self.columns,
+        }

@@ -1,0 +1,86 @@
+"""Grouping examples: merging a system's rows, and lining systems up on what they share."""
+
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from manyref.data.example import Example
+from manyref.runtime.errors import InputError
+
+
+def by_system(examples: Iterable[Example]) -> dict[str, list[Example]]:
+    """Each system's examples, in the order first seen."""
+    systems: dict[str, list[Example]] = {}
+    for example in examples:
+        systems.setdefault(example.system, []).append(example)
+    return systems
+
+
+def _keyed(examples: Sequence[Example]) -> Iterator[tuple[Hashable, Example]]:
+    """One system's examples by key. Those with nothing to tell them by go by position."""
+    for position, example in enumerate(examples):
+        key = example.key
+        yield position if key is None else key, example
+
+
+def merge(examples: Iterable[Example]) -> list[Example]:
+    """Make one example of the rows that have the same system and key."""
+    groups: dict[Hashable, list[Example]] = {}
+    for position, example in enumerate(examples):
+        key = example.key
+        groups.setdefault(position if key is None else (example.system, key), []).append(example)
+    return [rows[0] if len(rows) == 1 else _merged(rows) for rows in groups.values()]
+
+
+def _merged(rows: list[Example]) -> Example:
+    sourced = [row for row in rows if row.source is not None]
+    for row in sourced:
+        if row.source != sourced[0].source:
+            raise InputError(
+                f"{row.label} has the same system and id as {sourced[0].place or 'an earlier row'}"
+                ", but another source. Give different examples different ids."
+            )
+    # Rows that repeat a list of references add nothing; rows with one each add theirs.
+    lists = {tuple(sorted(row.references)): row.references for row in rows}
+    references = [text for texts in lists.values() for text in texts]
+    return replace(
+        rows[0],
+        outputs=tuple(text for row in rows for text in row.outputs),
+        references=tuple(dict.fromkeys(references) if sum(map(bool, lists)) > 1 else references),
+        source=sourced[0].source if sourced else None,
+        columns={name: _merged_column(rows, name) for name in rows[0].columns},
+    )
+
+
+def _merged_column(rows: list[Example], name: str) -> Any:
+    """The rows' common value, or else a list of their values."""
+    values = [row.columns.get(name) for row in rows]
+    if all(
+        isinstance(r.columns.get(name), list) and len(r.columns[name]) == len(r.outputs)
+        for r in rows
+    ):
+        return [item for row in rows for item in row.columns[name]]
+    return values[0] if all(value == values[0] for value in values) else values
+
+
+def align(examples: Iterable[Example]) -> tuple[dict[str, list[Example]], int]:
+    """Each system's examples that all systems have, in one order, and how many others there are."""
+    keyed = {name: dict(_keyed(rows)) for name, rows in by_system(merge(examples)).items()}
+    if not keyed:
+        raise InputError("there are no examples to score.")
+    shared = list(next(iter(keyed.values())))
+    for name, rows in keyed.items():
+        if isinstance(next(iter(rows)), int) and len(rows) != len(shared):
+            raise InputError(
+                f"{name} has {len(rows):,} examples and {next(iter(keyed))} has {len(shared):,}, "
+                "with no id, source or references to match them by. Add ids."
+            )
+        shared = [key for key in shared if key in rows]
+        if not shared:
+            raise InputError(
+                f"{name} shares no example with the systems before it. Examples match by id, or "
+                "without ids by source and references. Add ids, or score the systems separately."
+            )
+    everything = {key for rows in keyed.values() for key in rows}
+    aligned = {name: [rows[key] for key in shared] for name, rows in keyed.items()}
+    return aligned, len(everything) - len(shared)

@@ -1,0 +1,1 @@
+"""Metrics: a similarity plus a reduction, or a count over a set of outputs."""

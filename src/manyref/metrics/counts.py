@@ -1,0 +1,143 @@
+"""Diversity by counting n-grams: distinct-n (Li et al. 2016) and entropy-n (Zhang et al. 2018)."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Literal
+
+import numpy as np
+
+from manyref.metrics.base import Measures, Metric, Summary, jackknife
+from manyref.metrics.chunk import Group
+from manyref.metrics.planner import Planner
+from manyref.runtime.options import option
+from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, ngrams_of, tokens_of
+from manyref.stats.types import Floats, Hashes, Ints
+from manyref.text.arrays import Ragged
+from manyref.text.ngrams import pool
+
+
+@dataclass(kw_only=True, eq=False)
+class _Counted(Metric):
+    """A function of two sums over a pool of n-grams: of `_term(count)`, and of a size."""
+
+    axis = "diversity"
+    undefined = "the outputs are too short to hold an n-gram of that order"
+
+    order: int
+    pooled: bool = False  # over the whole file, not each example
+    tokenize: Tokenize = option("standard", TOKENIZE_HELP)
+    lowercase: bool = option(False, "ignore case")
+
+    @property
+    def grows_with_outputs(self) -> bool:
+        """A larger pool repeats more, and holds more."""
+        return True
+
+    def _term(self, counts: Ints) -> Floats:
+        raise NotImplementedError
+
+    def _value(self, terms: Floats, sizes: Floats) -> Floats:
+        raise NotImplementedError
+
+    def _filler_rank(self, lengths: Ints, repeats: Ints) -> Ints:
+        """A blank copies the output that ranks highest here: the copy that helps least."""
+        return lengths
+
+    def _sizes(self, ngrams: Ints, tokens: Ints) -> Ints:
+        return ngrams
+
+    def measure(self, group: Group, planner: Planner) -> Measures:
+        """Each row's value, or for the corpus form its n-grams' hashes and counts."""
+        texts, (rows, count) = planner.texts, group.outputs.shape
+        if not count:
+            return np.full(rows, None) if self.pooled else np.zeros(rows)
+        grams = ngrams_of(texts, self.tokenize, self.lowercase, self.order, self.order)
+        lengths = np.diff(tokens_of(texts, self.tokenize, self.lowercase).offsets)[group.outputs]
+        totals, repeats = grams.totals[group.outputs, 0], group.repeats.copy()
+        for row in np.flatnonzero(group.blanks):
+            rank = self._filler_rank(totals[row], repeats[row])
+            filler = max(range(count), key=lambda n: (rank[n], texts[group.outputs[row, n]]))
+            repeats[row, filler] += group.blanks[row]
+        sets = Ragged(group.outputs.ravel(), np.arange(rows + 1) * count)
+        pooled, counts = pool(grams, sets, repeats.ravel())
+        sizes = self._sizes(totals * repeats, lengths * repeats).sum(axis=1)
+        if self.pooled:
+            # A row's table starts with its size, so that one array holds all that it adds.
+            table = np.stack([grams.hashes[pooled.items], counts.astype(np.uint64)], axis=1)
+            table = np.insert(table, pooled.offsets[:-1], sizes[:, None], axis=0)
+            return _objects([table[a:b] for a, b in pairwise(pooled.offsets + np.arange(rows + 1))])
+        owners = np.repeat(np.arange(rows), np.diff(pooled.offsets))
+        return self._defined(np.bincount(owners, self._term(counts), rows), sizes.astype(float))
+
+    def summarise(self, measures: Measures) -> Summary:
+        """The mean, or the value of one pool of all the examples."""
+        if not self.pooled:
+            return super().summarise(measures)
+        tables = _fill_blank_examples(list(measures))
+        if not tables:
+            return Summary(0.0, None, np.zeros(len(measures)))
+        sizes = np.array([table[0, 1] for table in tables], dtype=np.float64)
+        owners = np.repeat(np.arange(len(tables), dtype=np.int32), [len(t) - 1 for t in tables])
+        hashes, counts = np.concatenate([table[1:] for table in tables]).T
+        total, lost = 0.0, np.zeros(len(tables))
+        parts = 1 + len(hashes) // (1 << 21)  # sorted a part at a time, to bound memory
+        for part in range(parts):
+            mine = hashes % np.uint64(parts) == part
+            own, ids = (
+                counts[mine].astype(np.int64),
+                np.unique(hashes[mine], return_inverse=True)[1],
+            )
+            pooled = np.bincount(ids, own).astype(np.int64)
+            terms = self._term(pooled)
+            total += terms.sum()
+            lost += np.bincount(
+                owners[mine], terms[ids] - self._term(pooled[ids] - own), len(tables)
+            )
+        value = self._defined(np.array([total]), np.array([sizes.sum()]))[0]
+        return jackknife(float(value), self._defined(total - lost, sizes.sum() - sizes))
+
+    def _defined(self, terms: Floats, sizes: Floats) -> Floats:
+        return self._value(terms, np.where(sizes > 0, sizes, np.nan))
+
+
+def _objects(items: list[Hashes]) -> Measures:
+    return np.fromiter(items, dtype=object, count=len(items))
+
+
+def _fill_blank_examples(entries: list[Hashes | None]) -> list[Hashes]:
+    """An example that is all blank, given as None, copies the largest example."""
+    real = [entry for entry in entries if entry is not None]
+    if len(real) in (0, len(entries)):
+        return real
+    largest = max(real, key=lambda table: (table[0, 1], len(table), table[1:, 0].sum()))
+    return [largest if entry is None else entry for entry in entries]
+
+
+@dataclass(kw_only=True, eq=False)
+class Distinct(_Counted):
+    """Distinct n-grams over all n-grams, from 0 to 1."""
+
+    denominator: Literal["ngrams", "tokens"] = option("ngrams", "what to divide by")
+
+    def _term(self, counts: Ints) -> Floats:
+        return (counts > 0).astype(np.float64)
+
+    def _value(self, terms: Floats, sizes: Floats) -> Floats:
+        return terms / sizes
+
+    def _sizes(self, ngrams: Ints, tokens: Ints) -> Ints:
+        return tokens if self.denominator == "tokens" else ngrams
+
+
+@dataclass(kw_only=True, eq=False)
+class Entropy(_Counted):
+    """The entropy of the n-grams, in nats."""
+
+    def _term(self, counts: Ints) -> Floats:
+        return np.asarray(counts * np.log(np.maximum(counts, 1)))
+
+    def _value(self, terms: Floats, sizes: Floats) -> Floats:
+        return np.asarray(np.log(sizes) - terms / sizes).clip(0)
+
+    def _filler_rank(self, lengths: Ints, repeats: Ints) -> Ints:
+        return lengths * repeats

@@ -1,0 +1,181 @@
+"""Measuring every system on every metric, a chunk of examples at a time."""
+
+import hashlib
+import os
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyref.data.example import Example, is_blank
+from manyref.metrics.base import Measures, Metric
+from manyref.metrics.chunk import Chunk, Row
+from manyref.metrics.planner import Planner
+from manyref.runtime import progress
+from manyref.runtime.errors import InputError, plural
+from manyref.similarity.base import Run
+
+_CHUNK = 200_000  # characters, or their worth in pairs
+_PAIRS_A_CHARACTER = 4
+
+
+@dataclass
+class Job:
+    """A chunk's work: its rows, and the same cut to a common size if need be."""
+
+    metrics: Sequence[Metric]
+    rows: list[Row]
+    common: list[Row] | None
+
+
+def check(metrics: Sequence[Metric], run: Run) -> None:
+    """Refuse examples that lack what the metrics need."""
+    needs = {"outputs": "every metric"} | {need: m.name for m in metrics for need in m.needs}
+    for need, name in needs.items():
+        for example in (e for examples in run.systems for e in examples if not getattr(e, need)):
+            remedy = {
+                "outputs": "Add them, or name their column with --output-column",
+                "references": "Add one that is not blank, give a file with -r, or use a self- metric",
+                "source": "Add it, or give a file with -s",
+            }[need]
+            others = f" Its other columns are {list(example.columns)}." if example.columns else ""
+            raise InputError(
+                f"{example.label} has no {need}, which {name} needs. {remedy}.{others}"
+            )
+
+
+def prepare(metrics: Sequence[Metric], run: Run) -> None:
+    """Check the input, then find every file and model. Nothing costly happens on bad input."""
+    check(metrics, run)
+    for metric in metrics:
+        metric.prepare(run)
+    used = dict.fromkeys(similarity for metric in metrics for similarity in metric.similarities)
+    if run.hardware.device not in ("auto", "cpu") and any(s.costly for s in used):
+        run.hardware.resolved()
+    for similarity in sorted(used, key=lambda similarity: similarity.costly):
+        similarity.prepare(run)
+    if blanks := sum(is_blank(t) for examples in run.systems for e in examples for t in e.outputs):
+        run.notes.append(
+            f"{plural(blanks, 'blank output')}: each scores the floor for accuracy, and counts as "
+            "a repeat for diversity."
+        )
+
+
+def measure(
+    metrics: Sequence[Metric], run: Run, human: bool = False, common_size: bool = False
+) -> dict[str, Measures]:
+    """For each metric, an array (systems, examples, ...). With `human`, the references come last.
+
+    With `common_size`, metrics that grow with the number of outputs see equally many from each
+    system.
+    """
+    prepare(metrics, run)
+    examples = list(zip(*run.systems, strict=True))
+    cut = common_size and any(metric.grows_with_outputs for metric in metrics)
+    needs = {need for metric in metrics for need in metric.needs}
+
+    def work(part: slice) -> list[Measures]:
+        rows = _rows(examples[part], needs, human)
+        common = _at_common_size(rows, len(run.systems), run.seed) if cut else None
+        return measure_job(Job(metrics, rows, common))
+
+    costly = any(similarity.costly for metric in metrics for similarity in metric.similarities)
+    parts = list(_chunks(examples, needs))
+    done: list[list[Measures]] = []
+    pool = ThreadPoolExecutor(_cores())  # a model uses every core by itself
+    try:
+        with progress.task("Scoring examples", len(examples)) as advance:
+            results = map(work, parts) if costly or len(parts) == 1 else pool.map(work, parts)
+            for part, result in zip(parts, results, strict=True):
+                done.append(result)
+                advance(part.stop - part.start)
+    finally:
+        pool.shutdown(cancel_futures=True)
+    measures = {}
+    for number, metric in enumerate(metrics):
+        joined = np.concatenate([result[number] for result in done])
+        measures[metric.name] = joined.reshape(len(examples), -1, *joined.shape[1:]).swapaxes(0, 1)
+    return measures
+
+
+def measure_job(job: Job) -> list[Measures]:
+    """Measure one chunk: an array a metric, with an entry a row."""
+    chunk = Chunk(job.rows)
+    whole = chunk.groups(job.rows)
+    common = whole if job.common is None else chunk.groups(job.common)
+    work = [(m, common if m.grows_with_outputs else whole) for m in job.metrics]
+    planner = Planner(chunk.texts, (r for m, groups in work for g in groups for r in m.requests(g)))
+    results = []
+    for metric, groups in work:
+        values = np.concatenate([metric.measure(group, planner) for group in groups])
+        results.append(values[np.argsort(np.concatenate([group.at for group in groups]))])
+    return results
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _chunks(examples: Sequence[Sequence[Example]], needs: set[str]) -> Iterator[slice]:
+    start = size = 0
+    for stop, systems in enumerate(examples, 1):
+        first = systems[0]
+        size += sum(map(len, first.references)) + (
+            len(first.source or "") if "source" in needs else 0
+        )
+        for example in systems:
+            count = len(example.outputs)
+            size += (
+                sum(map(len, example.outputs))
+                + count * (count + len(first.references)) // _PAIRS_A_CHARACTER
+            )
+        if size >= _CHUNK or stop == len(examples):
+            yield slice(start, stop)
+            start, size = stop, 0
+
+
+def _rows(examples: Sequence[Sequence[Example]], needs: set[str], human: bool) -> list[Row]:
+    """Example by example, a row for each system and then one for the references."""
+    with_references, with_source = "references" in needs, "source" in needs
+    rows = []
+    for systems in examples:
+        for e in systems:
+            rows.append(
+                Row(
+                    e.outputs,
+                    e.references if with_references else (),
+                    e.source if with_source else None,
+                )
+            )
+        if human:
+            rows.append(rows[-len(systems)]._replace(outputs=systems[0].references, human=True))
+    return rows
+
+
+def _at_common_size(rows: list[Row], systems: int, seed: int) -> list[Row] | None:
+    """Cut each example's sets to the size of its smallest, or None if they all agree."""
+    step = systems + rows[-1].human
+    cut = []
+    for start in range(0, len(rows), step):
+        size = min(len(row.outputs) for row in rows[start : start + systems])
+        cut += [
+            row if row.human else _sample(row, size, seed) for row in rows[start : start + step]
+        ]
+    return None if cut == rows else cut
+
+
+def _sample(row: Row, size: int, seed: int) -> Row:
+    """A random subset of the outputs that depends on their content and not on their order."""
+    if len(row.outputs) == size:
+        return row
+    salt = hashlib.blake2b(repr((seed, sorted(row.outputs))).encode()).digest()
+    seen: Counter[str] = Counter()
+    ranks = []
+    for text in row.outputs:
+        seen[text] += 1
+        ranks.append(hashlib.blake2b(f"{seen[text]}:{text}".encode(), key=salt).digest())
+    kept = sorted(range(len(ranks)), key=ranks.__getitem__)[:size]
+    columns = tuple(tuple(column[n] for n in kept) for column in row.column)
+    return row._replace(outputs=tuple(row.outputs[n] for n in kept), column=columns)

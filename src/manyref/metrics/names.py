@@ -1,0 +1,133 @@
+"""The grammar of metric names: `name[:key=value,...]`."""
+
+import re
+from collections.abc import Hashable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from manyref.metrics.base import Metric
+from manyref.metrics.corpus import Corpus
+from manyref.metrics.counts import Distinct, Entropy
+from manyref.metrics.reductions import Accuracy, Coverage, SelfSimilarity
+from manyref.metrics.vendi import Vendi
+from manyref.runtime.errors import InputError, suggest
+from manyref.runtime.options import Option, options_of, settings_of, take
+from manyref.similarity.base import Similarity
+from manyref.similarity.custom import Custom, PairFunction
+from manyref.similarity.registry import Entry, similarities
+
+MAX_ORDER = 20
+REDUCTIONS: dict[str, type[Metric]] = {
+    "": Accuracy,
+    "coverage-": Coverage,
+    "self-": SelfSimilarity,
+    "vendi-": Vendi,
+    "corpus-": Corpus,
+}
+COUNTS: dict[str, type[Metric]] = {"distinct": Distinct, "entropy": Entropy}
+
+# A value runs to the next ",key=", so it may hold commas and colons; quotes protect anything.
+_OPTION = re.compile(
+    r"""\s*([\w-]+)\s*=\s*("[^"]*"|'[^']*'|.*?)\s*(?:,(?=\s*[\w-]+\s*=)|$)""", re.DOTALL
+)
+
+MetricLike = str | PairFunction
+
+
+class Family(NamedTuple):
+    """What a name without options stands for."""
+
+    name: str
+    metric: type[Metric]
+    fields: dict[str, Any]
+    similarity: Entry | None = None
+
+    @property
+    def options(self) -> dict[str, Option]:
+        """The options that it takes."""
+        return (options_of(self.similarity[0]) if self.similarity else {}) | options_of(self.metric)
+
+
+def family_of(name: str) -> Family:
+    """Look up a name without options, in any letter case."""
+    if found := re.fullmatch(r"(corpus-)?(distinct|entropy)-(\d{1,9})", name.lower()):
+        if not 1 <= int(found[3]) <= MAX_ORDER:
+            raise InputError(f"the order must be from 1 to {MAX_ORDER}.")
+        return Family(
+            found[0], COUNTS[found[2]], {"order": int(found[3]), "pooled": bool(found[1])}
+        )
+    families = {
+        (prefix + base).lower(): Family(prefix + base, reduction, {}, entry)
+        for base, entry in similarities().items()
+        for prefix, reduction in REDUCTIONS.items()
+    }
+    if name.lower() not in families:
+        known = [*(f.name for f in families.values()), *(f"{count}-2" for count in COUNTS)]
+        raise InputError(f"unknown metric.{suggest(name, known)} `manyref metrics` lists them all.")
+    return families[name.lower()]
+
+
+def parse_options(text: str) -> dict[str, str]:
+    """Split `key=value,...`."""
+    typed: dict[str, str] = {}
+    at = 0
+    while at < len(text.rstrip()):
+        found = _OPTION.match(text, at)
+        if not found:
+            raise InputError(
+                f"cannot read {text[at:]!r}. Write options as name:key=value,key=value."
+            )
+        key, value, at = found[1].lower().replace("-", "_"), found[2], found.end()
+        if key in typed:
+            raise InputError(f"{key} is given twice. Keep one.")
+        quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
+        typed[key] = value[1:-1] if quoted else value
+    return typed
+
+
+class Parser:
+    """Builds the metrics of one run. Those with equal similarities share one object."""
+
+    def __init__(self) -> None:
+        self._shared: dict[Hashable, Similarity] = {}
+
+    def parse(self, metrics: MetricLike | Iterable[MetricLike]) -> list[Metric]:
+        """One metric for each distinct name or function."""
+        listed = [metrics] if isinstance(metrics, str) or callable(metrics) else list(metrics)
+        if not listed:
+            raise InputError("no metric is named. Name at least one, such as bleu.")
+        parsed = [self.metric(metric) for metric in dict.fromkeys(listed)]
+        if len({metric.name for metric in parsed}) < len(parsed):
+            raise InputError("two functions have one name. Name them with manyref.register.")
+        return parsed
+
+    def metric(self, typed: MetricLike) -> Metric:
+        """Build one metric."""
+        if callable(typed):
+            name = getattr(typed, "__name__", "custom")
+            return Accuracy(name=name, family="custom", similarity=Custom(call=typed))
+        if not isinstance(typed, str):
+            raise InputError(f"a metric is a name or a function, not {typed!r}.")
+        try:
+            name, _, rest = typed.partition(":")
+            return self._build(typed, family_of(name.strip()), parse_options(rest))
+        except InputError as error:
+            raise InputError(f"metric {typed!r}: {error}") from None
+
+    def _build(self, name: str, family: Family, typed: Mapping[str, str]) -> Metric:
+        for key in sorted(typed.keys() - family.options.keys()):
+            raise InputError(
+                f"unknown option {key!r}.{suggest(key, family.options)} "
+                f"{family.name} takes {', '.join(family.options)}."
+            )
+        fields = family.fields | take(family.metric, typed)
+        if family.similarity:
+            cls, preset = family.similarity
+            fields["similarity"] = self.share(
+                cls(**preset | take(cls, typed)), id(preset) if preset else 0
+            )
+        return family.metric(name=name, family=family.name, **fields)
+
+    def share(self, similarity: Similarity, origin: int = 0) -> Similarity:
+        """The run's one similarity with these settings."""
+        key = (type(similarity), origin, *settings_of(similarity).items())
+        return self._shared.setdefault(key, similarity)

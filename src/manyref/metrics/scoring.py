@@ -1,0 +1,67 @@
+"""`manyref.score`, and the set-up that every kind of scoring shares."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from manyref.data.arguments import from_lists
+from manyref.data.example import Example
+from manyref.metrics.base import Metric
+from manyref.metrics.engine import measure
+from manyref.metrics.names import MetricLike, Parser
+from manyref.metrics.scores import Score, Scores
+from manyref.models.hardware import Hardware
+from manyref.runtime.errors import InputError
+from manyref.similarity.base import Run
+from manyref.text.language import language_code
+
+DEFAULT_METRICS = ("bleu", "rougeL", "self-bleu", "distinct-2")
+
+Metrics = MetricLike | Iterable[MetricLike] | None
+
+
+def start_run(
+    systems: Sequence[Sequence[Example]],
+    lang: str | None = None,
+    device: str = "auto",
+    precision: str = "fp32",
+    seed: int = 0,
+) -> Run:
+    """Check a run's settings."""
+    if seed < 0:
+        raise InputError(f"the seed cannot be negative, and is {seed}.")
+    return Run(systems, language_code(lang) if lang else None, Hardware(device, precision), seed)
+
+
+def choose_metrics(metrics: Metrics, run: Run) -> list[Metric]:
+    """The metrics named, or else the defaults that the examples allow."""
+    if metrics is not None:
+        return Parser().parse(metrics)
+    defaults = Parser().parse(DEFAULT_METRICS)
+    if any(example.references for examples in run.systems for example in examples):
+        return defaults
+    absent = [metric.name for metric in defaults if "references" in metric.needs]
+    run.notes.append(f"There are no references, so {', '.join(absent)} are absent.")
+    return [metric for metric in defaults if metric.name not in absent]
+
+
+def score(
+    outputs: Any,
+    references: Any = None,
+    sources: Any = None,
+    metrics: Metrics = None,
+    *,
+    lang: str | None = None,
+    device: str = "auto",
+    precision: str = "fp32",
+    seed: int = 0,
+) -> Scores:
+    """Score one system. Each argument has one entry per example: a text or a list of texts.
+
+    A metric is a name such as "self-bleu:order=3", or a function(output, reference).
+    Bad input raises ValueError.
+    """
+    run = start_run([from_lists(outputs, references, sources)], lang, device, precision, seed)
+    chosen = choose_metrics(metrics, run)
+    measures = measure(chosen, run)
+    scores = {m.name: Score.of(m, m.summarise(measures[m.name][0]), seed) for m in chosen}
+    return Scores(scores, run.notes + [score.note for score in scores.values() if score.note])

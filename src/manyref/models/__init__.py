@@ -1,0 +1,1 @@
+"""Finding, loading and running networks. The only code that knows their insides."""

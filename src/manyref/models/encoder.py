@@ -1,0 +1,80 @@
+"""Token states from any encoder."""
+
+import functools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from manyref.models.hardware import Hardware, run_batches
+from manyref.models.hub import Checkpoint
+from manyref.models.linear import prepack
+from manyref.models.loading import length_limit, load_network, load_tokenizer
+from manyref.models.packing import PACKABLE, Packing, enable_packing, layers_of, packed, pad
+from manyref.models.tokenizer import Tokenizer
+from manyref.runtime import progress
+
+
+class Encoder:
+    """Runs a stack of layers over sequences of token ids."""
+
+    def __init__(self, stack: Any, tokenizer: Tokenizer, hardware: Hardware) -> None:
+        self.stack, self.tokenizer, self.hardware = stack, tokenizer, hardware
+        self.limit = length_limit(stack, tokenizer)
+        self.packs = stack.config.model_type in PACKABLE and len(layers_of(stack)) > 0
+        if self.packs:
+            enable_packing(stack)
+
+    def tensor(self, rows: Sequence[Sequence[int]], filler: int | None = None) -> Tensor:
+        """Rows as a padded batch on the device."""
+        filler = self.tokenizer.inner.pad_token_id or 0 if filler is None else filler
+        return torch.from_numpy(pad(rows, filler)).to(self.hardware.device)
+
+    def mask(self, sequences: Sequence[Sequence[int]]) -> Tensor:
+        """Which tokens of the padded batch are real."""
+        return self.tensor([[1] * len(sequence) for sequence in sequences], 0)
+
+    def call(self, network: Any, sequences: Sequence[Sequence[int]], **inputs: Tensor) -> Any:
+        """One pass of the stack, or of a network built on it."""
+        if not self.packs:
+            return network(
+                input_ids=self.tensor(sequences), attention_mask=self.mask(sequences), **inputs
+            )
+        with packed(Packing.of(list(map(len, sequences)), self.hardware.device)):
+            return network(input_ids=self.tensor(sequences), **inputs)
+
+    def forward(self, sequences: Sequence[Sequence[int]]) -> Tensor:
+        """The states of one batch's real tokens, end to end: (tokens, width)."""
+        states: Tensor = self.call(self.stack, sequences).last_hidden_state
+        return states[0] if self.packs else states[self.mask(sequences).bool()]
+
+    def batches(
+        self, sequences: Sequence[Sequence[int]], work: Any, label: str
+    ) -> Iterator[tuple[list[int], Any]]:
+        """Call `work` on batches of indices, longest sequences first; yield each with its result."""
+        order = sorted(range(len(sequences)), key=lambda n: -len(sequences[n]))
+        lengths = [len(sequences[n]) for n in order]
+        run = torch.inference_mode()(lambda part: work(order[part]))
+        with progress.task(label, sum(lengths)) as advance:
+            for part, result in run_batches(
+                lengths, self.hardware.batch_tokens, run, not self.packs
+            ):
+                yield order[part], result
+                advance(sum(lengths[part]))
+
+    def states(self, sequences: Sequence[Sequence[int]]) -> Iterator[tuple[list[int], Tensor]]:
+        """Batch by batch, the indices of some sequences and their states in fp32, end to end."""
+        return self.batches(
+            sequences, lambda batch: self.forward([sequences[n] for n in batch]).float(), "Encoding"
+        )
+
+
+@functools.cache
+def load_encoder(checkpoint: Checkpoint, hardware: Hardware, layers: int | None = None) -> Encoder:
+    """Load an encoder once a process, with only its first `layers` layers."""
+    settings = {} if layers is None else {"num_hidden_layers": layers}
+    network = load_network(checkpoint, "AutoModel", hardware, **settings)
+    stack = network.get_encoder() if hasattr(network, "decoder") else network
+    prepack(stack)
+    return Encoder(stack, load_tokenizer(checkpoint), hardware)

@@ -1,0 +1,85 @@
+"""Where networks run, in what precision, and in batches of what size."""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from manyref.runtime.errors import InputError
+
+if TYPE_CHECKING:
+    import torch
+
+_Result = TypeVar("_Result")
+_PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """A device and a precision. Making one loads nothing."""
+
+    device: str = "auto"
+    precision: str = "fp32"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
+            raise InputError(f"unknown device {self.device!r}. Use auto, cpu, cuda, cuda:N or mps.")
+        if self.precision not in _PRECISIONS:
+            raise InputError(f"unknown precision {self.precision!r}. Use fp32, fp16 or bf16.")
+
+    def resolved(self) -> "Hardware":
+        """With "auto" replaced by a GPU if there is one. Refuses a device that is not there."""
+        import torch
+
+        present = ["cpu", *(["mps"] if torch.backends.mps.is_available() else [])]
+        if gpus := torch.cuda.device_count():
+            present += [*(f"cuda:{n}" for n in range(gpus)), "cuda"]
+        if self.device != "auto" and self.device not in present:
+            raise InputError(f"there is no device {self.device} here. Use {' or '.join(present)}.")
+        return Hardware(present[-1], self.precision) if self.device == "auto" else self
+
+    @property
+    def dtype(self) -> "torch.dtype":
+        """The precision, for torch."""
+        import torch
+
+        dtype: torch.dtype = getattr(torch, _PRECISIONS[self.precision])
+        return dtype
+
+    @property
+    def batch_tokens(self) -> int:
+        """Tokens a pass: few enough for a CPU's caches, or enough to fill a GPU."""
+        return 1024 if self.device == "cpu" else 32768
+
+
+def run_batches(
+    costs: Sequence[int], budget: int, work: Callable[[slice], _Result], padded: bool = False
+) -> Iterator[tuple[slice, _Result]]:
+    """Run `work` on consecutive items whose costs fit the budget, halving it if memory runs out.
+
+    With `padded`, costs must descend, and every item of a batch costs as much as the first.
+    """
+    import torch
+
+    start = 0
+    while start < len(costs):
+        stop, spent, waste = start + 1, costs[start], 0
+        while stop < len(costs):
+            cost = costs[start] if padded else costs[stop]
+            waste += cost - costs[stop]
+            if spent + cost > budget or waste > budget // 8:
+                break
+            stop, spent = stop + 1, spent + cost
+        try:
+            result = work(slice(start, stop))
+        except RuntimeError as error:
+            if not isinstance(error, torch.OutOfMemoryError) and not re.search(
+                "out of memory|can't allocate memory", str(error)
+            ):
+                raise
+            if stop == start + 1:
+                raise MemoryError("one text does not fit on the device.") from None
+            budget = spent // 2
+            continue
+        yield slice(start, stop), result
+        start = stop

@@ -1,0 +1,84 @@
+"""Loading a network and its tokeniser through transformers, quietly and safely."""
+
+import functools
+import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import transformers
+from safetensors import SafetensorError
+from torch import nn
+from transformers.utils import logging
+
+from manyref.models.hardware import Hardware
+from manyref.models.hub import Checkpoint
+from manyref.models.packing import ATTENTION, PACKABLE
+from manyref.models.tokenizer import Tokenizer
+from manyref.runtime.errors import InputError
+
+_USUAL_LIMIT = 512
+
+
+@contextmanager
+def quietly(name: str) -> Iterator[None]:
+    """Silence transformers' reports, and turn a failure to read a model into one message."""
+    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        yield
+    except InputError:
+        raise
+    except (OSError, ValueError, RuntimeError, SafetensorError, pickle.UnpicklingError) as error:
+        if "out of memory" in str(error):
+            raise MemoryError(f"{name} does not fit on the device.") from None
+        reason = "it runs code of its own" if "trust_remote_code" in str(error) else str(error)
+        raise InputError(f"cannot load {name}: {reason.strip().splitlines()[0]}") from error
+    finally:
+        logging.set_verbosity(verbosity)
+        if bars:
+            logging.enable_progress_bar()
+
+
+@functools.cache
+def load_tokenizer(checkpoint: Checkpoint) -> Tokenizer:
+    """A checkpoint's tokeniser."""
+    with quietly(checkpoint.name):
+        inner = transformers.AutoTokenizer.from_pretrained(checkpoint.path, trust_remote_code=False)
+    return Tokenizer(inner)
+
+
+def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settings: Any) -> Any:
+    """Load as the transformers class `kind`, with `settings` overriding the configuration."""
+    with quietly(checkpoint.name):
+        config = transformers.AutoConfig.from_pretrained(checkpoint.path, trust_remote_code=False)
+        for key, value in settings.items():
+            setattr(config, key, value)
+        network, report = getattr(transformers, kind).from_pretrained(
+            checkpoint.path,
+            config=config,
+            dtype=hardware.dtype,
+            attn_implementation=ATTENTION if config.model_type in PACKABLE else None,
+            trust_remote_code=False,
+            output_loading_info=True,
+        )
+        unused = ("pooler.", "decoder.") if kind == "AutoModel" else ()
+        if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
+            raise InputError(
+                f"{checkpoint.name} lacks weights that this metric needs, such as {missing[0]}. "
+                "Choose a model of the right kind."
+            )
+        return network.to(hardware.device).eval()
+
+
+def length_limit(network: Any, tokenizer: Tokenizer) -> int:
+    """The most tokens that one sequence may hold."""
+    limits = [
+        tokenizer.inner.model_max_length,
+        getattr(network.config, "max_position_embeddings", 0),
+    ]
+    for name, table in network.named_modules():  # RoBERTa's positions start after the padding id
+        if name.endswith("position_embeddings") and isinstance(table, nn.Embedding):
+            limits.append(table.num_embeddings - (table.padding_idx or -1) - 1)
+    return min((int(n) for n in limits if n and 0 < n < 1 << 20), default=_USUAL_LIMIT)

@@ -1,0 +1,90 @@
+"""A model's tokeniser, held to two rules: text stays text, and none of it is lost."""
+
+import unicodedata
+import zlib
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, Literal
+
+Long = Literal["windows", "truncate"]
+
+
+def split_windows(ids: list[int], room: int, long: Long) -> list[list[int]]:
+    """The fewest windows of equal length that fit `room`, or just the first `room` tokens."""
+    if len(ids) <= room or long == "truncate":
+        return [ids[:room]]
+    count = -(-len(ids) // room)
+    cuts = [len(ids) * n // count for n in range(count + 1)]
+    return [ids[start:stop] for start, stop in pairwise(cuts)]
+
+
+class Tokenizer:
+    """Turns texts into token ids that hold no control token and no unknown token."""
+
+    def __init__(self, inner: Any) -> None:
+        self.inner = inner
+        self._control = frozenset(inner.all_special_ids)
+        self._probe = self._raw(["a"])[0]
+        self.prefix, self.suffix = self.frame(inner("a")["input_ids"])
+
+    def frame(self, framed: list[int]) -> tuple[list[int], list[int]]:
+        """The control tokens before and after the text, given the framed ids of "a"."""
+        size = len(self._probe)
+        at = next(n for n in range(len(framed)) if framed[n : n + size] == self._probe)
+        return framed[:at], framed[at + size :]
+
+    def encode(self, texts: Sequence[str], keep_unknown: bool = False) -> list[list[int]]:
+        """Each text's ids, without the tokens that frame it."""
+        barred = self._control - {self.inner.unk_token_id} if keep_unknown else self._control
+        return [
+            ids if barred.isdisjoint(ids) else self._respell(text, barred)
+            for text, ids in zip(texts, self._raw(texts), strict=True)
+        ]
+
+    def windows(self, ids: list[int], limit: int, long: Long) -> list[list[int]]:
+        """A text as framed sequences of at most `limit` tokens."""
+        room = limit - len(self.prefix) - len(self.suffix)
+        return [self.prefix + part + self.suffix for part in split_windows(ids, room, long)]
+
+    def _raw(self, texts: Sequence[str]) -> list[list[int]]:
+        if not texts:
+            return []
+        encoded = self.inner(
+            list(texts),
+            add_special_tokens=False,
+            split_special_tokens=True,
+            return_attention_mask=False,
+            return_token_type_ids=False,
+            verbose=False,
+        )
+        return list(encoded["input_ids"])
+
+    def _respell(self, text: str, barred: frozenset[int]) -> list[int]:
+        """Encode word by word, spelling out whatever the vocabulary cannot take as it is."""
+        words = text.split()
+        words = [" " + w if n or text[0].isspace() else w for n, w in enumerate(words)]
+        ids = []
+        for word, plain in zip(words, self._raw(words), strict=True):
+            ids += plain if barred.isdisjoint(plain) else self._respell_word(word, barred)
+        return ids
+
+    def _respell_word(self, word: str, barred: frozenset[int]) -> list[int]:
+        alone = self._raw(word)
+        known = [barred.isdisjoint(ids) for ids in alone]
+        if all(known):  # a control token typed out, or a word too long for WordPiece
+            return [token for ids in alone for token in ids]
+        spelled = "".join(c if ok else f" {_name(c)} " for c, ok in zip(word, known, strict=True))
+        ids = self._raw([" ".join(spelled.split())])[0]
+        if barred.isdisjoint(ids):
+            return ids
+        # A vocabulary too small even for that still tells words apart, by a hash of them.
+        ordinary = [n for n in range(min(len(self.inner), 4096)) if n not in self._control]
+        digest = zlib.crc32(word.strip().encode())
+        return [ordinary[digest // len(ordinary) ** place % len(ordinary)] for place in range(3)]
+
+
+def _name(character: str) -> str:
+    """A symbol's Unicode name, which a model can read, or a letter's code point."""
+    code = f"{ord(character):x}"
+    is_symbol = unicodedata.category(character)[0] in "SP"
+    return unicodedata.name(character, code).lower() if is_symbol else code

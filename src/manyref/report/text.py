@@ -1,0 +1,28 @@
+"""Numbers and users' text, made fit to show."""
+
+import re
+from collections.abc import Iterable
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def printable(text: str) -> str:
+    """Text with its control characters spelled out, so that it cannot command a terminal."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def decimals_for(values: Iterable[float | None]) -> int:
+    """Two decimals for scores out of 100, and four for those around 1."""
+    return 2 if max((abs(value) for value in values if value is not None), default=0) >= 5 else 4
+
+
+def number(value: float | None, decimals: int = 3) -> str:
+    """A number, or a dash where it is absent."""
+    return "-" if value is None else f"{round(value, decimals) + 0.0:.{decimals}f}"
+
+
+def inert(cell: object) -> object:
+    """A cell that a spreadsheet will show as text, and never run as a formula."""
+    if isinstance(cell, str) and cell.lstrip(" \t\r\n").startswith(("=", "+", "-", "@")):
+        return "'" + cell
+    return cell

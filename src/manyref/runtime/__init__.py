@@ -1,0 +1,1 @@
+"""Errors, atomic writes, progress, the score cache and running chunks of work."""

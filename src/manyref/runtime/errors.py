@@ -1,0 +1,31 @@
+"""The error that means "fix your input", and help in wording it."""
+
+import difflib
+import importlib.util
+from collections.abc import Iterable
+
+
+class InputError(ValueError):
+    """Bad input. The message names the place, the fault and the remedy."""
+
+
+def suggest(typed: str, known: Iterable[str]) -> str:
+    """Return " Did you mean 'x'?" for the known name nearest to `typed`, or ""."""
+    names = {name.lower(): name for name in known}
+    close = difflib.get_close_matches(typed.lower(), names, n=1)
+    return f" Did you mean {names[close[0]]!r}?" if close else ""
+
+
+def plural(count: int, noun: str) -> str:
+    """Write a count with its noun: "1 row", "2,000 rows"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def require_extra(extra: str, *modules: str) -> None:
+    """Refuse, with the command that installs it, when an optional extra is missing."""
+    for module in modules:
+        if importlib.util.find_spec(module) is None:
+            raise InputError(
+                f"this needs {module}, from the {extra!r} extra. "
+                f'In a clone of manyref, run: pip install ".[{extra}]"'
+            )

@@ -1,0 +1,1 @@
+"""One module per similarity, each behind the protocol in `base`."""

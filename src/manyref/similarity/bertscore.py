@@ -1,0 +1,67 @@
+"""BERTScore (Zhang et al. 2020), as bert-score computes it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyref.runtime.errors import InputError
+from manyref.runtime.options import option
+from manyref.similarity.base import Run, Texts, renumber
+from manyref.similarity.bertscore_tables import BASELINES, LAYERS
+from manyref.similarity.contextual import Contextual
+from manyref.similarity.lexical import Part, ratio
+from manyref.stats.types import Floats, Ints
+
+
+@dataclass(kw_only=True, eq=False)
+class BertScore(Contextual):
+    """Greedy matching of contextual token vectors, up to 1."""
+
+    cost = "roberta-large, 1.4 GB"
+    english = "FacebookAI/roberta-large"
+    multilingual = "google-bert/bert-base-multilingual-cased"
+
+    part: Part = option("f", "which of the three scores to give")
+    rescale: bool = option(False, "map the published score of unrelated sentences to 0")
+    baseline: float | None = option(None, "rescale with this score of unrelated text", -1, 0.999)
+
+    def prepare(self, run: Run) -> None:
+        """Also look up the baseline, or refuse to rescale without one."""
+        super().prepare(run)
+        self.symmetric = self.part == "f"
+        if self.rescale and self.baseline is None:
+            published = BASELINES.get((run.language, self._short_name))
+            if published is None or self.layer != LAYERS[self._short_name]:
+                raise InputError(
+                    f"there is no published baseline for layer {self.layer} of {self.model} in "
+                    f"{run.language!r}. Score some unrelated pairs and give their mean as "
+                    "baseline=NUMBER, or drop rescale."
+                )
+            self.baseline = published[("precision", "recall", "f").index(self.part)]
+        self.rescale = self.baseline is not None
+        self.floor = float(self._rescaled(np.zeros(1))[0])
+
+    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
+        """Precision matches the output's tokens into the reference; recall the other way."""
+        from manyref.models.matching import greedy_match
+
+        used, left, right = renumber(len(texts), left, right)
+        vectors, weights = self.vectors(texts, used)
+        if self.part != "f":
+            sides = (left, right) if self.part == "precision" else (right, left)
+            return self._rescaled(greedy_match(vectors, weights, *sides))
+        both = greedy_match(vectors, weights, np.r_[left, right], np.r_[right, left])
+        precision, recall = np.split(both, 2)
+        return self._rescaled(ratio(2 * precision * recall, precision + recall))
+
+    @property
+    def _short_name(self) -> str:
+        return self.checkpoint.name.rstrip("/").rpartition("/")[2].lower()
+
+    def _usual_layer(self, depth: int | None) -> int | None:
+        best = LAYERS.get(self._short_name)
+        return best if best is not None and best <= (depth or best) else depth
+
+    def _rescaled(self, scores: Floats) -> Floats:
+        baseline = self.baseline or 0.0
+        return (scores.clip(max=1) - baseline) / (1 - baseline)

@@ -1,0 +1,81 @@
+"""Weighted contextual token vectors, which BERTScore and MoverScore compare."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from manyref.runtime.errors import InputError
+from manyref.runtime.options import option
+from manyref.similarity.base import Run, Texts
+from manyref.similarity.neural import Neural, fingerprint, inverse_document_frequency, shares
+from manyref.stats.types import Floats, Ints
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+    from manyref.models.encoder import Encoder
+
+_DEPTH_KEYS = ("encoder_layers", "num_hidden_layers", "n_layers", "num_layers", "n_layer")
+
+
+@dataclass(kw_only=True, eq=False)
+class Contextual(Neural):
+    """A similarity over the states of one layer of an encoder."""
+
+    layer: int | None = option(None, "the layer to read; 0 is the embeddings", 0, 1000)
+    idf: bool = option(False, "weight tokens by their rarity among the run's references")
+
+    def prepare(self, run: Run) -> None:
+        """Choose the layer, and count document frequencies."""
+        super().prepare(run)
+        config = self.checkpoint.config
+        self._depth = next((config[key] for key in _DEPTH_KEYS if key in config), None)
+        if self.layer is None:
+            self.layer = self._usual_layer(self._depth)
+        elif self._depth is not None and self.layer > self._depth:
+            raise InputError(
+                f"{self.model} has {self._depth} layers, so layer={self.layer} is too high."
+            )
+        self._rarity = None
+        if self.idf:
+            documents = (
+                (t for w in windows for t in w) for windows in self._windows(run.documents)
+            )
+            self._rarity = inverse_document_frequency(documents, len(self._encoder.tokenizer.inner))
+
+    def settings(self) -> dict[str, Any]:
+        """With idf, the fitted weights are part of the signature."""
+        return super().settings() | (
+            {} if self._rarity is None else {"idf": fingerprint(self._rarity)}
+        )
+
+    def _usual_layer(self, depth: int | None) -> int | None:
+        return depth
+
+    @property
+    def _encoder(self) -> "Encoder":
+        from manyref.models.encoder import load_encoder
+
+        layers = None if self.layer == self._depth else self.layer
+        return load_encoder(self.checkpoint, self.hardware.resolved(), layers)
+
+    def _windows(self, texts: list[str]) -> list[list[list[int]]]:
+        encoder = self._encoder
+        # These vocabularies mark a word by the space before it, the first word included.
+        spaced = type(encoder.tokenizer.inner).__name__.startswith(("Roberta", "GPT2"))
+        encoded = self.tokenize([" " * spaced + text.strip() for text in texts])
+        return [encoder.tokenizer.windows(ids, encoder.limit, self.long) for ids in encoded]
+
+    def vectors(self, texts: Texts, ids: Ints) -> tuple[list["Tensor"], list[Floats]]:
+        """For each text, its tokens' unit vectors and their weights, which sum to 1."""
+        from manyref.models.matching import token_vectors
+
+        encoder = self._encoder
+        key = (encoder, self.long, self.unknown)
+        encoded = texts.encoded(key, ids, lambda new: token_vectors(encoder, self._windows(new)))
+        inner = encoder.tokenizer.inner
+        plain = np.ones(len(inner))
+        plain[[n for n in (inner.cls_token_id, inner.sep_token_id) if n is not None]] = 0
+        table = plain if self._rarity is None else self._rarity
+        return [t.vectors for t in encoded], [shares(table[t.ids], plain[t.ids]) for t in encoded]

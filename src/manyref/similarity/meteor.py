@@ -1,0 +1,97 @@
+"""METEOR (Banerjee and Lavie 2005), as NLTK computes it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from manyref.runtime.options import option
+from manyref.similarity.base import Run, Similarity, Texts
+from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, stem_ids, tokens_of, vocabulary
+from manyref.stats.types import Floats, Ints
+from manyref.text.arrays import Ragged, kernel
+from manyref.text.wordnet import find_wordnet, load_wordnet
+
+
+@dataclass(kw_only=True, eq=False)
+class Meteor(Similarity):
+    """Words aligned by form, stem or WordNet synonym, with a penalty for disorder, from 0 to 1."""
+
+    cost = "no model; WordNet"
+
+    alpha: float = option(0.9, "the weight of recall against precision", 0, 1)
+    beta: float = option(3.0, "the exponent of the fragmentation penalty", 0, 100)
+    gamma: float = option(0.5, "the largest fragmentation penalty", 0, 1)
+    tokenize: Tokenize = option("standard", TOKENIZE_HELP)
+    wordnet: str | None = option(None, "WordNet's folder, if not NLTK's or the system's")
+
+    def prepare(self, run: Run) -> None:
+        """Find WordNet, or refuse."""
+        self._place: Path = find_wordnet(self.wordnet)
+
+    def settings(self) -> dict[str, Any]:
+        """WordNet's version stands for its folder."""
+        return super().settings() | {"wordnet": load_wordnet(self._place).version}
+
+    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
+        """Align each pair and score the alignment."""
+        tables = texts.shared(("meteor", self.tokenize, self._place), lambda: self._tables(texts))
+        return _meteor(*tables, left, right, self.alpha, self.beta, self.gamma)
+
+    def _tables(self, texts: Texts) -> tuple[Ints, Ints, Ints, Ints]:
+        tokens = tokens_of(texts, self.tokenize, lowercase=True)
+        ids, positions = vocabulary(tokens)
+        stems, known = stem_ids(tokens.words(positions))
+        # Like NLTK, look up the synonyms of stems, not of words.
+        synonyms = load_wordnet(self._place).synonyms
+        related = Ragged.of([[known[w] for w in synonyms(stem) if w in known] for stem in known])
+        return np.stack([ids, stems[ids]]), tokens.offsets, related.items, related.offsets
+
+
+@kernel
+def _meteor(
+    ids: Ints,
+    offsets: Ints,
+    synonyms: Ints,
+    bounds: Ints,
+    left: Ints,
+    right: Ints,
+    alpha: float,
+    beta: float,
+    gamma: float,
+) -> Floats:
+    """`ids` has a row of word ids and a row of stem ids; `bounds` cuts `synonyms` by stem."""
+    size = ids.shape[1]
+    last = np.full(size, -1, dtype=np.int64)  # by id: the last free reference word that has it
+    before = np.empty(size, dtype=np.int64)  # by reference word: the free one before it
+    partner, taken = np.empty(size, dtype=np.int64), np.empty(size, dtype=np.bool_)
+    scores = np.zeros(len(left))
+    for pair in range(len(left)):
+        a, b = offsets[left[pair]], offsets[right[pair]]
+        n, m = offsets[left[pair] + 1] - a, offsets[right[pair] + 1] - b
+        partner[:n], taken[:m] = -1, False
+        for stage in range(3):  # the same word, the same stem, a synonym
+            row = ids[min(stage, 1)]
+            for j in range(m):
+                if not taken[j]:
+                    before[j], last[row[b + j]] = last[row[b + j]], j
+            for i in range(n - 1, -1, -1):
+                if partner[i] < 0:
+                    j = last[row[a + i]]
+                    if stage == 2:
+                        for synonym in synonyms[bounds[row[a + i]] : bounds[row[a + i] + 1]]:
+                            j = max(j, last[synonym])
+                    if j >= 0:
+                        partner[i], taken[j], last[row[b + j]] = j, True, before[j]
+            for j in range(m):
+                last[row[b + j]] = -1
+        matches = chunks = 0
+        for i in range(n):
+            if partner[i] >= 0:
+                matches += 1
+                chunks += i == 0 or partner[i - 1] < 0 or partner[i - 1] + 1 != partner[i]
+        if matches:
+            mean = matches / (alpha * m + (1 - alpha) * n)
+            scores[pair] = mean * (1 - gamma * (chunks / matches) ** beta)
+    return scores

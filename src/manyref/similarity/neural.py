@@ -1,0 +1,67 @@
+"""What the similarities that run a model share: choosing it, finding it, and idf weights."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+
+from manyref.models.hub import Checkpoint, locate
+from manyref.models.tokenizer import Long
+from manyref.runtime.options import option
+from manyref.similarity.base import Run, Similarity
+from manyref.stats.types import Floats
+
+
+@dataclass(kw_only=True, eq=False)
+class Neural(Similarity):
+    """A similarity that runs a hub model or a local one."""
+
+    costly = True
+    english: ClassVar[str]
+    multilingual: ClassVar[str]
+
+    model: str | None = option(None, "a hub name (name@revision pins it) or a folder")
+    long: Long = option("windows", "read long texts whole, or cut them as other tools do")
+    unknown: Literal["spell", "keep"] = option(
+        "spell", "spell out characters outside the vocabulary, or keep the unknown token"
+    )
+
+    def prepare(self, run: Run) -> None:
+        """Choose the model and find its files. Its weights load at the first pair."""
+        self.model = self.model or (self.english if run.language == "en" else self.multilingual)
+        self.checkpoint: Checkpoint = locate(self.model)
+        self.hardware = run.hardware
+
+    def settings(self) -> dict[str, Any]:
+        """The options, the identity of the weights, and the precision."""
+        extra = {"revision": self.checkpoint.revision[:12], "precision": self.hardware.precision}
+        return super().settings() | extra
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's token ids, without the control tokens that frame it."""
+        from manyref.models.loading import load_tokenizer
+
+        return load_tokenizer(self.checkpoint).encode(texts, self.unknown == "keep")
+
+
+def inverse_document_frequency(documents: Iterable[Iterable[int]], vocabulary: int) -> Floats:
+    """By token id, log((documents + 1) / (documents with the token + 1))."""
+    counts, total = np.zeros(vocabulary), 0
+    for ids in documents:
+        counts[list(set(ids))] += 1
+        total += 1
+    return np.log((total + 1) / (counts + 1))
+
+
+def shares(weights: Floats, fallback: Floats) -> Floats:
+    """Weights that sum to 1. A text whose every weight is 0 takes `fallback`, or equal ones."""
+    chosen = next((w for w in (weights, fallback) if w.any()), np.ones(len(weights)))
+    result: Floats = chosen / chosen.sum()
+    return result
+
+
+def fingerprint(values: Floats) -> str:
+    """A short name for fitted values, for the signature."""
+    return hashlib.sha256(values.round(9).tobytes()).hexdigest()[:12]

@@ -1,0 +1,99 @@
+"""ROUGE (Lin 2004), as rouge-score computes it, for every script."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar, Literal
+
+import numpy as np
+
+from manyref.runtime.options import option
+from manyref.similarity.base import Similarity, Texts
+from manyref.similarity.lexical import Part, ratio, stem_ids, tokens_of, vocabulary
+from manyref.stats.types import Floats, Ints
+from manyref.text.arrays import Ragged, offsets_of
+from manyref.text.lcs import lcs_lengths, union_lcs_hits
+from manyref.text.ngrams import Ngrams, count_ngrams, shared_ngrams
+from manyref.text.sentences import split_sentences
+
+
+@dataclass(kw_only=True, eq=False)
+class _Rouge(Similarity):
+    part: Part = option("f", "which of the three scores to give")
+    stem: bool = option(False, "Porter-stem words of more than three letters")
+
+    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
+        """The overlap as a share of the output, of the reference, or of both."""
+        overlap, sizes = self._overlap(texts, left, right)
+        if self.part == "f":
+            return ratio(2 * overlap, sizes[left] + sizes[right])
+        return ratio(overlap, sizes[left if self.part == "precision" else right])
+
+    @abstractmethod
+    def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
+        """What each pair shares, and each text's size in the same unit."""
+
+    def _words(self, texts: Texts) -> Ragged:
+        """Each text's word ids."""
+
+        def build() -> Ragged:
+            tokens = tokens_of(texts, "alphanumeric", lowercase=True)
+            ids, positions = vocabulary(tokens)
+            if self.stem:
+                ids = stem_ids(tokens.words(positions), shortest=4)[0][ids]
+            return Ragged(ids, tokens.offsets)
+
+        return texts.shared(("rouge words", self.stem), build)
+
+
+@dataclass(kw_only=True, eq=False)
+class Rouge1(_Rouge):
+    """Shared words, from 0 to 1."""
+
+    order: ClassVar[int] = 1
+
+    def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
+        def build() -> Ngrams:
+            tokens = tokens_of(texts, "alphanumeric", lowercase=True)
+            if self.stem:  # spread the ids over the hash table
+                ids = self._words(texts).items.astype(np.uint64)
+                tokens = tokens._replace(hashes=ids * np.uint64(0x9E3779B97F4A7C15))
+            return count_ngrams(tokens, self.order, self.order)
+
+        grams = texts.shared(("rouge", self.order, self.stem), build)
+        return shared_ngrams(grams, left, right)[:, 0].astype(np.int64), grams.totals[:, 0]
+
+
+@dataclass(kw_only=True, eq=False)
+class Rouge2(Rouge1):
+    """Shared word pairs, from 0 to 1."""
+
+    order = 2
+
+
+@dataclass(kw_only=True, eq=False)
+class RougeL(_Rouge):
+    """The longest common subsequence of words, from 0 to 1."""
+
+    def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
+        words = self._words(texts)
+        return lcs_lengths(*words, left, right), np.diff(words.offsets)
+
+
+@dataclass(kw_only=True, eq=False)
+class RougeLsum(_Rouge):
+    """Common subsequences sentence by sentence, from 0 to 1."""
+
+    sentences: Literal["auto", "newline"] = option(
+        "auto", "split at stops too, or only at newlines"
+    )
+
+    def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
+        def build() -> tuple[Texts, Ints]:
+            split = [
+                split_sentences(t) if self.sentences == "auto" else t.split("\n") for t in texts
+            ]
+            return Texts([s for parts in split for s in parts]), offsets_of(list(map(len, split)))
+
+        sentences, bounds = texts.shared(("sentences", self.sentences), build)
+        words = self._words(sentences)
+        return union_lcs_hits(*words, bounds, left, right), np.diff(words.offsets[bounds])

@@ -1,0 +1,1 @@
+"""Intervals, tests and correlations. Nothing here knows about text."""

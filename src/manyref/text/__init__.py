@@ -1,0 +1,1 @@
+"""Tokens, n-grams, sentences and words: text processing that needs no model."""

@@ -1,0 +1,36 @@
+"""Array types and ragged lists, shared by the compiled kernels."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar, cast
+
+import numba
+import numpy as np
+
+from manyref.stats.types import Ints
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def kernel(function: _Function) -> _Function:
+    """Compile a function once per machine. It runs without the GIL, so threads use every core."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+class Ragged(NamedTuple):
+    """Lists of different lengths: list i is `items[offsets[i]:offsets[i + 1]]`."""
+
+    items: Ints
+    offsets: Ints
+
+    @classmethod
+    def of(cls, lists: Sequence[Sequence[int]]) -> "Ragged":
+        """Pack Python lists."""
+        items = np.array([item for items in lists for item in items], dtype=np.int64)
+        return cls(items, offsets_of([len(items) for items in lists]))
+
+
+def offsets_of(lengths: Sequence[int] | Ints) -> Ints:
+    """Where each of several consecutive lists starts, and where the last one ends."""
+    offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
+    np.cumsum(lengths, out=offsets[1:])
+    return offsets

@@ -1,0 +1,92 @@
+"""Longest common subsequences, 64 cells of the table at a time (Hyyrö 2004)."""
+
+import numpy as np
+
+from manyref.stats.types import Hashes, Ints
+from manyref.text.arrays import kernel
+
+_ONE = np.uint64(1)
+_ALL = np.uint64(2**64 - 1)
+
+
+@kernel
+def _sweep(a: Ints, b: Ints, masks: Hashes, carries: Hashes, table: Hashes) -> int:
+    """The LCS length of `a` and `b`.
+
+    If `table` has room, bit i % 64 of `table[i // 64 * len(b) + j]` is left clear where
+    LCS(a[:i + 1], b[:j + 1]) exceeds LCS(a[:i], b[:j + 1]).
+    """
+    length = 0
+    carries[: len(b)] = 0
+    for strip in range((len(a) + 63) // 64):
+        part = a[strip * 64 : strip * 64 + 64]
+        for i in range(len(part)):
+            masks[part[i]] |= _ONE << np.uint64(i)
+        column = _ALL
+        for j in range(len(b)):
+            hits = column & masks[b[j]]
+            total = column + hits + carries[j]
+            carries[j] = np.uint64(total < column or (total == column and carries[j] == _ONE))
+            column = total | (column - hits)
+            if len(table):
+                table[strip * len(b) + j] = column
+        for token in part:
+            masks[token] = 0
+        column = ~column
+        while column:
+            column &= column - _ONE
+            length += 1
+    return length
+
+
+@kernel
+def lcs_lengths(ids: Ints, offsets: Ints, left: Ints, right: Ints) -> Ints:
+    """The LCS length of each pair of texts, given as token ids below `len(ids)`."""
+    masks, carries = np.zeros(len(ids), dtype=np.uint64), np.empty(len(ids), dtype=np.uint64)
+    lengths = np.empty(len(left), dtype=np.int64)
+    for pair in range(len(left)):
+        a = ids[offsets[left[pair]] : offsets[left[pair] + 1]]
+        b = ids[offsets[right[pair]] : offsets[right[pair] + 1]]
+        lengths[pair] = _sweep(a, b, masks, carries, carries[:0])
+    return lengths
+
+
+@kernel
+def union_lcs_hits(ids: Ints, offsets: Ints, sentences: Ints, left: Ints, right: Ints) -> Ints:
+    """Summary-level LCS (Lin 2004) of each output `left` and reference `right`.
+
+    `offsets` bounds the tokens of each sentence, and `sentences` the sentences of each text.
+    """
+    masks, carries = np.zeros(len(ids), dtype=np.uint64), np.empty(len(ids), dtype=np.uint64)
+    spare = np.zeros(len(ids), dtype=np.int64)  # by id: the output's tokens not yet credited
+    marked = np.zeros(len(ids), dtype=np.bool_)
+    table = np.empty(1024, dtype=np.uint64)
+    hits = np.zeros(len(left), dtype=np.int64)
+    for pair in range(len(left)):
+        first, last = sentences[left[pair]], sentences[left[pair] + 1]
+        for token in ids[offsets[first] : offsets[last]]:
+            spare[token] += 1
+        for sentence in range(sentences[right[pair]], sentences[right[pair] + 1]):
+            a = ids[offsets[sentence] : offsets[sentence + 1]]
+            for other in range(first, last):
+                b = ids[offsets[other] : offsets[other + 1]]
+                if len(table) < (len(a) + 63) // 64 * len(b):
+                    table = np.empty((len(a) + 63) // 64 * len(b), dtype=np.uint64)
+                _sweep(a, b, masks, carries, table)
+                i, j = len(a) - 1, len(b) - 1
+                while i >= 0 and j >= 0:  # ties break as in rouge-score
+                    if a[i] == b[j]:
+                        marked[i] = True
+                        i, j = i - 1, j - 1
+                    elif table[i // 64 * len(b) + j] >> np.uint64(i % 64) & _ONE:
+                        i -= 1
+                    else:
+                        j -= 1
+            for i in range(len(a)):
+                if marked[i] and spare[a[i]] > 0:
+                    spare[a[i]] -= 1
+                    hits[pair] += 1
+                marked[i] = False
+        for token in ids[offsets[first] : offsets[last]]:
+            spare[token] = 0
+    return hits

@@ -1,0 +1,179 @@
+"""Counting n-grams, and the n-grams that two texts share."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyref.stats.types import Hashes, Ints
+from manyref.text.arrays import Ragged, kernel
+from manyref.text.tokens import Tokens, mix
+
+Counts = NDArray[np.int32]
+
+
+class Ngrams(NamedTuple):
+    """Each text's distinct n-grams, for a range of orders.
+
+    For the k-th order, text t has the entries `offsets[k, t]:offsets[k, t + 1]` of `ids` and
+    `counts`, and `totals[t, k]` n-grams in all. `hashes[id]` names an n-gram across chunks.
+    """
+
+    ids: Counts
+    counts: Counts
+    offsets: Ints
+    totals: Ints
+    hashes: Hashes
+
+
+def count_ngrams(tokens: Tokens, lowest: int, highest: int) -> Ngrams:
+    """Count the n-grams of every order from `lowest` to `highest`."""
+    ids, counts, offsets, hashes = _count(tokens.hashes, tokens.offsets, lowest, highest)
+    totals = np.maximum(np.diff(tokens.offsets)[:, None] - np.arange(lowest - 1, highest), 0)
+    return Ngrams(ids, counts, offsets, totals, hashes)
+
+
+def shared_ngrams(grams: Ngrams, left: Ints, right: Ints) -> Counts:
+    """Clipped matches of each pair, shaped (pairs, orders). Fastest when `left` runs in blocks."""
+    return _shared(grams.ids, grams.counts, grams.offsets, len(grams.hashes), left, right)
+
+
+def shared_with_any(grams: Ngrams, rows: Ints, columns: Ints, repeats: Ints | None) -> Counts:
+    """Matches of each row's text with all its group's columns, clipped as in multi-reference BLEU.
+
+    `rows` is (groups, n), `columns` is (groups, m) and the result (groups, n, orders). With
+    `repeats`, the columns are the rows, and a text that stands once is not matched with itself.
+    """
+    alone = np.zeros(rows.shape, dtype=np.bool_) if repeats is None else repeats == 1
+    size = len(grams.hashes)
+    return _shared_with_any(grams.ids, grams.counts, grams.offsets, size, rows, columns, alone)
+
+
+def pool(grams: Ngrams, sets: Ragged, repeats: Ints) -> tuple[Ragged, Ints]:
+    """Each set's distinct n-grams of the lowest order counted, and how often each occurs."""
+    ids, offsets, counts = _pool(
+        grams.ids, grams.counts, grams.offsets[0], len(grams.hashes), *sets, repeats
+    )
+    return Ragged(ids, offsets), counts
+
+
+@kernel
+def _count(
+    tokens: Hashes, bounds: Ints, lowest: int, highest: int
+) -> tuple[Counts, Counts, Ints, Hashes]:
+    room = len(tokens) * (highest - lowest + 1)
+    ids, counts = np.empty(room, dtype=np.int32), np.empty(room, dtype=np.int32)
+    hashes = np.empty(room, dtype=np.uint64)
+    latest = np.empty(room, dtype=np.int32)  # by id: the n-gram's most recent entry
+    offsets = np.zeros((highest - lowest + 1, len(bounds)), dtype=np.int64)
+    size = 16
+    while size < 2 * len(tokens):
+        size *= 2
+    table = np.empty(size, dtype=np.int32)  # open addressing, from hash to id
+    rolling = tokens.copy()  # the hash of the n-gram that starts at each token
+    entries = known = 0
+    for order in range(1, highest + 1):
+        if order > 1:
+            for at in range(len(tokens) - order + 1):
+                rolling[at] = mix(rolling[at], tokens[at + order - 1])
+        if order < lowest:
+            continue
+        table[:] = -1
+        offsets[order - lowest, 0] = entries
+        for text in range(len(bounds) - 1):
+            first = entries
+            for at in range(bounds[text], bounds[text + 1] - order + 1):
+                slot = np.int64(rolling[at] >> np.uint64(1)) & (size - 1)
+                while table[slot] >= 0 and hashes[table[slot]] != rolling[at]:
+                    slot = (slot + 1) & (size - 1)
+                if table[slot] < 0:
+                    table[slot], hashes[known], latest[known] = known, rolling[at], -1
+                    known += 1
+                gram = table[slot]
+                if latest[gram] >= first:
+                    counts[latest[gram]] += 1
+                else:
+                    ids[entries], counts[entries], latest[gram] = gram, 1, entries
+                    entries += 1
+            offsets[order - lowest, text + 1] = entries
+    return ids[:entries], counts[:entries], offsets, hashes[:known]
+
+
+@kernel
+def _shared(
+    ids: Counts, counts: Counts, offsets: Ints, size: int, left: Ints, right: Ints
+) -> Counts:
+    orders = len(offsets)
+    matches = np.zeros((len(left), orders), dtype=np.int32)
+    held = np.zeros(size, dtype=np.int32)  # the left text's count of each n-gram
+    for pair in range(len(left)):
+        a, b = left[pair], right[pair]
+        if pair == 0 or left[pair - 1] != a:
+            for k in range(orders):
+                for entry in range(offsets[k, a], offsets[k, a + 1]):
+                    held[ids[entry]] = counts[entry]
+        for k in range(orders):
+            total = 0
+            # Unsigned indices spare the check for negative ones, and let the loop vectorise.
+            for entry in range(offsets[k, b], offsets[k, b + 1]):
+                total += min(held[np.uint32(ids[np.uint64(entry)])], counts[np.uint64(entry)])
+            if total == 0:  # then no longer n-gram matches either
+                break
+            matches[pair, k] = total
+        if pair + 1 == len(left) or left[pair + 1] != a:
+            for k in range(orders):
+                for entry in range(offsets[k, a], offsets[k, a + 1]):
+                    held[ids[entry]] = 0
+    return matches
+
+
+@kernel
+def _shared_with_any(
+    ids: Counts,
+    counts: Counts,
+    offsets: Ints,
+    size: int,
+    rows: Ints,
+    columns: Ints,
+    alone: NDArray[np.bool_],
+) -> Counts:
+    matches = np.zeros((rows.shape[0], rows.shape[1], len(offsets)), dtype=np.int32)
+    top = np.zeros((size, 2), dtype=np.int32)  # each n-gram's two highest counts in a column
+    for group in range(len(rows)):
+        for k in range(len(offsets)):
+            for text in columns[group]:
+                for entry in range(offsets[k, text], offsets[k, text + 1]):
+                    gram = ids[entry]
+                    top[gram, 1] = max(top[gram, 1], min(top[gram, 0], counts[entry]))
+                    top[gram, 0] = max(top[gram, 0], counts[entry])
+            for row, text in enumerate(rows[group]):
+                for entry in range(offsets[k, text], offsets[k, text + 1]):
+                    own = alone[group, row] and counts[entry] == top[ids[entry], 0]
+                    matches[group, row, k] += min(counts[entry], top[ids[entry], 1 if own else 0])
+            for text in columns[group]:
+                for entry in range(offsets[k, text], offsets[k, text + 1]):
+                    top[ids[entry], 0] = top[ids[entry], 1] = 0
+    return matches
+
+
+@kernel
+def _pool(
+    ids: Counts, counts: Counts, offsets: Ints, size: int, texts: Ints, bounds: Ints, repeats: Ints
+) -> tuple[Ints, Ints, Ints]:
+    room = 0
+    for text in texts:
+        room += offsets[text + 1] - offsets[text]
+    pooled, totals = np.empty(room, dtype=np.int64), np.zeros(room, dtype=np.int64)
+    starts = np.zeros(len(bounds), dtype=np.int64)
+    latest = np.full(size, -1, dtype=np.int64)
+    used = 0
+    for group in range(len(bounds) - 1):
+        for member in range(bounds[group], bounds[group + 1]):
+            for entry in range(offsets[texts[member]], offsets[texts[member] + 1]):
+                gram = ids[entry]
+                if latest[gram] < starts[group]:
+                    pooled[used], latest[gram] = gram, used
+                    used += 1
+                totals[latest[gram]] += counts[entry] * repeats[member]
+        starts[group + 1] = used
+    return pooled[:used], starts, totals[:used]

@@ -22,8 +22,8 @@ class Corpus(Metric):
     axis = "accuracy"
 
     similarity: Similarity
-    blank: Literal["miss", "empty"] = option(
-        "miss", "a blank output is all wrong, or as in sacrebleu only short, which can help"
+    blank: Literal["floor", "empty"] = option(
+        "floor", "a blank output scores 0, or as in sacrebleu is only short, which can help"
     )
 
     def __post_init__(self) -> None:
@@ -42,22 +42,22 @@ class Corpus(Metric):
         return (self.similarity,)
 
     def measure(self, group: Group, planner: Planner) -> Measures:
-        """Each row's summed counts. A lone reference, with no other to meet, has none."""
-        sums = self._counter.blank_statistics(planner.texts, group.references, self.blank == "miss")
-        sums *= group.blanks[:, None]
-        scored = group.reference_repeats.sum(axis=1) > group.human
+        """Each row's summed counts, then its segments that count and all its segments."""
+        empty = group.blanks * (self.blank == "empty")
+        sums = self._counter.empty_statistics(planner.texts, group.references) * empty[:, None]
+        scored = group.reference_repeats.sum(axis=1) > group.human  # a lone reference meets none
         if group.outputs.size and scored.any():
             rows = group.subset(scored)
             own = rows.repeats if rows.human else None
             counts = self._counter.statistics(planner.texts, rows.outputs, rows.references, own)
             sums[scored] += (counts * rows.repeats[:, :, None]).sum(axis=1)
-        return np.column_stack([sums, scored])
+        pooled = group.sizes - group.blanks + empty
+        return np.column_stack([sums, pooled * scored, group.sizes * scored])
 
     def summarise(self, measures: Measures) -> Summary:
-        """The score of the summed counts."""
-        if not measures[:, -1].any():
-            return jackknife(np.nan, np.full(len(measures), np.nan))
-        counts = measures[:, :-1]
-        total = counts.sum(axis=0, keepdims=True)
-        scores = self._counter.from_statistics(np.vstack([total, total - counts]))
+        """The score of the summed counts, times the share of the outputs that are not blank."""
+        total = measures.sum(axis=0, keepdims=True)
+        sums = np.vstack([total, total - measures])
+        shares = sums[:, -2] / np.where(sums[:, -1] > 0, sums[:, -1], np.nan)
+        scores = self._counter.from_statistics(sums[:, :-2]) * shares
         return jackknife(float(scores[0]), scores[1:])

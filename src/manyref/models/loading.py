@@ -64,7 +64,10 @@ def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settin
             output_loading_info=True,
         )
         unused = ("pooler.", "decoder.") if kind == "AutoModel" else ()
-        if missing := sorted(key for key in report["missing_keys"] if not key.startswith(unused)):
+        missing = sorted(key for key in report["missing_keys"] if not key.startswith(unused))
+        if config.model_type in ("marian", "pegasus"):  # their positions are sines, not weights
+            missing = [key for key in missing if "embed_positions" not in key]
+        if missing:
             raise InputError(
                 f"{checkpoint.name} lacks weights that this metric needs, such as {missing[0]}. "
                 "Choose a model of the right kind."

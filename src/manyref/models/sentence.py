@@ -18,13 +18,13 @@ from manyref.models.linear import PackedLinear
 from manyref.models.tokenizer import Long
 from manyref.runtime.errors import InputError
 
-# Each pooling but "max" weights a token by its place, from 1, and its sequence's length.
-_WEIGHTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
-    "cls": lambda place, length: place == 1,
-    "mean": lambda place, length: 1 / length,
-    "mean_sqrt_len_tokens": lambda place, length: length**-0.5,
-    "weightedmean": lambda place, length: 2 * place / (length * (length + 1)),
-    "lasttoken": lambda place, length: place == length,
+# Each pooling but "max" weights a token by its place, and by the first and last places pooled.
+_WEIGHTS: dict[str, Callable[[Tensor, Tensor, Tensor], Tensor]] = {
+    "cls": lambda place, first, last: place == first,
+    "mean": lambda place, first, last: 1 / (last - first + 1),
+    "mean_sqrt_len_tokens": lambda place, first, last: (last - first + 1) ** -0.5,
+    "weightedmean": lambda place, first, last: 2 * place / ((last - first + 1) * (last + first)),
+    "lasttoken": lambda place, first, last: place == last,
 }
 _POOLING_FLAGS = {
     "cls_token": "cls",
@@ -120,11 +120,11 @@ class SentenceEncoder:
         sizes = np.array(lengths)
         kept = sizes - np.minimum(skip, sizes - 1)
         starts = np.cumsum(kept) - kept
-        places = np.arange(kept.sum()) - np.repeat(starts, kept)
-        rows = places + np.repeat(np.cumsum(sizes) - kept, kept)
-        index, offsets, place, length = (
-            torch.from_numpy(array).to(self._device)
-            for array in (rows, starts, places + 1, np.repeat(kept, kept))
+        first, last = np.repeat(sizes - kept + 1, kept), np.repeat(sizes, kept)
+        place = np.arange(kept.sum()) - np.repeat(starts, kept) + first
+        rows = np.repeat(np.cumsum(sizes) - sizes, kept) + place - 1
+        index, offsets, *places = (
+            torch.from_numpy(array).to(self._device) for array in (rows, starts, place, first, last)
         )
         parts = [
             nn.functional.embedding_bag(index, states, offsets, mode="max")
@@ -134,7 +134,7 @@ class SentenceEncoder:
                 states,
                 offsets,
                 mode="sum",
-                per_sample_weights=_WEIGHTS[mode](place, length).float(),
+                per_sample_weights=_WEIGHTS[mode](*places).float(),
             )
             for mode in self._modes
         ]

@@ -43,20 +43,19 @@ class Bleu(Similarity):
         return _sentence_bleu(*flat, self._smoothing).reshape(rows.shape)
 
     def statistics(self, texts: Texts, rows: Ints, columns: Ints, repeats: Ints | None) -> Ints:
-        """Each segment's counts, which add up over a corpus: matches, n-grams, both lengths."""
-        matches, lengths, closest = self._joint_counts(texts, rows, columns, repeats)
-        totals = self._ngrams(texts).totals[rows]
-        return np.concatenate([matches, totals, lengths[..., None], closest[..., None]], axis=-1)
+        """Each segment's counts, which add up over a corpus: matches, n-grams, reference length."""
+        matches, _, closest = self._joint_counts(texts, rows, columns, repeats)
+        return np.concatenate([matches, self._ngrams(texts).totals[rows], closest[..., None]], -1)
 
-    def blank_statistics(self, texts: Texts, columns: Ints, miss: bool) -> Ints:
-        """A blank's counts. With `miss`, it gets wrong each n-gram of the shortest reference."""
+    def empty_statistics(self, texts: Texts, columns: Ints) -> Ints:
+        """The counts of an empty segment, which meets the shortest reference."""
         totals = self._ngrams(texts).totals[columns].min(axis=1)
-        return np.hstack([0 * totals, miss * totals, 0 * totals[:, :1], totals[:, :1]])
+        return np.hstack([0 * totals, 0 * totals, totals[:, :1]])
 
     def from_statistics(self, sums: Ints) -> Floats:
         """Corpus BLEU for each row of summed statistics."""
-        matches, totals = sums[:, : self.order], sums[:, self.order : -2]
-        return _corpus_bleu(matches, totals, sums[:, -2], sums[:, -1], self._smoothing)
+        matches, totals = sums[:, : self.order], sums[:, self.order : -1]
+        return _corpus_bleu(matches, totals, sums[:, -1], self._smoothing)
 
     @property
     def _smoothing(self) -> int:
@@ -125,9 +124,7 @@ def _sentence_bleu(matches: Counts, lengths: Ints, references: Ints, smoothing: 
 
 
 @kernel
-def _corpus_bleu(
-    matches: Ints, totals: Ints, lengths: Ints, references: Ints, smoothing: int
-) -> Floats:
+def _corpus_bleu(matches: Ints, totals: Ints, references: Ints, smoothing: int) -> Floats:
     scores = np.zeros(len(matches))
     for n in range(len(matches)):
         if matches[n, 0]:
@@ -135,5 +132,5 @@ def _corpus_bleu(
             for k in range(matches.shape[1]):
                 misses += matches[n, k] == 0
                 product *= _precision(matches[n, k], totals[n, k], k, misses, smoothing)
-            scores[n] = _bleu(product, matches.shape[1], lengths[n], references[n])
+            scores[n] = _bleu(product, matches.shape[1], totals[n, 0], references[n])
     return scores

@@ -47,11 +47,11 @@ class Chrf(Similarity):
         counts = [matches[best], np.where(theirs > 0, totals[left[best]], 0), theirs]
         return np.concatenate(counts, axis=1).reshape(*rows.shape, -1)
 
-    def blank_statistics(self, texts: Texts, columns: Ints, miss: bool) -> Ints:
-        """A blank's counts. With `miss`, it gets wrong each n-gram of the shortest reference."""
+    def empty_statistics(self, texts: Texts, columns: Ints) -> Ints:
+        """The counts of an empty segment, which meets the shortest reference."""
         nothing = np.zeros(0, dtype=np.int64)
         totals = self._counts(texts, nothing, nothing)[1][columns].min(axis=1)
-        return np.hstack([0 * totals, miss * totals, totals])
+        return np.hstack([0 * totals, 0 * totals, totals])
 
     def from_statistics(self, sums: Ints) -> Floats:
         """Corpus chrF for each row of summed statistics."""

@@ -6,8 +6,13 @@ ROUGE and METEOR figures in the literature depend on that variant, which no othe
 import functools
 
 _IRREGULAR = {
-    "skies": "sky", "dying": "die", "lying": "lie", "tying": "tie",
-    "innings": "inning", "outings": "outing", "cannings": "canning",
+    "skies": "sky",
+    "dying": "die",
+    "lying": "lie",
+    "tying": "tie",
+    "innings": "inning",
+    "outings": "outing",
+    "cannings": "canning",
     **{w: w for w in "sky news inning outing canning howe proceed exceed succeed".split()},
 }
 

@@ -1,0 +1,1 @@
+"""Timings beside the reference tools. Run them with `make bench`."""

@@ -1,0 +1,47 @@
+"""Timing manyref and a peer on the same input, and checking that their values agree."""
+
+import statistics
+import time
+
+import numpy as np
+
+import manyref
+
+
+def timed(work, *arguments):
+    start = time.perf_counter()
+    result = work(*arguments)
+    return time.perf_counter() - start, result
+
+
+def report(name, figures, met):
+    print(f"{name:58} {figures:62} {'met' if met else 'MISSED'}", flush=True)
+    return met
+
+
+def race(name, ours, peer, rows, target, tolerance, rounds=3, warm=None):
+    """Warm both on other rows, then time each on fresh slices. The figure is the median ratio."""
+    warm, rows = (rows[:2], rows[2:]) if warm is None else (warm, rows)
+    ours(warm), peer(warm)
+    times = []
+    for part in (rows[n::rounds] for n in range(rounds)):
+        (our_time, our_values), (peer_time, peer_values) = timed(ours, part), timed(peer, part)
+        if tolerance is not None:
+            np.testing.assert_allclose(
+                our_values, peer_values, rtol=0, atol=tolerance, err_msg=name
+            )
+        times.append((peer_time / our_time, our_time, peer_time))
+    ratio, our_time, peer_time = statistics.median_low(times)
+    figures = f"{ratio:7.1f}x (target {target}x): {our_time:.3f} s against {peer_time:.2f} s"
+    return report(name, figures, ratio >= target)
+
+
+def scored(*metrics, **settings):
+    """manyref's per-example values, through its public function."""
+
+    def run(rows):
+        columns = ([row.get(key) for row in rows] for key in ("outputs", "references", "source"))
+        result = manyref.score(*columns, metrics=metrics, **settings)
+        return [result[metric].per_example for metric in metrics]
+
+    return run

@@ -1,0 +1,63 @@
+"""The reference tools, set up to give their published numbers."""
+
+import functools
+import shutil
+import tempfile
+import warnings
+from itertools import permutations
+from pathlib import Path
+from statistics import fmean
+
+from manyref.text.wordnet import find_wordnet
+
+
+def accuracy(pair, outputs, references):
+    return fmean(max(pair(output, reference) for reference in references) for output in outputs)
+
+
+def self_similarity(pair, outputs):
+    return fmean(pair(a, b) for a, b in permutations(outputs, 2))
+
+
+@functools.cache
+def nltk_wordnet():
+    """NLTK's own reader over the copy that manyref finds."""
+    import nltk
+    from nltk.corpus.reader.wordnet import WordNetCorpusReader
+
+    place = find_wordnet()
+    folder = tempfile.TemporaryDirectory()
+    root = Path(folder.name, "wordnet")
+    if place.is_file():
+        shutil.unpack_archive(place, folder.name)
+    else:
+        shutil.copytree(place, root, ignore=shutil.ignore_patterns("bin", "pixmaps", "wnres"))
+    # Debian leaves out this list of file names, which METEOR never reads.
+    (root / "lexnames").write_text("".join(f"{n:02} file{n} 1\n" for n in range(45)))
+    nltk.data.path.append(folder.name)
+
+    class Reader(WordNetCorpusReader):
+        kept = folder
+
+        def map_wn(self, version="wordnet"):
+            return None
+
+    with warnings.catch_warnings(action="ignore"):
+        return Reader(str(root), None)
+
+
+def nltk_meteor(output, reference, **options):
+    from nltk.translate.meteor_score import single_meteor_score
+
+    return single_meteor_score(reference.split(), output.split(), wordnet=nltk_wordnet(), **options)
+
+
+def bert_scorer(model, layer, **options):
+    """Under transformers 5, bert-score loses RoBERTa's leading space unless it is asked for."""
+    from bert_score import BERTScorer
+    from transformers import AutoTokenizer
+
+    scorer = BERTScorer(model_type=str(model), num_layers=layer, nthreads=0, **options)
+    if "Roberta" in type(scorer._tokenizer).__name__[:7]:
+        scorer._tokenizer = AutoTokenizer.from_pretrained(model, add_prefix_space=True)
+    return scorer

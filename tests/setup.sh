@@ -1,0 +1,8 @@
+#!/bin/sh
+# What the tests need beyond Python packages, unless the machine has it already.
+set -eu
+
+debian() { [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update -qq && apt-get install -y -qq "$1" >/dev/null; }
+
+.venv/bin/python -c 'from manyref.text.wordnet import find_wordnet; find_wordnet()' 2>/dev/null ||
+    debian wordnet-base || .venv/bin/python -m nltk.downloader -e -d .venv/nltk_data wordnet

@@ -1,0 +1,116 @@
+"""`manyref score` and `manyref metrics`, as a user runs them."""
+
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from pytest import approx
+
+ROWS = [
+    {"id": n, "system": system, "references": ["a b", "a c"], "outputs": outputs}
+    for system, outputs in (("=same[/b]\x1b", ["a b", "a b"]), ("mixed" * 30, ["a b", "x y"]))
+    for n in range(3)
+]
+
+
+def test_json(cli, write):
+    write("runs.jsonl", [*ROWS, ROWS[0] | {"id": 9}])
+    result = json.loads(
+        cli("score", "runs.jsonl", "-m", "ROUGE1", "-m", "self-rouge1", "--json").out
+    )
+    assert [(s["examples"], s["scores"]["ROUGE1"]["value"]) for s in result["systems"]] == [
+        (3, 1),
+        (3, 0.5),
+    ]
+    assert {name: s["value"] for name, s in result["references"]["scores"].items()} == {
+        "ROUGE1": 0.5,
+        "self-rouge1": 0.5,
+    }
+    score = result["systems"][0]["scores"]["self-rouge1"]
+    assert (score["low"], score["high"], score["higher_is_better"]) == (1, 1, False)
+    assert score["signature"].startswith("self-rouge1:part=f")
+    assert len(result["front"]) == 2
+    assert "leaves out 1" in result["notes"][0]
+
+
+def test_the_table_shows_names_whole_and_as_text(cli, write):
+    printed = cli("score", write("runs.jsonl", ROWS), "-m", "bleu")
+    assert "mixed" * 30 in printed.out
+    assert "=same[/b]\\x1b" in printed.out
+    assert "\nreferences" in printed.out
+    assert "signature: bleu:" in printed.err
+
+
+def test_per_example_files(cli, write):
+    write("runs.jsonl", ROWS)
+    for name in ("each.jsonl", "each.csv"):
+        cli("score", "runs.jsonl", "-m", "rouge1", "--per-example", name)
+    rows = list(map(json.loads, Path("each.jsonl").read_text().splitlines()))
+    assert rows[-1] == {"system": "mixed" * 30, "id": "2", "rouge1": 0.5}
+    assert list(csv.reader(Path("each.csv").read_text().splitlines()))[1] == [
+        "'=same[/b]\x1b",
+        "0",
+        "1.0",
+    ]
+
+
+def test_a_function_in_a_file(cli, write):
+    write("mine.py", "def same(a, b):\n    return a == b\n")
+    printed = cli(
+        "score",
+        write("o.txt", "a\na\nb\n"),
+        "-k",
+        3,
+        "-m",
+        "self-custom:function=mine.py:same",
+        "--json",
+    )
+    (score,) = json.loads(printed.out)["systems"][0]["scores"].values()
+    assert score["value"] == approx(1 / 3)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["-m", "bertscore:model=nobody/nothing", "-m", "blue"], "unknown metric"),
+        (["-m", "bertscore:model=nobody/nothing"], "o.jsonl, line 2 (id 7) has no references"),
+        (["-m", "self-bleu", "--device", "tpu"], "unknown device"),
+        (["-m", "self-bleu", "--by", "topic"], "no example has a column"),
+        (["--per-example", "o.jsonl"], "already read"),
+        (["--per-example", "gone/x.jsonl"], "folder is missing"),
+    ],
+)
+def test_bad_input_gets_one_message_and_leaves_no_file(cli, write, arguments, message):
+    write("o.jsonl", [{"id": 6, "output": "a", "reference": "b"}, {"id": 7, "output": "a"}])
+    printed = cli("score", "o.jsonl", "--per-example", "each.jsonl", *arguments, status=2)
+    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    assert message in printed.err
+    assert [path.name for path in Path().iterdir()] == ["o.jsonl"]
+
+
+def test_standard_input():
+    command = [
+        sys.executable,
+        "-m",
+        "manyref",
+        "score",
+        "-",
+        "-k",
+        "2",
+        "-m",
+        "distinct-1",
+        "--json",
+    ]
+    done = subprocess.run(command, input=b"thank you\nthank you\n", capture_output=True, check=True)
+    assert json.loads(done.stdout)["systems"][0]["scores"]["distinct-1"]["value"] == 0.5
+
+
+def test_metrics(cli):
+    listing = cli("metrics").out
+    assert all(name in listing for name in ("rougeLsum", "vendi-X", "distinct-N", "1.4 GB"))
+    assert "against" in cli("metrics", "self-bleu").out
+    assert "denominator" in cli("metrics", "distinct").out
+    assert "Did you mean" in cli("metrics", "meteo", status=2).err

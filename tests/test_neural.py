@@ -1,0 +1,141 @@
+"""BERTScore and Sentence-BERT against their reference packages, on many architectures."""
+
+import pytest
+import torch
+from pytest import approx
+from sentence_transformers import SentenceTransformer
+from sentence_transformers.sentence_transformer import modules
+from transformers import AutoModel
+
+import manyref
+from manyref.models.encoder import load_encoder
+from manyref.models.hardware import Hardware, run_batches
+from manyref.models.hub import locate
+from manyref.text.language import detect_language
+from tests import oracles, shared, tiny
+from tests.helpers import value
+
+OUTPUTS = ["The ferry leaves at noon.", "We sell warm bread and cold milk every single day.", "No."]
+REFERENCES = [
+    "At noon the boat departs.",
+    "The bread is sold here.",
+    "The snow fell all night long.",
+]
+
+
+def scores(metric):
+    return manyref.score(OUTPUTS, REFERENCES, metrics=metric)[metric].per_example
+
+
+def test_parity(parity):
+    metrics = [name for name in parity[0]["expected"] if "bert" in name]
+    columns = ([case[key] for case in parity] for key in ("outputs", "references"))
+    result = manyref.score(*columns, metrics=metrics)
+    for metric in metrics:
+        assert result[metric].per_example == approx(
+            [c["expected"].get(metric) for c in parity], abs=1e-4
+        )
+
+
+def test_rescaling_by_the_published_baseline():
+    scorer = oracles.bert_scorer("FacebookAI/roberta-large", 17)
+    import bert_score
+
+    table = f"{bert_score.__path__[0]}/rescale_baseline/en/roberta-large.tsv"
+    scorer._rescale_with_baseline, scorer.baseline_path = True, table
+    for part, expected in zip(
+        ("precision", "recall", "f"), scorer.score(OUTPUTS, REFERENCES), strict=True
+    ):
+        assert scores(f"bertscore:rescale=true,part={part}") == approx(expected.tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", tiny.KINDS)
+def test_states_equal_a_plain_forward_pass(models, kind):
+    encoder = load_encoder(locate(str(models(kind))), Hardware("cpu"))
+    plain = AutoModel.from_pretrained(models(kind))
+    plain = plain.get_encoder() if plain.config.is_encoder_decoder else plain
+    sequences = [list(range(5, 5 + length)) for length in (3, 60, 3, 17, 16, 1)]
+    for batch, states in encoder.states(sequences):
+        expected = [
+            plain(input_ids=torch.tensor([sequences[n]])).last_hidden_state[0] for n in batch
+        ]
+        torch.testing.assert_close(states, torch.cat(expected), atol=1e-4, rtol=0)
+
+
+@pytest.mark.parametrize("idf", [False, True])
+@pytest.mark.parametrize(
+    ("kind", "layer"), [("bert", 2), ("bert", 0), ("roberta", 3), ("distilbert", 1), ("bart", 1)]
+)
+def test_bertscore(models, kind, layer, idf):
+    scorer = oracles.bert_scorer(models(kind), layer, idf=idf)
+    if idf:
+        scorer.compute_idf(REFERENCES)
+    expected = scorer.score(OUTPUTS, REFERENCES, batch_size=1)
+    for part, values in zip(("precision", "recall", "f"), expected, strict=True):
+        metric = f"bertscore:model={models(kind)},layer={layer},idf={idf},part={part}"
+        assert scores(metric) == approx(values.tolist(), abs=1e-4)
+
+
+@pytest.mark.parametrize("pooling", [*modules.Pooling.POOLING_MODES, ("max", "mean")])
+@pytest.mark.parametrize("extras", [False, True])
+def test_sbert_honours_the_models_own_layers(models, tmp_path, pooling, extras):
+    layers = [
+        modules.Transformer(str(models("bert"))),
+        modules.Pooling(32, pooling, include_prompt=False),
+    ]
+    head = [modules.Dense(layers[1].get_embedding_dimension(), 8), modules.Normalize()] * extras
+    prompt = {"prompts": {"q": "a query: "}, "default_prompt_name": "q"} if extras else {}
+    model = SentenceTransformer(modules=layers + head, **prompt)
+    model.save(str(tmp_path))
+    for distance in ("cosine", "euclidean"):
+        model.similarity_fn_name = distance
+        expected = model.similarity_pairwise(model.encode(OUTPUTS), model.encode(REFERENCES))
+        assert scores(f"sbert:model={tmp_path},distance={distance}") == approx(
+            expected.tolist(), abs=1e-4
+        )
+
+
+def test_a_layer_that_is_not_there_is_refused(models):
+    with pytest.raises(ValueError, match="has 3 layers"):
+        value(f"bertscore:model={models('bert')},layer=4", "a", "b")
+
+
+def test_another_language_selects_a_multilingual_model():
+    german = ["Die Fähre fährt mittags ab.", "Wir verkaufen warmes Brot."]
+    for texts, lang in ((german, None), (OUTPUTS, "fr")):
+        assert (
+            "multilingual"
+            in manyref.score(texts, texts, metrics="sbert", lang=lang)["sbert"].signature
+        )
+    assert (
+        "all-MiniLM"
+        in manyref.score(german, german, metrics="sbert", lang="en-GB")["sbert"].signature
+    )
+
+
+def test_english_in_any_shape_stays_english(data):
+    for name in (
+        "systems/dialog_decoding_sets",
+        "judged/bagel",
+        "commongen/dev",
+        "judged/wmt19_kk-en",
+    ):
+        for size in (1, 3, 500):
+            texts = [
+                text
+                for row in shared.rows(name)[:size]
+                for text in row["references"] or row["outputs"]
+            ]
+            assert detect_language(texts) == "en"
+    assert detect_language(row["source"] for row in shared.rows("commongen/dev")) == "en"
+    assert detect_language(f"w{n} tok{n}" for n in range(300)) == "en"
+    assert detect_language(row["source"] for row in shared.rows("judged/wmt19_lt-en")) == "lt"
+
+
+def test_batches_shrink_when_memory_runs_out():
+    def work(part):
+        if part.stop - part.start > 2:
+            raise torch.OutOfMemoryError
+        return list(range(9))[part]
+
+    assert [n for _, result in run_batches([10] * 9, 80, work) for n in result] == list(range(9))

@@ -1,0 +1,84 @@
+"""Tiny networks with random weights and real tokenisers."""
+
+import torch
+import transformers
+
+_ENCODER = {
+    "hidden_size": 32,
+    "num_hidden_layers": 3,
+    "num_attention_heads": 4,
+    "intermediate_size": 64,
+    "initializer_range": 0.3,
+}
+_BART = {
+    "d_model": 32,
+    "encoder_layers": 2,
+    "decoder_layers": 2,
+    "init_std": 0.3,
+    **{f"{side}_attention_heads": 4 for side in ("encoder", "decoder")},
+    **{f"{side}_ffn_dim": 64 for side in ("encoder", "decoder")},
+    "max_position_embeddings": 64,
+}
+_WORDPIECE = "sentence-transformers/all-MiniLM-L6-v2"
+_BYTES = "FacebookAI/roberta-large"
+_UNIGRAM = "google-t5/t5-small"
+KINDS = {
+    "bert": (_WORDPIECE, _ENCODER | {"max_position_embeddings": 64}),
+    "electra": (_WORDPIECE, _ENCODER | {"embedding_size": 16}),
+    "distilbert": (_WORDPIECE, {"dim": 32, "n_layers": 3, "n_heads": 4, "hidden_dim": 64}),
+    "albert": (_WORDPIECE, _ENCODER | {"embedding_size": 16}),
+    "deberta-v2": (
+        _WORDPIECE,
+        _ENCODER
+        | {"relative_attention": True, "pos_att_type": ["c2p", "p2c"], "pooler_hidden_size": 32},
+    ),
+    "mpnet": (_BYTES, _ENCODER),
+    "roberta": (_BYTES, _ENCODER | {"max_position_embeddings": 66}),
+    "xlm-roberta": (_BYTES, _ENCODER),
+    "camembert": (_BYTES, _ENCODER),
+    "bart": (_BYTES, _BART),
+    "mbart": (_BYTES, _BART),
+    "m2m_100": (_BYTES, _BART),
+    "marian": (_BYTES, _BART | {"decoder_start_token_id": 1}),
+    "pegasus": (_BYTES, _BART | {"decoder_start_token_id": 1}),
+    "t5": (
+        _UNIGRAM,
+        {
+            "d_model": 32,
+            "d_kv": 8,
+            "d_ff": 64,
+            "num_layers": 2,
+            "num_heads": 4,
+            "decoder_start_token_id": 0,
+        },
+    ),
+}
+
+
+class Models:
+    def __init__(self, root):
+        self.root = root
+
+    def __call__(self, kind, labels=None):
+        """With `labels`, a classifier."""
+        folder = self.root / f"{kind}-{len(labels or ())}"
+        if not folder.exists():
+            source, sizes = KINDS[kind]
+            tokenizer = transformers.AutoTokenizer.from_pretrained(source)
+            extra = {"id2label": dict(enumerate(labels))} if labels else {}
+            config = transformers.AutoConfig.for_model(
+                kind,
+                vocab_size=len(tokenizer),
+                pad_token_id=tokenizer.pad_token_id,
+                **sizes,
+                **extra,
+            )
+            head = (
+                "ForSequenceClassification"
+                if labels
+                else "ForSeq2SeqLM" * config.is_encoder_decoder
+            )
+            torch.manual_seed(0)
+            getattr(transformers, f"AutoModel{head}").from_config(config).save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+        return folder

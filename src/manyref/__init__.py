@@ -9,6 +9,8 @@ from manyref.runtime.version import VERSION
 if TYPE_CHECKING:
     from manyref.data.example import Example
     from manyref.data.reader import read
+    from manyref.meta.evaluation import meta_evaluate
+    from manyref.metrics.explaining import explain
     from manyref.metrics.scores import Score, Scores
     from manyref.metrics.scoring import score
     from manyref.similarity.registry import register
@@ -23,6 +25,8 @@ __all__ = [
     "Score",
     "Scores",
     "compare",
+    "explain",
+    "meta_evaluate",
     "read",
     "register",
     "score",
@@ -35,6 +39,8 @@ _HOMES = {
     "Score": "metrics.scores",
     "Scores": "metrics.scores",
     "compare": "tradeoff.comparing",
+    "explain": "metrics.explaining",
+    "meta_evaluate": "meta.evaluation",
     "read": "data.reader",
     "register": "similarity.registry",
     "score": "metrics.scoring",

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from manyref.cli import console, metrics, score
+from manyref.cli import console, data, explain, meta, metrics, score
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError
 from manyref.runtime.version import VERSION
@@ -21,6 +21,9 @@ app = typer.Typer(
 )
 app.command()(score.score)
 app.command()(metrics.metrics)
+app.command()(explain.explain)
+app.command()(meta.meta)
+app.add_typer(data.app, name="data")
 
 
 def _version(asked: bool) -> None:

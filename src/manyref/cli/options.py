@@ -35,3 +35,12 @@ Lang = Annotated[str | None, _running("The texts' language, such as de. Detected
 Device = Annotated[str, _running("auto, cpu, cuda, cuda:N or mps.")]
 Precision = Annotated[str, _running("fp32, or fp16 or bf16 for speed on a GPU.")]
 Seed = Annotated[int, _running("Seeds every random choice.")]
+DataDir = Annotated[
+    Path | None,
+    Option(
+        metavar="DIR", help="A copy of the data sets' repository, to read instead of downloading."
+    ),
+]
+Report = Annotated[
+    Path | None, Option(metavar="FILE.html", help="Write a report: one offline page.")
+]

@@ -42,6 +42,12 @@ class Columns:
     source: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
+    other: tuple[str, ...] = ()  # further names that mark a row as the header
+
+    @classmethod
+    def named(cls, *roles: str | Sequence[str] | None) -> "Columns":
+        """From a name, a list of names or None for each role in turn."""
+        return cls(*((names,) if isinstance(names, str) else tuple(names or ()) for names in roles))
 
     @property
     def chosen(self) -> set[str]:
@@ -51,7 +57,7 @@ class Columns:
     def count_known(self, cells: Sequence[str]) -> int:
         """How many of the cells could be the name of a column with a role."""
         usual = [(r, n) for names in (NAMES, _WEAK_NAMES) for r in names for n in names[r]]
-        chosen = self.chosen | {"better", "worse"}
+        chosen = self.chosen | {"better", "worse", "human", *map(normalise, self.other)}
         return sum(
             normalise(cell) in chosen or any(_spells(cell, name, role) for role, name in usual)
             for cell in cells

@@ -36,8 +36,9 @@ def read(
     `references` and `sources` name separate files, joined by id or by position. `k` is the
     number of lines an example in line-aligned text. docs/input.md describes every format.
     """
-    named = (id_column, system_column, source_column, reference_column, output_column)
-    columns = Columns(*(tuple(_listed(names)) for names in named))
+    columns = Columns.named(
+        id_column, system_column, source_column, reference_column, output_column
+    )
     return merge(read_rows(files, references, sources, k, columns))
 
 
@@ -62,7 +63,7 @@ def read_rows(
     expected = max((side.least for side in sides), default=0)
 
     examples = []
-    for path, system in zip(paths, _system_names(paths), strict=True):
+    for path, system in zip(paths, system_names(paths), strict=True):
         file = load(path, own)
         if file.plain:
             examples += _from_lines(file, system, k or 1, expected, role)
@@ -81,7 +82,7 @@ def _listed(value: Any) -> list[Any]:
     return [value] if isinstance(value, str | os.PathLike) else list(value)
 
 
-def _system_names(paths: Sequence[StrPath]) -> list[str]:
+def system_names(paths: Sequence[StrPath]) -> list[str]:
     """Each file's stem, or as much more of its path as tells the files apart."""
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise InputError("the same file is named twice. Name each once.")

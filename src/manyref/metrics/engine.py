@@ -47,7 +47,7 @@ def check(metrics: Sequence[Metric], run: Run) -> None:
 
 
 def prepare(metrics: Sequence[Metric], run: Run) -> None:
-    """Check the input, then find every file and model. Nothing costly happens on bad input."""
+    """Check the input, and only then find the files and models."""
     check(metrics, run)
     for metric in metrics:
         metric.prepare(run)
@@ -119,21 +119,23 @@ def _cores() -> int:
 
 
 def _chunks(examples: Sequence[Sequence[Example]], needs: set[str]) -> Iterator[slice]:
+    """Cut the examples into chunks, if possible not between two that share their other texts."""
     start = size = 0
-    for stop, systems in enumerate(examples, 1):
+    previous = None
+    for at, systems in enumerate(examples):
         first = systems[0]
-        size += sum(map(len, first.references)) + (
-            len(first.source or "") if "source" in needs else 0
-        )
+        context = (first.source if "source" in needs else None, first.references)
+        if size >= _CHUNK * (1 if context != previous else 2):
+            yield slice(start, at)
+            start, size = at, 0
+        if context != previous:
+            size += len(context[0] or "") + sum(map(len, set(first.references)))
+        previous = context
         for example in systems:
             count = len(example.outputs)
-            size += (
-                sum(map(len, example.outputs))
-                + count * (count + len(first.references)) // _PAIRS_A_CHARACTER
-            )
-        if size >= _CHUNK or stop == len(examples):
-            yield slice(start, stop)
-            start, size = stop, 0
+            pairs = count * (count + len(first.references))
+            size += sum(map(len, example.outputs)) + pairs // _PAIRS_A_CHARACTER
+    yield slice(start, len(examples))
 
 
 def _rows(examples: Sequence[Sequence[Example]], needs: set[str], human: bool) -> list[Row]:

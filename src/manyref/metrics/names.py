@@ -13,6 +13,7 @@ from manyref.runtime.errors import InputError, suggest
 from manyref.runtime.options import Option, options_of, settings_of, take
 from manyref.similarity.base import Similarity
 from manyref.similarity.custom import Custom, PairFunction
+from manyref.similarity.nli import Entailment
 from manyref.similarity.registry import Entry, similarities
 
 MAX_ORDER = 20
@@ -84,10 +85,20 @@ def parse_options(text: str) -> dict[str, str]:
     return typed
 
 
+def with_option(name: str, key: str, value: str) -> str:
+    """A metric's name with one more option."""
+    if not re.fullmatch(r"[^\s=\"'][^=]*", value):
+        quote = "'" if '"' in value else '"'
+        value = quote + value + quote
+    return f"{name}{',' if ':' in name else ':'}{key}={value}"
+
+
 class Parser:
     """Builds the metrics of one run. Those with equal similarities share one object."""
 
-    def __init__(self) -> None:
+    def __init__(self, defaults: Mapping[str, str] | None = None) -> None:
+        """`defaults` are options for the metrics that take them and do not set them."""
+        self._defaults = defaults or {}
         self._shared: dict[Hashable, Similarity] = {}
 
     def parse(self, metrics: MetricLike | Iterable[MetricLike]) -> list[Metric]:
@@ -119,13 +130,16 @@ class Parser:
                 f"unknown option {key!r}.{suggest(key, family.options)} "
                 f"{family.name} takes {', '.join(family.options)}."
             )
-        fields = family.fields | take(family.metric, typed)
+        fields, options = dict(family.fields), {**self._defaults, **typed}
         if family.similarity:
             cls, preset = family.similarity
-            fields["similarity"] = self.share(
-                cls(**preset | take(cls, typed)), id(preset) if preset else 0
-            )
-        return family.metric(name=name, family=family.name, **fields)
+            if issubclass(cls, Entailment):  # no published figure cuts its texts short
+                options["long"] = typed.get("long", "windows")
+            similarity = cls(**preset | take(cls, options))
+            fields["similarity"] = self.share(similarity, id(preset) if preset else 0)
+            if "refs" not in typed and typed.get("against", similarity.against) == "source":
+                options.pop("refs", None)
+        return family.metric(name=name, family=family.name, **fields | take(family.metric, options))
 
     def share(self, similarity: Similarity, origin: int = 0) -> Similarity:
         """The run's one similarity with these settings."""

@@ -1,7 +1,7 @@
 """Token states from any encoder."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Sized
 from typing import Any
 
 import torch
@@ -12,6 +12,7 @@ from manyref.models.hub import Checkpoint
 from manyref.models.linear import prepack
 from manyref.models.loading import length_limit, load_network, load_tokenizer
 from manyref.models.packing import PACKABLE, Packing, enable_packing, layers_of, packed, pad
+from manyref.models.relative import trim_relative_positions
 from manyref.models.tokenizer import Tokenizer
 from manyref.runtime import progress
 
@@ -19,19 +20,23 @@ from manyref.runtime import progress
 class Encoder:
     """Runs a stack of layers over sequences of token ids."""
 
-    def __init__(self, stack: Any, tokenizer: Tokenizer, hardware: Hardware) -> None:
+    def __init__(
+        self, stack: Any, tokenizer: Tokenizer, hardware: Hardware, pack: bool = True
+    ) -> None:
         self.stack, self.tokenizer, self.hardware = stack, tokenizer, hardware
         self.limit = length_limit(stack, tokenizer)
-        self.packs = stack.config.model_type in PACKABLE and len(layers_of(stack)) > 0
+        self.packs = pack and stack.config.model_type in PACKABLE and len(layers_of(stack)) > 0
         if self.packs:
             enable_packing(stack)
+        elif stack.config.model_type == "deberta-v2":
+            trim_relative_positions(stack)
 
     def tensor(self, rows: Sequence[Sequence[int]], filler: int | None = None) -> Tensor:
         """Rows as a padded batch on the device."""
         filler = self.tokenizer.inner.pad_token_id or 0 if filler is None else filler
         return torch.from_numpy(pad(rows, filler)).to(self.hardware.device)
 
-    def mask(self, sequences: Sequence[Sequence[int]]) -> Tensor:
+    def mask(self, sequences: Sequence[Sized]) -> Tensor:
         """Which tokens of the padded batch are real."""
         return self.tensor([[1] * len(sequence) for sequence in sequences], 0)
 
@@ -52,11 +57,11 @@ class Encoder:
     def batches(
         self, sequences: Sequence[Sequence[int]], work: Any, label: str
     ) -> Iterator[tuple[list[int], Any]]:
-        """Call `work` on batches of indices, longest sequences first; yield each with its result."""
+        """Yield batches of indices, longest sequences first, with the result of `work` on each."""
         order = sorted(range(len(sequences)), key=lambda n: -len(sequences[n]))
         lengths = [len(sequences[n]) for n in order]
         run = torch.inference_mode()(lambda part: work(order[part]))
-        with progress.task(label, sum(lengths)) as advance:
+        with progress.task(label, sum(lengths) if label else 0) as advance:
             for part, result in run_batches(
                 lengths, self.hardware.batch_tokens, run, not self.packs
             ):

@@ -57,19 +57,20 @@ def run_batches(
 ) -> Iterator[tuple[slice, _Result]]:
     """Run `work` on consecutive items whose costs fit the budget, halving it if memory runs out.
 
-    With `padded`, costs must descend, and every item of a batch costs as much as the first.
+    A batch is padded to its longest item: for the whole pass with `padded`, or else only while it
+    is embedded, which allows more.
     """
     import torch
 
     start = 0
     while start < len(costs):
-        stop, spent, waste = start + 1, costs[start], 0
+        stop, spent, longest = start + 1, costs[start], costs[start]
         while stop < len(costs):
-            cost = costs[start] if padded else costs[stop]
-            waste += cost - costs[stop]
-            if spent + cost > budget or waste > budget // 8:
+            longest = max(longest, costs[stop])
+            waste = longest * (stop + 1 - start) - spent - costs[stop]
+            if spent + costs[stop] > budget or waste > (budget // 8 if padded else budget * 4):
                 break
-            stop, spent = stop + 1, spent + cost
+            stop, spent = stop + 1, spent + costs[stop]
         try:
             result = work(slice(start, stop))
         except RuntimeError as error:

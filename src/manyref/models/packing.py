@@ -25,7 +25,8 @@ ATTENTION = "manyref_packed"
 
 # Architectures that add positions before the first layer, and mix tokens by attention alone.
 PACKABLE = frozenset(
-    "bert roberta xlm-roberta camembert electra distilbert bart mbart marian pegasus m2m_100".split()
+    "bert roberta xlm-roberta camembert electra distilbert "
+    "bart mbart marian pegasus m2m_100".split()
 )
 
 

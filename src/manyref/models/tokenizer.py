@@ -46,6 +46,21 @@ class Tokenizer:
         room = limit - len(self.prefix) - len(self.suffix)
         return [self.prefix + part + self.suffix for part in split_windows(ids, room, long)]
 
+    def pieces(self, ids: list[int]) -> list[str]:
+        """The text that each token adds. A control token, or part of a character, adds none."""
+        pieces, start, done = [], 0, 0
+        for stop in range(1, len(ids) + 1):
+            before, after = (self._decode(tuple(ids[start:end])) for end in (done, stop))
+            whole = not after.endswith("\ufffd") or stop - done > 3
+            pieces.append(after[len(before) :] if whole else "")
+            if whole:
+                start, done = done, stop
+        return pieces
+
+    def _decode(self, ids: tuple[int, ...]) -> str:
+        kept = [token for token in ids if token not in self._control]
+        return str(self.inner.decode(kept, clean_up_tokenization_spaces=False))
+
     def _raw(self, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
             return []

@@ -81,11 +81,13 @@ def verdict_lines(comparison: Comparison) -> Iterator[str]:
         return
     if comparison.pick:
         tied = f"Statistically tied with it: {', '.join(comparison.tied)}."
-        yield f"Pick: {comparison.pick}. {tied if comparison.tied else 'It is significantly ahead of the rest.'}"
+        rest = tied if comparison.tied else "It is significantly ahead of the rest."
+        yield f"Pick: {comparison.pick}. {rest}"
     if comparison.axes:
         yield f"Pareto front of {' and '.join(comparison.axes)}: {', '.join(comparison.front)}."
     if r := comparison.correlation:
         interval = (
             f" ({number(r['low'], 2)} to {number(r['high'], 2)})" if r["low"] is not None else ""
         )
-        yield f"Correlation of the two over systems: {number(r['value'], 2)}{interval}; below 0 is a trade-off."
+        value = number(r["value"], 2) + interval
+        yield f"Correlation of the two over systems: {value}; below 0 is a trade-off."

@@ -6,11 +6,11 @@ from typing import Literal, get_args
 
 import numpy as np
 
+from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
 from manyref.similarity.base import Similarity, Texts
 from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, ngrams_of
 from manyref.stats.types import Floats, Ints
-from manyref.text.arrays import kernel
 from manyref.text.ngrams import Counts, Ngrams, shared_ngrams, shared_with_any
 
 Smoothing = Literal["exp", "floor", "add-k", "none"]

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
 from manyref.similarity.base import Similarity, Texts
 from manyref.similarity.lexical import ngrams_of
 from manyref.stats.types import Floats, Ints
-from manyref.text.arrays import kernel
 from manyref.text.ngrams import Counts, shared_ngrams
 from manyref.text.tokens import Scheme
 

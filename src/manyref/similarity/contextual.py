@@ -74,8 +74,13 @@ class Contextual(Neural):
         encoder = self._encoder
         key = (encoder, self.long, self.unknown)
         encoded = texts.encoded(key, ids, lambda new: token_vectors(encoder, self._windows(new)))
-        inner = encoder.tokenizer.inner
-        plain = np.ones(len(inner))
-        plain[[n for n in (inner.cls_token_id, inner.sep_token_id) if n is not None]] = 0
-        table = plain if self._rarity is None else self._rarity
+        plain = self._counted()
+        table = plain if self._rarity is None else self._rarity * plain
         return [t.vectors for t in encoded], [shares(table[t.ids], plain[t.ids]) for t in encoded]
+
+    def _counted(self) -> Floats:
+        """By id, 1 for a token that carries weight."""
+        inner = self.tokenizer.inner
+        counted = np.ones(len(inner))
+        counted[[n for n in (inner.cls_token_id, inner.sep_token_id) if n is not None]] = 0
+        return counted

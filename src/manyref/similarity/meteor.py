@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
+from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Similarity, Texts
 from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, stem_ids, tokens_of, vocabulary
 from manyref.stats.types import Floats, Ints
-from manyref.text.arrays import Ragged, kernel
+from manyref.text.arrays import Ragged
 from manyref.text.wordnet import find_wordnet, load_wordnet
 
 

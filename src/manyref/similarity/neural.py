@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from manyref.models.hub import Checkpoint, locate
-from manyref.models.tokenizer import Long
+from manyref.models.tokenizer import Long, Tokenizer
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Similarity
 from manyref.stats.types import Floats
@@ -39,11 +39,16 @@ class Neural(Similarity):
         extra = {"revision": self.checkpoint.revision[:12], "precision": self.hardware.precision}
         return super().settings() | extra
 
-    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's token ids, without the control tokens that frame it."""
+    @property
+    def tokenizer(self) -> Tokenizer:
+        """The model's tokeniser."""
         from manyref.models.loading import load_tokenizer
 
-        return load_tokenizer(self.checkpoint).encode(texts, self.unknown == "keep")
+        return load_tokenizer(self.checkpoint)
+
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+        """Each text's token ids, without the control tokens that frame it."""
+        return self.tokenizer.encode(texts, self.unknown == "keep")
 
 
 def inverse_document_frequency(documents: Iterable[Iterable[int]], vocabulary: int) -> Floats:

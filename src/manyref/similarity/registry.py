@@ -4,12 +4,16 @@ import re
 from typing import Any
 
 from manyref.runtime.errors import InputError
+from manyref.similarity.bartscore import BartScore, Prism
 from manyref.similarity.base import Against, Similarity
 from manyref.similarity.bertscore import BertScore
 from manyref.similarity.bleu import Bleu
 from manyref.similarity.chrf import Chrf, ChrfPlusPlus
 from manyref.similarity.custom import Custom, PairFunction
+from manyref.similarity.learned import Learned
 from manyref.similarity.meteor import Meteor
+from manyref.similarity.moverscore import MoverScore
+from manyref.similarity.nli import Entailment
 from manyref.similarity.rouge import Rouge1, Rouge2, RougeL, RougeLsum
 from manyref.similarity.sbert import SentenceBert
 
@@ -24,6 +28,11 @@ BUILT_IN: dict[str, type[Similarity]] = {
     "meteor": Meteor,
     "bertscore": BertScore,
     "sbert": SentenceBert,
+    "moverscore": MoverScore,
+    "bartscore": BartScore,
+    "prism": Prism,
+    "nli": Entailment,
+    "learned": Learned,
     "custom": Custom,
 }
 _RESERVED = ("accuracy", "diversity", "overall", "self", "coverage", "vendi", "corpus", "column")

@@ -36,7 +36,7 @@ class SentenceBert(Neural):
         self.embeds = self.bounded = self.distance == "cosine"
 
     def prepare(self, run: Run) -> None:
-        """For distances, the floor is that between opposite vectors of the greatest usual length."""
+        """For distances, the floor is that between two opposite vectors of full length."""
         super().prepare(run)
         if self.distance == "euclidean":
             longest = np.linalg.norm(self._encoder.embed(_SHORT_TEXTS), axis=1).max()

@@ -1,19 +1,11 @@
-"""Array types and ragged lists, shared by the compiled kernels."""
+"""Ragged lists as arrays, for the compiled kernels."""
 
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeVar, cast
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from manyref.stats.types import Ints
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-
-
-def kernel(function: _Function) -> _Function:
-    """Compile a function once per machine. It runs without the GIL, so threads use every core."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
 class Ragged(NamedTuple):

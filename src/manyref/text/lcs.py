@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
-from manyref.text.arrays import kernel
 
 _ONE = np.uint64(1)
 _ALL = np.uint64(2**64 - 1)

@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
-from manyref.text.arrays import Ragged, kernel
+from manyref.text.arrays import Ragged
 from manyref.text.tokens import Tokens, mix
 
 Counts = NDArray[np.int32]

@@ -12,8 +12,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
-from manyref.text.arrays import kernel, offsets_of
+from manyref.text.arrays import offsets_of
 
 Scheme = Literal["standard", "13a", "space", "char", "char+space", "alphanumeric", "chrf"]
 

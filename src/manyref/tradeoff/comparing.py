@@ -151,7 +151,7 @@ def _slices(systems: Sequence[Sequence[Example]], by: str) -> dict[str, list[int
         if len(labels) > 1:
             raise InputError(
                 f"{row[0].label}: the systems give {by!r} different values, {sorted(labels)}. "
-                "--by takes a column that describes the example; --system-column one that names systems."
+                "Give --by a column that describes the example, not the system."
             )
         slices.setdefault(min(labels, default="(none)"), []).append(position)
     if list(slices) == ["(none)"]:

@@ -1,0 +1,50 @@
+"""`manyref explain`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from manyref.cli import console, options
+
+
+def explain(
+    outputs: Annotated[list[str], Argument(metavar="OUTPUT...", help="The texts to score.")],
+    reference: Annotated[
+        list[str] | None, Option("--reference", "-r", metavar="TEXT", help="A reference.")
+    ] = None,
+    source: Annotated[
+        str | None, Option("--source", "-s", metavar="TEXT", help="The source.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option("--metric", "-m", help="A form of bartscore or prism.")
+    ] = None,
+    json: options.Json = False,
+    lang: options.Lang = None,
+    device: options.Device = "auto",
+) -> None:
+    """Colour each token of a text by how improbable BARTScore finds it."""
+    from rich.console import Console
+
+    from manyref.data.example import Example
+    from manyref.metrics.explaining import explain_examples
+    from manyref.report.tokens import coloured
+    from manyref.runtime.errors import InputError
+
+    if not reference and not source:
+        raise InputError(
+            "there is nothing to compare with. Give --reference TEXT or --source TEXT."
+        )
+    example = Example(tuple(outputs), tuple(reference or ()), source, place="the command")
+    explained = [
+        part for parts in explain_examples([example], metric, lang, device)[0] for part in parts
+    ]
+    if json:
+        console.print_json(
+            [
+                e._asdict() | {"score": e.score, "tokens": [t._asdict() for t in e.tokens]}
+                for e in explained
+            ]
+        )
+        return
+    for explanation in explained:
+        Console(soft_wrap=True).print(coloured(explanation))

@@ -1,0 +1,150 @@
+"""Fetching a named data set, and reading its upstream files as rows."""
+
+import pickle
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+from urllib.parse import quote
+
+from manyref.data.catalogue import Dataset
+from manyref.data.formats import read_lines
+from manyref.data.reader import read_rows
+from manyref.runtime.errors import InputError
+from manyref.runtime.files import StrPath, cache_folder, write_jsonl
+from manyref.runtime.progress import log
+
+Row = dict[str, Any]
+_COMVE_SPLITS = ("train", "dev", "test")
+
+
+def fetch(
+    dataset: Dataset, data_dir: StrPath | None = None, origin: str | None = None
+) -> list[Path]:
+    """The data set's upstream files: from `data_dir`, the cache, or a verified download."""
+    if data_dir is not None:
+        return [_find(Path(data_dir), name) for name in dataset.files]
+    import pooch
+
+    folder = cache_folder() / "data" / "upstream"
+    origin = (origin or dataset.origin).rstrip("/")
+    if not all((folder / name).exists() for name in dataset.files):
+        size = f"{dataset.megabytes} MB" if dataset.megabytes else "a few MB"
+        log.warning("Downloading %s (%s) from %s.", dataset.name, size, origin)
+    pooch.get_logger().setLevel("WARNING")
+    for name, digest in dataset.files.items():
+        url, target = f"{origin}/{quote(name)}", folder / name
+        try:
+            pooch.retrieve(url, digest, target.name, target.parent)
+        except ValueError as error:
+            raise InputError(
+                f"{url} is not the published file, so it was not kept: {error}"
+            ) from None
+        except OSError as error:
+            if error.errno:  # the disk's fault, not the network's
+                raise
+            raise InputError(
+                f"cannot download {url} ({type(error).__name__}). Check the network, or give a "
+                "copy of that repository with --data-dir."
+            ) from error
+    return [folder / name for name in dataset.files]
+
+
+def _find(folder: Path, name: str) -> Path:
+    path = PurePosixPath(name)
+    short = {"Training  Data": "train", "Dev Data": "dev", "Test Data": "test"}.get(
+        path.parent.name, ""
+    )
+    for place in (folder / name, folder / short / path.name)[: 2 if short else 1]:
+        if place.is_file():
+            return place
+    raise InputError(
+        f"{folder} has no {name}. Give a folder that does, or drop --data-dir to download."
+    )
+
+
+class _PlainUnpickler(pickle.Unpickler):
+    """Builds dicts, lists, texts and numbers. It can reach no class or function, so runs no code."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
+
+
+def splits(dataset: Dataset, files: list[Path]) -> dict[str, list[Row]]:
+    """The rows of each split. A rated set has one split, named like itself."""
+    if dataset.kind == "comve":
+        tables = (read_rows(files[2 * n], files[2 * n + 1], role="source") for n in range(3))
+        return {
+            split: [
+                {"id": e.id, "source": e.source, "references": list(e.references)} for e in table
+            ]
+            for split, table in zip(_COMVE_SPLITS, tables, strict=True)
+        }
+    if dataset.kind == "commongen":
+        return {s: _commongen(s, *files[n : n + 2]) for n, s in ((0, "train"), (2, "dev"))}
+    try:
+        with files[0].open("rb") as file:
+            documents = _PlainUnpickler(file).load()
+        return {
+            dataset.name: [row for key, d in documents.items() for row in _rated(dataset, key, d)]
+        }
+    except (
+        pickle.UnpicklingError,
+        EOFError,
+        LookupError,
+        AttributeError,
+        TypeError,
+        ValueError,
+    ) as error:
+        raise InputError(
+            f"{files[0]} is not the {dataset.name} file: {error}. Fetch it again."
+        ) from None
+
+
+def _rated(dataset: Dataset, key: object, document: Row) -> Iterator[Row]:
+    references = document.get("ref_summs") or [document.get("ref_summ") or document["ref"]]
+    # Sets without references have the source in their place.
+    references = [] if references == [document["src"]] and "ref" not in document else references
+    row = {"id": str(key), "source": document["src"], "references": references}
+    if dataset.kind == "translations":
+        yield row | {side: [document[side]["sys"]] for side in ("better", "worse")}
+    elif dataset.kind == "data-to-text":
+        yield row | {"outputs": [document["sys_summ"]], "human": document["scores"]}
+    elif dataset.kind == "ranked summaries":
+        sides = {"better": "correct", "worse": "incorrect"}
+        yield row | {
+            side: [document["sys_summs"][name]["sys_summ"]] for side, name in sides.items()
+        }
+    else:
+        for system, summary in document["sys_summs"].items():
+            yield row | {
+                "system": str(system),
+                "outputs": [summary["sys_summ"]],
+                "human": summary["scores"],
+            }
+
+
+def _commongen(split: str, sources: Path, targets: Path) -> list[Row]:
+    lines = read_lines(sources), read_lines(targets)
+    if len(lines[0]) != len(lines[1]):
+        raise InputError(f"{sources} has {len(lines[0])} lines but {targets} has {len(lines[1])}.")
+    references: dict[str, list[str]] = {}
+    for source, target in zip(*lines, strict=True):
+        references.setdefault(source, []).append(target)
+    return [
+        {"id": f"{split}-{n}", "source": s, "references": r}
+        for n, (s, r) in enumerate(references.items())
+    ]
+
+
+def save(dataset: Dataset, files: list[Path], folder: Path | None = None) -> list[Path]:
+    """Write each split as JSON Lines."""
+    folder = folder or cache_folder() / "data"
+    folder.mkdir(parents=True, exist_ok=True)
+    written = []
+    for split, rows in splits(dataset, files).items():
+        written.append(
+            folder
+            / (f"{split}.jsonl" if split == dataset.name else f"{dataset.name}_{split}.jsonl")
+        )
+        write_jsonl(written[-1], rows)
+    return written

@@ -1,0 +1,74 @@
+"""Choosing BARTScore's prompt on half of the sources, and reporting it on the other half."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from manyref.meta.agreement import agreement
+from manyref.meta.evaluation import Evaluation, Trial
+from manyref.meta.protocols import Level
+from manyref.meta.rated import Rated
+from manyref.metrics.names import parse_options, with_option
+from manyref.runtime.errors import InputError
+from manyref.similarity.bartscore import BartScore
+from manyref.similarity.prompts import load_prompts
+
+
+def search_prompts(
+    rated: Rated,
+    metric: str = "bartscore",
+    prompts: str = "builtin",
+    statistic: str | None = None,
+    level: Level | None = None,
+    **settings: Any,
+) -> Evaluation:
+    """The metric without a prompt and with the best one, on rows that the search did not see.
+
+    The best prompt has the highest mean statistic over the aspects.
+    """
+    name, _, typed = metric.partition(":")
+    options = parse_options(typed)
+    if options.keys() & {"prompt", "prompts"}:
+        raise InputError(f"{metric} has a prompt already. Drop it to search for one.")
+    plain = name
+    for key in (key for key in options if key != "side"):
+        plain = with_option(plain, key, options[key])
+    statistics = [statistic] if statistic else []
+    similarities = Trial(rated, plain, statistics, level, **settings).metrics[0].similarities
+    if len(similarities) != 1 or not isinstance(similarities[0], BartScore):
+        raise InputError(f"{metric} takes no prompt. Use bartscore or prism.")
+    if rated.sources.max() < 3:
+        raise InputError(
+            f"{rated.name} has fewer than four sources, too few to search and report on."
+        )
+
+    searched = rated.shuffled_sources(settings.get("seed", 0)) % 2 == 0
+    seen, unseen = (rated.subset(np.flatnonzero(half)) for half in (searched, ~searched))
+    candidates = [
+        with_option(metric, "prompt", p) for p in load_prompts(prompts, similarities[0].against)
+    ]
+    search = Trial(seen, candidates, statistics, level, **settings)
+
+    def merit(scores: Any) -> float:
+        values = [
+            agreement(seen, scores, h, search.statistics[0], search.level, 0)[0]
+            for h in seen.ratings.values()
+        ]
+        return float(np.nan_to_num(values, nan=-1).mean())
+
+    merits = {candidate: merit(scores) for candidate, scores in search.scores().items()}
+    best = max(merits, key=merits.__getitem__)
+    report = Trial(
+        replace(unseen, name=f"{rated.name} (held out)"),
+        [plain, best],
+        statistics,
+        level,
+        **settings,
+    )
+    note = (
+        f"{rated.name}: of {len(candidates)} prompts, {best} did best on the {len(seen.rows):,} "
+        f"rows searched ({search.statistics[0]} {merits[best]:.3f}). The results are for the "
+        f"other {len(unseen.rows):,}."
+    )
+    return Evaluation(report.results(report.scores()), [note])

@@ -1,0 +1,164 @@
+"""Rated data: examples with human ratings, or pairs of a better and a worse output."""
+
+import functools
+import random
+import re
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from manyref.data.arguments import from_rows
+from manyref.data.catalogue import DATASETS, find_dataset
+from manyref.data.cells import as_number, as_texts
+from manyref.data.columns import Columns, normalise
+from manyref.data.datasets import fetch, splits
+from manyref.data.example import Example
+from manyref.data.reader import read_rows, system_names
+from manyref.meta.protocols import Protocol, protocol_of
+from manyref.runtime.errors import InputError
+from manyref.runtime.files import StrPath
+from manyref.stats.types import Floats, Ints
+
+
+@dataclass
+class Rated:
+    """Rows in order of their source. For ranked pairs, a row is two examples: better, worse."""
+
+    name: str
+    rows: list[tuple[Example, ...]]
+    sources: Ints  # a number for each row's source, from 0
+    ratings: dict[str, Floats]  # by aspect; NaN where a row has none
+    protocol: Protocol
+
+    @property
+    def paired(self) -> bool:
+        """Whether the rows are ranked pairs."""
+        return len(self.rows[0]) == 2
+
+    def subset(self, at: Sequence[int] | Ints) -> "Rated":
+        """Some of the rows."""
+        return replace(
+            self,
+            rows=[self.rows[n] for n in at],
+            sources=np.unique(self.sources[at], return_inverse=True)[1],
+            ratings={aspect: values[at] for aspect, values in self.ratings.items()},
+        )
+
+    def shuffled_sources(self, seed: int) -> Ints:
+        """For each row, the place of its source in a random order."""
+        count = int(self.sources.max()) + 1
+        return np.array(random.Random(seed).sample(range(count), count))[self.sources]
+
+
+def load_rated(
+    data: Any,
+    data_dir: StrPath | None = None,
+    columns: Columns | None = None,
+    human: Sequence[str] = (),
+    limit: int | None = None,
+    sample: int | None = None,
+    seed: int = 0,
+) -> Rated:
+    """Load a named data set, a file, or rows.
+
+    `limit` keeps the first rows, and `sample` as many from random sources. Either takes a source's
+    rows together.
+    """
+    if limit is not None and sample is not None:
+        raise InputError("give --limit or --sample, not both.")
+    if (size := limit if sample is None else sample) is not None and size < 2:
+        raise InputError(f"a statistic needs at least two rows, not {size}.")
+    protocol = Protocol()
+    if not isinstance(data, str | Path):
+        name, examples = "rows", from_rows(data)
+    elif str(data) == "-" or (
+        Path(data).exists() and not (Path(data).is_dir() and str(data).lower() in DATASETS)
+    ):
+        columns = replace(columns or Columns(), other=tuple(human))
+        name, examples = system_names([data])[0], read_rows(data, columns=columns)
+    else:
+        dataset = find_dataset(str(data))
+        name, protocol = dataset.name, protocol_of(dataset)
+        examples = from_rows(splits(dataset, fetch(dataset, data_dir))[name])
+    rated = _rated(name, examples, protocol, human)
+    if size is not None:
+        order = np.argsort(
+            rated.sources if sample is None else rated.shuffled_sources(seed), kind="stable"
+        )
+        rated = rated.subset(np.sort(order[:size]))
+    if protocol.detokenize:
+        rated.rows = [tuple(map(_detokenized, row)) for row in rated.rows]
+    return rated
+
+
+def _rated(name: str, examples: list[Example], protocol: Protocol, human: Sequence[str]) -> Rated:
+    # Without any references, a metric that wants them gets the source, as in the paper.
+    stand_in = not any(example.references for example in examples)
+    numbers: dict[Hashable, int] = {}
+    entries = []
+    for position, example in enumerate(examples):
+        cells = {normalise(str(key)): value for key, value in example.columns.items()}
+        if stand_in and example.source:
+            example = replace(example, references=(example.source,))
+        try:
+            if "better" in cells and "worse" in cells and not human:
+                row = tuple(
+                    replace(example, outputs=as_texts(cells[side])) for side in ("better", "worse")
+                )
+                ratings = {protocol.aspect: 1.0}
+            else:
+                row, ratings = (example,), _ratings(cells, human)
+        except InputError as error:
+            raise InputError(f"{example.label}: {error}") from None
+        key = example.id if protocol.level == "source" else example.source or example.key
+        entries.append((numbers.setdefault(key or position, len(numbers)), row, ratings))
+    if len({len(row) for _, row, _ in entries}) > 1:
+        raise InputError(f"{name} mixes rated rows and ranked pairs. Put them in two files.")
+    entries.sort(key=lambda entry: entry[0])
+    aspects = dict.fromkeys(aspect for _, _, ratings in entries for aspect in ratings)
+    if missing := [column for column in human if normalise(column) not in aspects] or not aspects:
+        raise InputError(
+            f"{name} has no {'ratings' if missing is True else missing}. Rows need `human`, or `better` and "
+            f"`worse`; --human names another column. They have {list(examples[0].columns)}."
+        )
+    table = {a: np.array([ratings.get(a, np.nan) for _, _, ratings in entries]) for a in aspects}
+    return Rated(
+        name, [row for _, row, _ in entries], np.array([n for n, _, _ in entries]), table, protocol
+    )
+
+
+def _ratings(cells: dict[str, Any], human: Sequence[str]) -> dict[str, float]:
+    found = {}
+    for column, value in cells.items():
+        if column == "human" and isinstance(value, Mapping):
+            found |= {normalise(str(aspect)): rating for aspect, rating in value.items()}
+        elif named := re.fullmatch(r"human(?:[._](.+))?", column):
+            found[named[1] or column] = value
+    if human:
+        every = cells | found
+        found = {name: every[name] for name in map(normalise, human) if name in every}
+    return {aspect: as_number(value) for aspect, value in found.items()}
+
+
+def _detokenized(example: Example) -> Example:
+    return replace(
+        example,
+        outputs=tuple(map(_detokenize, example.outputs)),
+        references=tuple(map(_detokenize, example.references)),
+        source=example.source and _detokenize(example.source),
+    )
+
+
+@functools.lru_cache(maxsize=4096)
+def _detokenize(text: str) -> str:
+    return str(_moses().detokenize(text.split(" ")))
+
+
+@functools.cache
+def _moses() -> Any:
+    from sacremoses import MosesDetokenizer
+
+    return MosesDetokenizer(lang="en")

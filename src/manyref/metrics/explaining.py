@@ -1,0 +1,102 @@
+"""`manyref.explain`: which tokens of an output a likelihood metric found improbable."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from manyref.data.arguments import from_lists
+from manyref.data.example import Example, is_blank
+from manyref.metrics.engine import prepare
+from manyref.metrics.names import Parser
+from manyref.metrics.reductions import Accuracy
+from manyref.metrics.scoring import start_run
+from manyref.runtime.errors import InputError
+from manyref.similarity.bartscore import BartScore
+
+
+class Token(NamedTuple):
+    """A token's text (empty for a control token), its log-probability and its share of the score."""
+
+    text: str
+    log_prob: float
+    weight: float
+
+
+class Explanation(NamedTuple):
+    """The tokens of `target`, scored given the text `given`."""
+
+    direction: str
+    given: str
+    target: str
+    tokens: list[Token]
+
+    @property
+    def score(self) -> float:
+        """The weighted mean log-probability."""
+        return sum(token.log_prob * token.weight for token in self.tokens)
+
+
+def explain(
+    output: str,
+    references: Any = None,
+    source: str | None = None,
+    metric: str | None = None,
+    *,
+    lang: str | None = None,
+    device: str = "auto",
+) -> list[Explanation]:
+    """Score each token, against the source or the best reference: one entry a direction.
+
+    The metric is a form of bartscore or prism. By default it is bartscore, with
+    direction=faithfulness when there are no references.
+    """
+    (example,) = from_lists([[output]], None if references is None else [references], [source])
+    return explain_examples([example], metric, lang, device)[0][0]
+
+
+def explain_examples(
+    examples: Sequence[Example],
+    metric: str | None = None,
+    lang: str | None = None,
+    device: str = "auto",
+) -> list[list[list[Explanation]]]:
+    """For each example and each of its outputs, what `explain` gives. A blank output has nothing."""
+    default = "bartscore" if examples[0].references else "bartscore:direction=faithfulness"
+    chosen = Parser().metric(metric or default)
+    if not isinstance(chosen, Accuracy) or not isinstance(chosen.similarity, BartScore):
+        raise InputError(f"{chosen.name} has no per-token scores. Use bartscore or prism.")
+    prepare([chosen], start_run([examples], lang, device))
+    return explanations(chosen.similarity, examples, chosen.against == "source")
+
+
+def explanations(
+    similarity: BartScore, examples: Sequence[Example], of_source: bool
+) -> list[list[list[Explanation]]]:
+    """Explain with a prepared similarity."""
+    ways = ("precision", "recall") if similarity.direction == "f" else (similarity.direction,)
+
+    def candidates(example: Example, output: str) -> list[list[tuple[str, str]]]:
+        others = [example.source or ""] if of_source else example.references
+        return [[(output, o) if way == "recall" else (o, output) for way in ways] for o in others]
+
+    pairs = [
+        p
+        for e in examples
+        for o in e.outputs
+        if not is_blank(o)
+        for c in candidates(e, o)
+        for p in c
+    ]
+    distinct = list(dict.fromkeys(pairs))
+    tokens = dict(zip(distinct, similarity.explain(distinct), strict=True))
+
+    def best(example: Example, output: str) -> list[Explanation]:
+        found = (
+            [
+                Explanation(way, *pair, [Token(*t) for t in tokens[pair]])
+                for way, pair in zip(ways, c, strict=True)
+            ]
+            for c in candidates(example, output)
+        )
+        return max(found, key=lambda parts: sum(part.score for part in parts))
+
+    return [[[] if is_blank(o) else best(e, o) for o in e.outputs] for e in examples]

@@ -1,0 +1,239 @@
+"""The log-probability of each token of a target, given a source."""
+
+import functools
+import pickle
+import zipfile
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+from torch import Tensor, nn
+from transformers.modeling_outputs import BaseModelOutput
+
+from manyref.models.encoder import Encoder
+from manyref.models.hardware import Hardware, run_batches
+from manyref.models.hub import Checkpoint
+from manyref.models.linear import PackedLinear, prepack
+from manyref.models.loading import load_network, load_tokenizer, quietly
+from manyref.models.packing import enable_packing, packed
+from manyref.models.prefixes import pack_prefixes
+from manyref.runtime import progress
+from manyref.runtime.errors import InputError
+
+Ids = tuple[int, ...]
+_REMEMBERED_CELLS = 1 << 26  # of encoder states kept for a later call: 256 MB
+_PLAIN_LOGITS = 1 << 25  # at a time, where the network's own head makes them
+
+
+class Head:
+    """The output layer, in slabs of the vocabulary, so that all the logits never exist at once."""
+
+    def __init__(self, network: Any) -> None:
+        layer = network.get_output_embeddings()
+        self._weight: Tensor = layer.weight.detach()
+        biases = (layer.bias, getattr(network, "final_logits_bias", None))
+        self._bias = self._weight.new_zeros(len(self._weight))
+        for bias in (bias for bias in biases if bias is not None):
+            self._bias += bias.detach().flatten()
+        width = 1024 if self._weight.device.type == "cpu" else 8192
+        slabs = zip(self._weight.split(width), self._bias.split(width), strict=True)
+        self._slabs = [PackedLinear(weight, bias) for weight, bias in slabs]
+
+    def log_probs(self, states: Tensor, positions: Tensor, tokens: Tensor) -> Tensor:
+        """The log-probability of `tokens[k]` after `states[positions[k]]`."""
+        totals = torch.stack([_log_sum_exp(slab(states)) for slab in self._slabs]).logsumexp(0)
+        chosen = (states[positions].float() * self._weight[tokens].float()).sum(1)
+        return chosen + self._bias[tokens] - totals[positions]
+
+    def logits(self, states: Tensor) -> Tensor:
+        """Every logit, for a few states."""
+        return torch.cat([slab(states) for slab in self._slabs], dim=1).float()
+
+
+def _log_sum_exp(logits: Tensor) -> Tensor:
+    top = logits.amax(1, keepdim=True)
+    return logits.sub_(top).exp_().sum(1, dtype=torch.float32).log_() + top[:, 0]
+
+
+class Seq2Seq:
+    """A sequence-to-sequence network. A source is encoded once for all its targets."""
+
+    def __init__(self, network: Any, checkpoint: Checkpoint, hardware: Hardware) -> None:
+        self.network, self.hardware = network, hardware
+        self.encoder = Encoder(network.get_encoder(), load_tokenizer(checkpoint), hardware)
+        self.decoder = network.get_decoder()
+        if self.encoder.packs:
+            enable_packing(self.decoder)
+
+    @functools.cached_property
+    def head(self) -> Head:
+        """The output layer, for inference."""
+        return Head(self.network)
+
+    def decoder_input(self, target: Sequence[int]) -> list[int]:
+        """What the decoder reads while it predicts `target`."""
+        config = self.network.config
+        start = config.decoder_start_token_id
+        if config.model_type == "mbart":  # it starts from the token that ends the target
+            start = target[-1]
+        elif start is None:
+            start = self.network.generation_config.decoder_start_token_id or config.pad_token_id
+        return [start, *target[:-1]]
+
+    @torch.inference_mode()
+    def log_probs(
+        self, pairs: Sequence[tuple[Ids, Ids]], memory: dict[Ids, Tensor] | None = None
+    ) -> list[NDArray[np.float32]]:
+        """For each (source, target), a log-probability a target token.
+
+        `memory` keeps a bounded amount of encoder states from one call to the next.
+        """
+        targets: dict[Ids, list[Ids]] = {}
+        for source, target in dict.fromkeys(pairs):
+            targets.setdefault(source, []).append(target)
+        results = {}
+        with progress.task("Scoring pairs", sum(map(len, targets.values()))) as advance:
+            for states in self._encoded(list(targets), {} if memory is None else memory):
+                batch = [
+                    (source, target) for source in states for target in sorted(targets[source])
+                ]
+                costs = [len(target) for _, target in batch]
+                budget = 2 * self.hardware.batch_tokens
+                if not self.encoder.packs:  # each target brings its own copy of the source
+                    costs = [
+                        cost + len(source) // 4
+                        for cost, (source, _) in zip(costs, batch, strict=True)
+                    ]
+                    budget = min(budget, _PLAIN_LOGITS // self.network.config.vocab_size)
+                for part, values in run_batches(
+                    costs, budget, lambda part: self._score(batch[part], states)
+                ):
+                    ends = np.cumsum([len(target) for _, target in batch[part]])
+                    results.update(zip(batch[part], np.split(values, ends[:-1]), strict=True))
+                    advance(len(ends))
+        return [results[pair] for pair in pairs]
+
+    def _encoded(
+        self, sources: list[Ids], memory: dict[Ids, Tensor]
+    ) -> Iterator[dict[Ids, Tensor]]:
+        """Batches of sources with their states."""
+        known = [source for source in sources if source in memory]
+        new = [source for source in sources if source not in memory]
+        for part, _ in run_batches(
+            list(map(len, known)), self.hardware.batch_tokens, lambda part: None
+        ):
+            yield {source: memory[source] for source in known[part]}
+        held = sum(states.numel() for states in memory.values())
+        for batch, joined in self.encoder.batches(
+            new, lambda batch: self.encoder.forward([new[n] for n in batch]), ""
+        ):
+            parts = joined.split([len(new[n]) for n in batch])
+            states = {new[n]: part for n, part in zip(batch, parts, strict=True)}
+            if (held := held + joined.numel()) <= _REMEMBERED_CELLS:
+                memory.update(states)
+            yield states
+
+    def _score(
+        self, pairs: list[tuple[Ids, Ids]], states: dict[Ids, Tensor]
+    ) -> NDArray[np.float32]:
+        sources = {source: n for n, source in enumerate(dict.fromkeys(s for s, _ in pairs))}
+        owners = [sources[source] for source, _ in pairs]
+        targets, encoded = [target for _, target in pairs], [states[source] for source in sources]
+        tokens = torch.tensor(
+            [t for target in targets for t in target], device=self.hardware.device
+        )
+        if self.encoder.packs:
+            values = self.head.log_probs(*self.decode(encoded, owners, targets), tokens)
+        else:
+            values = -nn.functional.cross_entropy(
+                self.plain_logits(encoded, owners, targets), tokens, reduction="none"
+            )
+        return values.float().cpu().numpy()
+
+    def decode(
+        self,
+        sources: Sequence[Tensor],
+        owners: Sequence[int],
+        targets: Sequence[Sequence[int]],
+        share: bool = True,
+    ) -> tuple[Tensor, Tensor]:
+        """The decoder's packed states, and which of them predicts each target token."""
+        inputs = list(map(self.decoder_input, targets))
+        device = self.hardware.device
+        packing, positions = pack_prefixes(inputs, owners, list(map(len, sources)), device, share)
+        with packed(packing):
+            states = self.decoder(
+                input_ids=self.encoder.tensor(inputs),
+                encoder_hidden_states=torch.cat(list(sources))[None],
+                use_cache=False,
+            ).last_hidden_state
+        return states[0], torch.from_numpy(positions).to(device)
+
+    def plain_logits(
+        self, sources: Sequence[Tensor], owners: Sequence[int], targets: Sequence[Sequence[int]]
+    ) -> Tensor:
+        """The logits for each target token, by the network's own padded forward pass."""
+        logits: Tensor = self.network(
+            encoder_outputs=BaseModelOutput(
+                nn.utils.rnn.pad_sequence([sources[n] for n in owners], batch_first=True)
+            ),
+            attention_mask=self.encoder.mask([sources[n] for n in owners]),
+            decoder_input_ids=self.encoder.tensor(list(map(self.decoder_input, targets))),
+            use_cache=False,
+        ).logits
+        return logits[self.encoder.mask(targets).bool()].float()
+
+
+def check_seq2seq(checkpoint: Checkpoint) -> None:
+    """Refuse, before loading it, a model that has no decoder."""
+    from transformers.models.auto.modeling_auto import (
+        MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES as known,
+    )
+
+    if checkpoint.config.get("model_type") not in known:
+        raise InputError(
+            f"{checkpoint.name} is not a sequence-to-sequence model. Use one like BART or T5."
+        )
+
+
+@functools.cache
+def load_seq2seq(
+    checkpoint: Checkpoint, hardware: Hardware, state: tuple[Path, str] | None = None
+) -> Seq2Seq:
+    """Load a network for inference, once a process. `state` is a state dict's path and digest."""
+    network = load_network(checkpoint, "AutoModelForSeq2SeqLM", hardware)
+    if state:
+        _load_state(network, state[0])
+    model = Seq2Seq(network, checkpoint, hardware)
+    prepack(network, keep=network.get_output_embeddings() if model.encoder.packs else None)
+    return model
+
+
+def _load_state(network: Any, path: Path) -> None:
+    """Load fine-tuned weights. Only tensors are read, so no code in the file can run."""
+    with quietly(str(path)):
+        if path.suffix == ".safetensors":
+            state = load_file(path)
+        else:
+            try:
+                state = torch.load(
+                    path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path)
+                )
+            except (pickle.UnpicklingError, EOFError, KeyError, IndexError) as error:
+                raise InputError(
+                    f"{path} is not a file of plain tensors, so it is not read. Save a state_dict()."
+                ) from error
+        if not isinstance(state, dict) or not all(
+            isinstance(value, Tensor) for value in state.values()
+        ):
+            raise InputError(f"{path} is not a state dict. Save the model's state_dict() alone.")
+        state = {key.removeprefix("module."): value for key, value in state.items()}
+        network.load_state_dict(state, strict=False)
+    own = dict(network.named_parameters(remove_duplicate=False))
+    loaded = {id(own[key]) for key in own.keys() & state.keys()}  # tied weights need one name
+    if missing := [key for key, weight in own.items() if id(weight) not in loaded]:
+        raise InputError(f"{path} lacks {missing[0]}. Give the model that it was fine-tuned from.")

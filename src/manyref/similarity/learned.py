@@ -1,0 +1,90 @@
+"""A regression cross-encoder as a similarity, which is how BLEURT checkpoints run."""
+
+import math
+from dataclasses import dataclass
+from itertools import permutations
+from typing import Any, Literal
+
+import numpy as np
+from scipy.special import expit
+
+from manyref.runtime.errors import InputError
+from manyref.runtime.options import option
+from manyref.similarity.base import Run, Texts
+from manyref.similarity.neural import Neural
+from manyref.stats.types import Floats, Ints
+
+_PROBES = ("The ferry leaves at noon.", "Mix two eggs with flour and milk.", "qx 77 zzv", ".")
+
+
+@dataclass(kw_only=True, eq=False)
+class Learned(Neural):
+    """The score that a cross-encoder trained on ratings gives the pair."""
+
+    cost = "stsb-distilroberta-base, 330 MB; a pass a pair"
+    english = "cross-encoder/stsb-distilroberta-base"
+    multilingual = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
+
+    first: Literal["reference", "output"] = option("reference", "which text the model reads first")
+    activation: Literal["none", "sigmoid"] | None = option(
+        None, "none, unless the model is a default or its configuration names the sigmoid"
+    )
+
+    def __post_init__(self) -> None:
+        self.activation = self.activation or (None if self.model else "sigmoid")
+        self.bounded = self.activation == "sigmoid"
+
+    def prepare(self, run: Run) -> None:
+        """Raw scores have no bounds, so the floor and ceiling are measured on fixed probes."""
+        super().prepare(run)
+        config = self.checkpoint.config
+        if len(config.get("id2label", "01")) != 1:
+            raise InputError(
+                f"{self.model} is not a regression model with one output. For entailment use nli."
+            )
+        named = f"{config.get('sentence_transformers')}{config.get('sbert_ce_default_activation_function')}"
+        self.activation = self.activation or ("sigmoid" if "Sigmoid" in named else "none")
+        if self.activation == "none":
+            every = range(len(_PROBES))
+            left, right = np.array([*permutations(every, 2), *zip(every, every, strict=True)]).T
+            probed = self.pairs(Texts(_PROBES), left, right)
+            self.floor, self.ceiling = (
+                float(math.floor(probed.min())),
+                math.ceil(probed.max() * 10) / 10,
+            )
+
+    def settings(self) -> dict[str, Any]:
+        """With the range, which blanks take their scores from."""
+        return super().settings() | {"range": f"{self.floor:g}..{self.ceiling:g}"}
+
+    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
+        """A pair that is too long is cut into aligned parts, whose scores are averaged."""
+        from manyref.models.classifier import load_classifier
+
+        classifier = load_classifier(self.checkpoint, self.hardware.resolved())
+        sides = (right, left) if self.first == "reference" else (left, right)
+        firsts, seconds = (
+            texts.encoded((self.tokenizer, self.unknown), ids, self.tokenize) for ids in sides
+        )
+        parts = [self._parts(a, b, classifier.room) for a, b in zip(firsts, seconds, strict=True)]
+        logits = classifier.logits([pair for pairs in parts for pair in pairs])[:, 0]
+        counts = np.array(list(map(len, parts)))
+        scores = expit(logits) if self.activation == "sigmoid" else logits
+        return np.asarray(np.add.reduceat(scores, np.cumsum(counts) - counts) / counts)
+
+    def _parts(self, a: list[int], b: list[int], room: int) -> list[tuple[list[int], list[int]]]:
+        if len(a) + len(b) <= room:
+            return [(a, b)]
+        if self.long == "truncate":  # the longer text loses tokens first
+            return [(a[: max(room - len(b), room // 2)], b[: max(room - len(a), room - room // 2)])]
+        whole = [len(text) <= room // 2 for text in (a, b)]  # a short text goes with every part
+        spare = room - 2 - sum(len(text) for text, keep in zip((a, b), whole, strict=True) if keep)
+        count = -(-sum(len(t) for t, keep in zip((a, b), whole, strict=True) if not keep) // spare)
+        cut = [
+            [
+                text if keep else text[len(text) * n // count : len(text) * (n + 1) // count]
+                for n in range(count)
+            ]
+            for text, keep in zip((a, b), whole, strict=True)
+        ]
+        return list(zip(*cut, strict=True))

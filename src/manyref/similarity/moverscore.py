@@ -1,0 +1,61 @@
+"""MoverScore (Zhao et al. 2019), in the unigram form of its authors' second version."""
+
+import functools
+import string
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from manyref.models.tokenizer import Tokenizer
+from manyref.runtime.options import option
+from manyref.similarity.base import Texts, renumber
+from manyref.similarity.contextual import Contextual
+from manyref.stats.types import Floats, Ints
+
+
+@dataclass(kw_only=True, eq=False)
+class MoverScore(Contextual):
+    """One minus the word mover's distance between contextual token vectors, up to 1."""
+
+    cost = "distilbert-base-uncased, 270 MB"
+    english = "distilbert/distilbert-base-uncased"
+    multilingual = "google-bert/bert-base-multilingual-cased"
+    floor: float = -1.0
+    symmetric: bool = True
+
+    idf: bool = option(True, "weight tokens by their rarity among the run's references")
+    tokens: Literal["words", "all"] = option("words", "words leaves out punctuation and ## pieces")
+
+    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
+        """Solve each pair's transport problem exactly."""
+        import ot
+
+        used, left, right = renumber(len(texts), left, right)
+        tensors, weights = self.vectors(texts, used)
+        vectors = [t.cpu().numpy()[w > 0] for t, w in zip(tensors, weights, strict=True)]
+        masses = [w[w > 0] for w in weights]
+        scores = np.ones(len(left))
+        for n in np.flatnonzero(left != right):
+            a, b = (vectors[side[n]].astype(np.float64) for side in (left, right))
+            squares = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
+            cost = ot.emd2(
+                masses[left[n]], masses[right[n]], np.sqrt(squares.clip(0)), numItermax=10**9
+            )
+            scores[n] = 1 - cost
+        return scores
+
+    def _counted(self) -> Floats:
+        counted = super()._counted()
+        return counted * _words(self.tokenizer) if self.tokens == "words" else counted
+
+
+@functools.cache
+def _words(tokenizer: Tokenizer) -> Floats:
+    """By id, 1 for a token that starts a word."""
+    tokens = tokenizer.inner.convert_ids_to_tokens(range(len(tokenizer.inner)))
+    marks = set(string.punctuation)
+    return np.array(
+        [not (t is None or t.startswith("##") or t.lstrip("Ġ▁") in marks) for t in tokens],
+        dtype=float,
+    )

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -70,3 +72,30 @@ def cli(capsys):
         return printed
 
     return run
+
+
+@pytest.fixture(scope="session")
+def browser():
+    """Real Chromium: the system's, or else Playwright's own."""
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        quiet = ["--disable-background-networking", "--disable-component-update"]
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=quiet)
+
+
+@pytest.fixture
+def page(browser):
+    """A page on which a script error, a dialog or a request to another host fails the test."""
+    context = browser.new_context()
+    page, faults = context.new_page(), []
+    page.set_default_timeout(15000)
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+    context.route(
+        re.compile(r"https?://(?!127\.0\.0\.1[:/])"),
+        lambda route: (faults.append(route.request.url), route.abort()),
+    )
+    yield page
+    context.close()
+    assert faults == []

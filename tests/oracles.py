@@ -61,3 +61,35 @@ def bert_scorer(model, layer, **options):
     if "Roberta" in type(scorer._tokenizer).__name__[:7]:
         scorer._tokenizer = AutoTokenizer.from_pretrained(model, add_prefix_space=True)
     return scorer
+
+
+class PlainBartScore:
+    """BARTScore by its definition: one padded forward pass for every few pairs."""
+
+    def __init__(self, model, device="cpu", dtype="float32"):
+        from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
+
+        self.tokenizer = AutoTokenizer.from_pretrained(model)
+        self.model = AutoModelForSeq2SeqLM.from_pretrained(model, dtype=dtype).to(device).eval()
+
+    def token_log_probs(self, givens, targets):
+        import torch
+
+        padded = {"padding": True, "truncation": True, "max_length": 1024, "return_tensors": "pt"}
+        given = self.tokenizer(list(givens), **padded).to(self.model.device)
+        target = self.tokenizer(text_target=list(targets), **padded).to(self.model.device)
+        labels = target["input_ids"]
+        with torch.no_grad():
+            logits = self.model(given["input_ids"], given["attention_mask"], labels=labels).logits
+            return logits.log_softmax(-1).gather(-1, labels[..., None])[..., 0].float(), target[
+                "attention_mask"
+            ]
+
+    def __call__(self, givens, targets, batch=4):
+        scores = []
+        for start in range(0, len(givens), batch):
+            log_probs, mask = self.token_log_probs(
+                givens[start : start + batch], targets[start : start + batch]
+            )
+            scores += ((log_probs * mask).sum(1) / mask.sum(1)).tolist()
+        return scores

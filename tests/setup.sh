@@ -6,3 +6,5 @@ debian() { [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update
 
 .venv/bin/python -c 'from manyref.text.wordnet import find_wordnet; find_wordnet()' 2>/dev/null ||
     debian wordnet-base || .venv/bin/python -m nltk.downloader -e -d .venv/nltk_data wordnet
+
+command -v chromium >/dev/null || debian chromium || .venv/bin/playwright install chromium

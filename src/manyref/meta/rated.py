@@ -154,7 +154,9 @@ def _detokenized(example: Example) -> Example:
 
 @functools.lru_cache(maxsize=4096)
 def _detokenize(text: str) -> str:
-    return str(_moses().detokenize(text.split(" ")))
+    # Moses joins 's only to a letter or digit, and sacremoses to anything: hide those cases from it.
+    guarded = re.sub(r"(?<=[\W_]) (?='[^\W\d_])", " \ue000", text)
+    return str(_moses().detokenize(guarded.split(" "))).replace("\ue000", "")
 
 
 @functools.cache

@@ -1,0 +1,85 @@
+"""MoverScore, learned metrics and entailment against direct computations."""
+
+from statistics import fmean
+
+import numpy as np
+import pytest
+import torch
+from pytest import approx
+from scipy.optimize import linprog
+from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
+
+import manyref
+from tests.helpers import value
+
+NLI = ("neutral", "ENTAILMENT", "contradiction")
+OUTPUTS = ["The ferry leaves at noon.", "No.", "We sell warm bread and cold milk every day."]
+REFERENCES = ["At noon the boat departs, they say.", "It snowed.", "Bread."]
+
+
+def logits(folder, firsts, seconds):
+    inputs = AutoTokenizer.from_pretrained(folder)(
+        firsts, seconds, padding=True, return_tensors="pt"
+    )
+    with torch.no_grad():
+        return AutoModelForSequenceClassification.from_pretrained(folder)(**inputs).logits
+
+
+def test_moverscore_solves_the_transport_problem(models):
+    tokenizer, model = (
+        AutoTokenizer.from_pretrained(models("bert")),
+        AutoModel.from_pretrained(models("bert")),
+    )
+    texts = ["the cat sat.", "a dog, running"]
+    states = [
+        model(**tokenizer(t, return_tensors="pt")).last_hidden_state[0].detach() for t in texts
+    ]
+    a, b = (
+        torch.nn.functional.normalize(s[kept])
+        for s, kept in zip(states, ([1, 2, 3], [1, 2, 4]), strict=True)
+    )
+    sums = np.vstack([np.kron(np.eye(3), np.ones(3)), np.kron(np.ones(3), np.eye(3))])
+    cost = linprog(torch.cdist(a, b).flatten().numpy(), A_eq=sums, b_eq=np.full(6, 1 / 3)).fun
+    name = f"moverscore:model={models('bert')}"
+    assert value(f"{name},idf=false", *texts) == approx(1 - cost, abs=1e-4)
+    assert value(name, texts[0], texts[0]) == 1
+    assert -1 <= value(name, "...", texts[0]) < 1
+
+
+@pytest.mark.parametrize("kind", ["bert", "roberta", "electra", "distilbert", "deberta-v2", "bart"])
+def test_learned(models, kind):
+    folder = models(kind, ["score"])
+    name = f"learned:model={folder}"
+    result = manyref.score(
+        OUTPUTS, REFERENCES, metrics=[name, f"{name},first=output,activation=sigmoid"]
+    )
+    raw, squashed = (score.per_example for score in result.values())
+    assert raw == approx(logits(folder, REFERENCES, OUTPUTS)[:, 0].tolist(), abs=1e-4)
+    assert squashed == approx(
+        logits(folder, OUTPUTS, REFERENCES)[:, 0].sigmoid().tolist(), abs=1e-4
+    )
+
+
+def test_learned_reads_long_texts_whole(models):
+    name = f"learned:model={models('bert', ['score'])}"
+    for reference in ("rain", "snow " * 300):
+        won, lost = (value(name, "rain " * 200 + end, reference) for end in ("won", "lost"))
+        assert won != approx(lost, abs=1e-6)
+    with pytest.raises(ValueError, match="not a regression model"):
+        value(f"learned:model={models('bert', NLI)}", "a", "b")
+
+
+def test_nli_sentence_by_sentence(models):
+    folder = models("bert", NLI)
+    name = f"nli:model={folder}"
+    each = logits(folder, REFERENCES[:1] * 2, OUTPUTS[:2]).softmax(1)[:, 1].tolist()
+    assert value(name, " ".join(OUTPUTS[:2]), REFERENCES[0]) == approx(fmean(each), abs=1e-4)
+    assert value(
+        f"{name},sentences=min,against=source", " ".join(OUTPUTS[:2]), source=REFERENCES[0]
+    ) == approx(min(each), abs=1e-4)
+    windows = logits(folder, [REFERENCES[0], OUTPUTS[2]], ["No."] * 2).softmax(1)[:, 1]
+    assert value(f"{name},window=12", "No.", f"{REFERENCES[0]} {OUTPUTS[2]}") == approx(
+        windows.max().item(), abs=1e-4
+    )
+    with pytest.raises(ValueError, match="no label named entailment"):
+        value(f"nli:model={models('bert', ['score'])}", "a", "b")

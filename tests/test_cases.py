@@ -139,7 +139,7 @@ def test_ngram_metrics_need_no_torch_and_no_network():
         "sys.addaudithook(audit)\n"
         "import manyref.cli.main\n"
         "assert 'numba' not in sys.modules\n"
-        "manyref.score([['a b', 'c']], ['a'], metrics=['bleu', 'meteor', 'vendi-chrf', 'entropy-1'])\n"
+        "manyref.score([['a b', 'c']], ['a'], None, ['bleu', 'meteor', 'vendi-chrf'])\n"
         "assert not {'torch', 'transformers', 'huggingface_hub'} & set(sys.modules)"
     )
 

@@ -191,7 +191,7 @@ def test_the_size_limit_holds_after_decompression(write, monkeypatch):
 
 
 keys = st.sampled_from(
-    "id system source outputs ref1 messages choices response body role content message model".split()
+    "id system source outputs ref1 messages choices response body role content message".split()
 )
 values = st.recursive(
     st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=4),

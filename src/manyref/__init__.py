@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from manyref.metrics.explaining import explain
     from manyref.metrics.scores import Score, Scores
     from manyref.metrics.scoring import score
+    from manyref.report.comparison import export
     from manyref.similarity.registry import register
     from manyref.tradeoff.comparing import compare
     from manyref.tradeoff.results import Comparison
@@ -26,6 +27,7 @@ __all__ = [
     "Scores",
     "compare",
     "explain",
+    "export",
     "meta_evaluate",
     "read",
     "register",
@@ -40,6 +42,7 @@ _HOMES = {
     "Scores": "metrics.scores",
     "compare": "tradeoff.comparing",
     "explain": "metrics.explaining",
+    "export": "report.comparison",
     "meta_evaluate": "meta.evaluation",
     "read": "data.reader",
     "register": "similarity.registry",

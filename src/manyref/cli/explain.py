@@ -36,7 +36,9 @@ def explain(
         )
     example = Example(tuple(outputs), tuple(reference or ()), source, place="the command")
     explained = [
-        part for parts in explain_examples([example], metric, lang, device)[0] for part in parts
+        part
+        for parts in explain_examples([example], metric, lang=lang, device=device)[0]
+        for part in parts
     ]
     if json:
         console.print_json(

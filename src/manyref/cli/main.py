@@ -73,4 +73,4 @@ def main(arguments: list[str] | None = None) -> None:
 def _drop_output() -> None:
     """Keep Python from failing again, at exit, on output that cannot be written."""
     if sys.stdout is sys.__stdout__:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)

@@ -45,6 +45,8 @@ def meta(
     device: options.Device = "auto",
     precision: options.Precision = "fp32",
     seed: options.Seed = 0,
+    cache: options.Cache = True,
+    ray: options.Ray = None,
 ) -> None:
     """Measure how well metrics agree with human ratings."""
     from manyref.data.columns import Columns
@@ -72,6 +74,8 @@ def meta(
         "device": device,
         "precision": precision,
         "seed": seed,
+        "cache": cache,
+        "ray": ray,
     }
     if search_prompts is None:
         evaluation = meta_evaluate(

@@ -44,3 +44,5 @@ DataDir = Annotated[
 Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Write a report: one offline page.")
 ]
+Cache = Annotated[bool, _running("Keep neural scores on disk, to reuse and to resume.")]
+Ray = Annotated[str | None, _running("Spread the work over a Ray cluster: its address, or local.")]

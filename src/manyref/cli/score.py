@@ -35,6 +35,13 @@ def score(
         Path | None,
         Option(metavar="FILE", help="Write each example's values: .jsonl, .json, .csv or .tsv."),
     ] = None,
+    report: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE",
+            help="Write a report (.html), plot (.svg, .png, .pdf) or table (.csv, .md, .tex).",
+        ),
+    ] = None,
     id_column: options.IdColumn = None,
     system_column: options.SystemColumn = None,
     source_column: options.SourceColumn = None,
@@ -44,6 +51,8 @@ def score(
     device: options.Device = "auto",
     precision: options.Precision = "fp32",
     seed: options.Seed = 0,
+    cache: options.Cache = True,
+    ray: options.Ray = None,
 ) -> None:
     """Measure the accuracy and diversity of one or more systems, and compare them."""
     from manyref.data.reader import read
@@ -55,7 +64,12 @@ def score(
     if metric:
         Parser().parse(metric)  # a slip in a name should not wait for a large file
     check_rows_name(per_example)
-    check_targets([per_example], [*files, *(references or ()), sources])
+    if report:
+        from manyref.report.comparison import check_export_name, export
+
+        for path in report:
+            check_export_name(path)
+    check_targets([per_example, *(report or ())], [*files, *(references or ()), sources])
     examples = read(
         files,
         references,
@@ -77,11 +91,15 @@ def score(
         device=device,
         precision=precision,
         seed=seed,
+        cache=cache,
+        ray=ray,
     )
     console.print_notes(comparison.notes)
     try:
         if per_example:
             write_rows(per_example, comparison.per_example())
+        for path in report or ():
+            export(comparison, path)
     finally:  # a full disk must not cost the user the result too
         if json:
             console.print_json(comparison.to_dict())

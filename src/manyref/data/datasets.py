@@ -63,7 +63,7 @@ def _find(folder: Path, name: str) -> Path:
 
 
 class _PlainUnpickler(pickle.Unpickler):
-    """Builds dicts, lists, texts and numbers. It can reach no class or function, so runs no code."""
+    """Builds dicts, lists, texts and numbers. It reaches no function, so it runs no code."""
 
     def find_class(self, module: str, name: str) -> Any:
         raise pickle.UnpicklingError(f"it asks to run {module}.{name}")

@@ -43,7 +43,9 @@ def agreement(
 
     if rated.paired:
         wins = (x > scores[kept, 1]).astype(float)
-        totals = np.bincount(sources, wins if statistic == "accuracy" else 2 * wins - 1, count)
+        totals = np.bincount(
+            sources, wins if statistic == "accuracy" else 2 * wins - 1, count
+        ).astype(float)
         sizes = np.bincount(sources, minlength=count).astype(float)
         compute = (
             _mean(totals, sizes)
@@ -61,7 +63,8 @@ def agreement(
     elif level == "system":
         systems = np.unique([row[0].system for row in rated.rows], return_inverse=True)[1][kept]
         sums = np.zeros((3, count, systems.max() + 1))
-        np.add.at(sums, (slice(None), sources, systems), np.stack([x, y, np.ones(len(x))]))
+        for total, values in zip(sums, (x, y, np.ones(len(x))), strict=True):
+            np.add.at(total, (sources, systems), values)
 
         def compute(weights: Floats) -> Floats:
             values = []

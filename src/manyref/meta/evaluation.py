@@ -119,7 +119,7 @@ class Trial:
         """Every statistic for every aspect, on the trial's rows or on some of them."""
         rated = rated or self.rated
         signatures = {metric.name: metric.signature for metric in self.metrics}
-        results = []
+        results: list[Result] = []
         for statistic in self.statistics:
             for aspect, human in rated.ratings.items():
                 draws = {
@@ -207,12 +207,9 @@ def _notes(trial: Trial, results: list[Result]) -> list[str]:
         if not m.higher_is_better
     ]
     for result in results:
+        what = f"{result.metric} on {result.aspect}"
         if result.value is None:
-            notes.append(
-                f"{result.metric} on {result.aspect} is undefined where its scores or the ratings are constant or absent."
-            )
+            notes.append(f"{what} is undefined: the scores or ratings are constant or absent.")
         elif missing := len(trial.rated.rows) - result.examples:
-            notes.append(
-                f"{result.metric} on {result.aspect} leaves out {plural(missing, 'row')} with no score or rating."
-            )
+            notes.append(f"{what} leaves out {plural(missing, 'row')} with no score or rating.")
     return list(dict.fromkeys(notes))

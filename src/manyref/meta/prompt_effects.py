@@ -12,7 +12,7 @@ _PROMPT_KEYS = {"prompt", "prompts", "side"}
 
 
 class PromptEffect(NamedTuple):
-    """A prompted metric against the same without prompts, over one group's data sets and aspects."""
+    """A prompted metric against the same without prompts, over one group's aspects."""
 
     metric: str
     group: str

@@ -50,6 +50,4 @@ def protocol_of(dataset: Dataset) -> Protocol:
         return Protocol(
             "spearman", "source", True, defaults=faithful | direction | {"refs": "mean"}
         )
-    raise InputError(
-        f"{dataset.name} has no human ratings. `manyref data get {dataset.name}` fetches it for training."
-    )
+    raise InputError(f"{dataset.name} has no human ratings. It is for `manyref train`.")

@@ -119,10 +119,11 @@ def _rated(name: str, examples: list[Example], protocol: Protocol, human: Sequen
         raise InputError(f"{name} mixes rated rows and ranked pairs. Put them in two files.")
     entries.sort(key=lambda entry: entry[0])
     aspects = dict.fromkeys(aspect for _, _, ratings in entries for aspect in ratings)
-    if missing := [column for column in human if normalise(column) not in aspects] or not aspects:
+    missing = [column for column in human if normalise(column) not in aspects]
+    if missing or not aspects:
         raise InputError(
-            f"{name} has no {'ratings' if missing is True else missing}. Rows need `human`, or `better` and "
-            f"`worse`; --human names another column. They have {list(examples[0].columns)}."
+            f"{name} has no {missing or 'ratings'}. Rows need `human`, or `better` and `worse`; "
+            f"--human names another column. They have {list(examples[0].columns)}."
         )
     table = {a: np.array([ratings.get(a, np.nan) for _, _, ratings in entries]) for a in aspects}
     return Rated(
@@ -131,7 +132,7 @@ def _rated(name: str, examples: list[Example], protocol: Protocol, human: Sequen
 
 
 def _ratings(cells: dict[str, Any], human: Sequence[str]) -> dict[str, float]:
-    found = {}
+    found: dict[str, Any] = {}
     for column, value in cells.items():
         if column == "human" and isinstance(value, Mapping):
             found |= {normalise(str(aspect)): rating for aspect, rating in value.items()}
@@ -154,7 +155,7 @@ def _detokenized(example: Example) -> Example:
 
 @functools.lru_cache(maxsize=4096)
 def _detokenize(text: str) -> str:
-    # Moses joins 's only to a letter or digit, and sacremoses to anything: hide those cases from it.
+    # Moses joins 's only to a letter or digit, and sacremoses to anything: hide the rest.
     guarded = re.sub(r"(?<=[\W_]) (?='[^\W\d_])", " \ue000", text)
     return str(_moses().detokenize(guarded.split(" "))).replace("\ue000", "")
 

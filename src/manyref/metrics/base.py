@@ -13,6 +13,7 @@ from manyref.metrics.planner import Planner, Request
 from manyref.runtime.options import settings_of
 from manyref.runtime.version import VERSION
 from manyref.similarity.base import Run, Similarity
+from manyref.similarity.neural import Neural
 from manyref.stats.types import Floats
 
 Axis = Literal["accuracy", "diversity", "overall"]
@@ -61,8 +62,13 @@ class Metric(ABC):
         """The similarities that it runs."""
         return ()
 
+    @property
+    def cacheable(self) -> bool:
+        """Whether values are worth keeping, and the texts and the signature determine them."""
+        return bool(self.similarities) and all(isinstance(s, Neural) for s in self.similarities)
+
     def prepare(self, run: Run) -> None:  # noqa: B027
-        """Check the run, after the similarities are prepared."""
+        """Check the run, before any model is fetched."""
 
     def requests(self, group: Group) -> Iterable[Request]:
         """The grids that `measure` will ask the planner for."""

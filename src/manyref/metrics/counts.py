@@ -67,7 +67,9 @@ class _Counted(Metric):
             table = np.insert(table, pooled.offsets[:-1], sizes[:, None], axis=0)
             return _objects([table[a:b] for a, b in pairwise(pooled.offsets + np.arange(rows + 1))])
         owners = np.repeat(np.arange(rows), np.diff(pooled.offsets))
-        return self._defined(np.bincount(owners, self._term(counts), rows), sizes.astype(float))
+        return self._defined(
+            np.bincount(owners, self._term(counts), rows).astype(float), sizes.astype(float)
+        )
 
     def summarise(self, measures: Measures) -> Summary:
         """The mean, or the value of one pool of all the examples."""

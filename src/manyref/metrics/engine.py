@@ -1,33 +1,22 @@
 """Measuring every system on every metric, a chunk of examples at a time."""
 
 import hashlib
-import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 
 import numpy as np
 
 from manyref.data.example import Example, is_blank
 from manyref.metrics.base import Measures, Metric
-from manyref.metrics.chunk import Chunk, Row
-from manyref.metrics.planner import Planner
-from manyref.runtime import progress
+from manyref.metrics.chunk import Row
+from manyref.metrics.job import Job
+from manyref.runtime import cache, progress
 from manyref.runtime.errors import InputError, plural
+from manyref.runtime.parallel import run_jobs
 from manyref.similarity.base import Run
 
 _CHUNK = 200_000  # characters, or their worth in pairs
 _PAIRS_A_CHARACTER = 4
-
-
-@dataclass
-class Job:
-    """A chunk's work: its rows, and the same cut to a common size if need be."""
-
-    metrics: Sequence[Metric]
-    rows: list[Row]
-    common: list[Row] | None
 
 
 def check(metrics: Sequence[Metric], run: Run) -> None:
@@ -37,7 +26,7 @@ def check(metrics: Sequence[Metric], run: Run) -> None:
         for example in (e for examples in run.systems for e in examples if not getattr(e, need)):
             remedy = {
                 "outputs": "Add them, or name their column with --output-column",
-                "references": "Add one that is not blank, give a file with -r, or use a self- metric",
+                "references": "Add one that is not blank, or give a file with -r",
                 "source": "Add it, or give a file with -s",
             }[need]
             others = f" Its other columns are {list(example.columns)}." if example.columns else ""
@@ -76,46 +65,26 @@ def measure(
     cut = common_size and any(metric.grows_with_outputs for metric in metrics)
     needs = {need for metric in metrics for need in metric.needs}
 
-    def work(part: slice) -> list[Measures]:
+    cached = run.cache and cache.capacity() > 0
+
+    def job(part: slice) -> Job:
         rows = _rows(examples[part], needs, human)
         common = _at_common_size(rows, len(run.systems), run.seed) if cut else None
-        return measure_job(Job(metrics, rows, common))
+        return Job(metrics, rows, common, cached)
 
     costly = any(similarity.costly for metric in metrics for similarity in metric.similarities)
     parts = list(_chunks(examples, needs))
-    done: list[list[Measures]] = []
-    pool = ThreadPoolExecutor(_cores())  # a model uses every core by itself
-    try:
-        with progress.task("Scoring examples", len(examples)) as advance:
-            results = map(work, parts) if costly or len(parts) == 1 else pool.map(work, parts)
-            for part, result in zip(parts, results, strict=True):
-                done.append(result)
-                advance(part.stop - part.start)
-    finally:
-        pool.shutdown(cancel_futures=True)
+    done = []
+    with progress.task("Scoring examples", len(examples)) as advance:
+        results = run_jobs(map(job, parts), costly or len(parts) == 1, run.ray)
+        for part, result in zip(parts, results, strict=True):
+            done.append(result)
+            advance(part.stop - part.start)
     measures = {}
     for number, metric in enumerate(metrics):
         joined = np.concatenate([result[number] for result in done])
         measures[metric.name] = joined.reshape(len(examples), -1, *joined.shape[1:]).swapaxes(0, 1)
     return measures
-
-
-def measure_job(job: Job) -> list[Measures]:
-    """Measure one chunk: an array a metric, with an entry a row."""
-    chunk = Chunk(job.rows)
-    whole = chunk.groups(job.rows)
-    common = whole if job.common is None else chunk.groups(job.common)
-    work = [(m, common if m.grows_with_outputs else whole) for m in job.metrics]
-    planner = Planner(chunk.texts, (r for m, groups in work for g in groups for r in m.requests(g)))
-    results = []
-    for metric, groups in work:
-        values = np.concatenate([metric.measure(group, planner) for group in groups])
-        results.append(values[np.argsort(np.concatenate([group.at for group in groups]))])
-    return results
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _chunks(examples: Sequence[Sequence[Example]], needs: set[str]) -> Iterator[slice]:

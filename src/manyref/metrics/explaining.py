@@ -1,20 +1,20 @@
 """`manyref.explain`: which tokens of an output a likelihood metric found improbable."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Unpack
 
 from manyref.data.arguments import from_lists
 from manyref.data.example import Example, is_blank
 from manyref.metrics.engine import prepare
 from manyref.metrics.names import Parser
 from manyref.metrics.reductions import Accuracy
-from manyref.metrics.scoring import start_run
+from manyref.metrics.scoring import Settings, start_run
 from manyref.runtime.errors import InputError
 from manyref.similarity.bartscore import BartScore
 
 
 class Token(NamedTuple):
-    """A token's text (empty for a control token), its log-probability and its share of the score."""
+    """A token's text (none for a control token), log-probability and share of the score."""
 
     text: str
     log_prob: float
@@ -40,9 +40,7 @@ def explain(
     references: Any = None,
     source: str | None = None,
     metric: str | None = None,
-    *,
-    lang: str | None = None,
-    device: str = "auto",
+    **settings: Unpack[Settings],
 ) -> list[Explanation]:
     """Score each token, against the source or the best reference: one entry a direction.
 
@@ -50,21 +48,20 @@ def explain(
     direction=faithfulness when there are no references.
     """
     (example,) = from_lists([[output]], None if references is None else [references], [source])
-    return explain_examples([example], metric, lang, device)[0][0]
+    return explain_examples([example], metric, **settings)[0][0]
 
 
 def explain_examples(
     examples: Sequence[Example],
     metric: str | None = None,
-    lang: str | None = None,
-    device: str = "auto",
+    **settings: Unpack[Settings],
 ) -> list[list[list[Explanation]]]:
-    """For each example and each of its outputs, what `explain` gives. A blank output has nothing."""
+    """What `explain` gives, for each output of each example. A blank output has nothing."""
     default = "bartscore" if examples[0].references else "bartscore:direction=faithfulness"
     chosen = Parser().metric(metric or default)
     if not isinstance(chosen, Accuracy) or not isinstance(chosen.similarity, BartScore):
         raise InputError(f"{chosen.name} has no per-token scores. Use bartscore or prism.")
-    prepare([chosen], start_run([examples], lang, device))
+    prepare([chosen], start_run([examples], **settings))
     return explanations(chosen.similarity, examples, chosen.against == "source")
 
 

@@ -69,7 +69,9 @@ class Planner:
                 continue
             every = [self._keys(similarity, *grid.pairs())[grid.needed()] for grid in grids]
             keys = np.unique(np.concatenate(every))
-            scores = similarity.pairs(texts, *np.divmod(keys, len(texts))) if len(keys) else []
+            scores = (
+                similarity.pairs(texts, *np.divmod(keys, len(texts))) if len(keys) else np.empty(0)
+            )
             self._known[similarity] = keys, np.append(scores, 0.0)
 
     def best(self, similarity: Similarity, grid: Grid) -> Floats:

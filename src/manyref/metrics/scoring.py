@@ -1,7 +1,7 @@
 """`manyref.score`, and the set-up that every kind of scoring shares."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypedDict, Unpack
 
 from manyref.data.arguments import from_lists
 from manyref.data.example import Example
@@ -19,17 +19,27 @@ DEFAULT_METRICS = ("bleu", "rougeL", "self-bleu", "distinct-2")
 Metrics = MetricLike | Iterable[MetricLike] | None
 
 
-def start_run(
-    systems: Sequence[Sequence[Example]],
-    lang: str | None = None,
-    device: str = "auto",
-    precision: str = "fp32",
-    seed: int = 0,
-) -> Run:
+class Settings(TypedDict, total=False):
+    """The keyword arguments that every kind of scoring takes."""
+
+    lang: str | None  # a code such as "de"; detected by default
+    device: str  # auto, cpu, cuda, cuda:N or mps
+    precision: str  # fp32, fp16 or bf16
+    seed: int
+    cache: bool  # whether neural scores are kept on disk
+    ray: str | None  # a Ray cluster's address, or "local"
+
+
+def start_run(systems: Sequence[Sequence[Example]], **settings: Unpack[Settings]) -> Run:
     """Check a run's settings."""
+    for key in settings.keys() - Settings.__annotations__:
+        raise TypeError(f"unexpected keyword argument {key!r}")
+    lang, seed = settings.get("lang"), settings.get("seed", 0)
     if seed < 0:
         raise InputError(f"the seed cannot be negative, and is {seed}.")
-    return Run(systems, language_code(lang) if lang else None, Hardware(device, precision), seed)
+    hardware = Hardware(settings.get("device", "auto"), settings.get("precision", "fp32"))
+    language = language_code(lang) if lang else None
+    return Run(systems, language, hardware, seed, settings.get("cache", True), settings.get("ray"))
 
 
 def choose_metrics(metrics: Metrics, run: Run) -> list[Metric]:
@@ -49,19 +59,15 @@ def score(
     references: Any = None,
     sources: Any = None,
     metrics: Metrics = None,
-    *,
-    lang: str | None = None,
-    device: str = "auto",
-    precision: str = "fp32",
-    seed: int = 0,
+    **settings: Unpack[Settings],
 ) -> Scores:
     """Score one system. Each argument has one entry per example: a text or a list of texts.
 
     A metric is a name such as "self-bleu:order=3", or a function(output, reference).
     Bad input raises ValueError.
     """
-    run = start_run([from_lists(outputs, references, sources)], lang, device, precision, seed)
+    run = start_run([from_lists(outputs, references, sources)], **settings)
     chosen = choose_metrics(metrics, run)
     measures = measure(chosen, run)
-    scores = {m.name: Score.of(m, m.summarise(measures[m.name][0]), seed) for m in chosen}
+    scores = {m.name: Score.of(m, m.summarise(measures[m.name][0]), run.seed) for m in chosen}
     return Scores(scores, run.notes + [score.note for score in scores.values() if score.note])

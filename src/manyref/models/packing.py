@@ -64,7 +64,7 @@ class _Block:
             if isinstance(self._index, slice)
             else rows.index_select(0, self._index)
         )
-        return rows.unflatten(0, self.positions.shape).transpose(1, 2)
+        return torch.unflatten(rows, 0, self.positions.shape).transpose(1, 2)
 
 
 class Attention:

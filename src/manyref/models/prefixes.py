@@ -22,7 +22,8 @@ def pack_prefixes(
     and in lexical order within it, so each shares most with the one before.
     """
     width = max(map(len, inputs))
-    keep, paths = [], []
+    keep: list[Ints] = []
+    paths: list[Ints] = []
     sizes = [0] * len(source_lengths)
     tokens = 0
     for n, sequence in enumerate(inputs):

@@ -47,7 +47,8 @@ class Head:
         """The log-probability of `tokens[k]` after `states[positions[k]]`."""
         totals = torch.stack([_log_sum_exp(slab(states)) for slab in self._slabs]).logsumexp(0)
         chosen = (states[positions].float() * self._weight[tokens].float()).sum(1)
-        return chosen + self._bias[tokens] - totals[positions]
+        log_probs: Tensor = chosen + self._bias[tokens] - totals[positions]
+        return log_probs
 
     def logits(self, states: Tensor) -> Tensor:
         """Every logit, for a few states."""
@@ -95,7 +96,7 @@ class Seq2Seq:
         targets: dict[Ids, list[Ids]] = {}
         for source, target in dict.fromkeys(pairs):
             targets.setdefault(source, []).append(target)
-        results = {}
+        results: dict[tuple[Ids, Ids], NDArray[np.float32]] = {}
         with progress.task("Scoring pairs", sum(map(len, targets.values()))) as advance:
             for states in self._encoded(list(targets), {} if memory is None else memory):
                 batch = [
@@ -225,7 +226,7 @@ def _load_state(network: Any, path: Path) -> None:
                 )
             except (pickle.UnpicklingError, EOFError, KeyError, IndexError) as error:
                 raise InputError(
-                    f"{path} is not a file of plain tensors, so it is not read. Save a state_dict()."
+                    f"{path} holds more than plain tensors. Save a state_dict() alone."
                 ) from error
         if not isinstance(state, dict) or not all(
             isinstance(value, Tensor) for value in state.values()

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Sequence
 
 from rich.cells import cell_len
 
-from manyref.metrics.scores import Score
-from manyref.report.text import decimals_for, number, printable
-from manyref.tradeoff.results import Comparison, System
+from manyref.report.tables import table_rows
+from manyref.report.text import number, printable
+from manyref.tradeoff.results import Comparison
 
 _GAP = "  "
 
@@ -46,33 +46,9 @@ def comparison_text(comparison: Comparison, width: int) -> str:
 
 
 def _section(comparison: Comparison, width: int) -> str:
-    everyone = comparison.everyone
-    columns = [
-        ["system", *(system.name for system in everyone)],
-        ["examples", *(str(system.examples) for system in everyone)],
-        ["outputs", *(f"{round(system.outputs, 1):g}" for system in everyone)],
-        ["words", *(f"{system.length:.1f}" for system in everyone)],
-    ]
-    for metric in comparison.metrics:
-        decimals = decimals_for(system[metric].value for system in everyone)
-        header = metric + ("" if everyone[0][metric].higher_is_better else " ↓")
-        columns.append(
-            [header, *(_cell(s[metric], decimals) + _mark(comparison, s, metric) for s in everyone)]
-        )
+    rows = table_rows(comparison, lambda text, leads: text + ("*" if leads else " "))
     verdict = "".join(f"\n{printable(line)}" for line in verdict_lines(comparison))
-    return table(list(zip(*columns, strict=True)), width) + ("\n" + verdict if verdict else "")
-
-
-def _cell(score: Score, decimals: int) -> str:
-    if score.value is None or score.low is None or score.high is None:
-        return number(score.value, decimals)
-    return f"{number(score.value, decimals)} ±{number((score.high - score.low) / 2, decimals)}"
-
-
-def _mark(comparison: Comparison, system: System, metric: str) -> str:
-    if len(comparison.systems) == 1:
-        return ""
-    return "*" if system is not comparison.references and system[metric].leads else " "
+    return table(rows, width) + ("\n" + verdict if verdict else "")
 
 
 def verdict_lines(comparison: Comparison) -> Iterator[str]:

@@ -21,6 +21,12 @@ def number(value: float | None, decimals: int = 3) -> str:
     return "-" if value is None else f"{round(value, decimals) + 0.0:.{decimals}f}"
 
 
+def estimate(value: float | None, low: float | None, high: float | None, decimals: int) -> str:
+    """A value with half the width of its interval."""
+    spread = "" if low is None or high is None else f" ±{number((high - low) / 2, decimals)}"
+    return number(value, decimals) + spread
+
+
 def inert(cell: object) -> object:
     """A cell that a spreadsheet will show as text, and never run as a formula."""
     if isinstance(cell, str) and cell.lstrip(" \t\r\n").startswith(("=", "+", "-", "@")):

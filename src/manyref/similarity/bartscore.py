@@ -45,7 +45,8 @@ class BartScore(Neural):
 
     direction: Literal["f", "precision", "recall", "faithfulness"] = option(
         "f",
-        "precision is reference to output, recall the reverse, f their mean, and faithfulness source to output",
+        "precision is reference to output, recall the reverse, f their mean, "
+        "and faithfulness source to output",
     )
     weights: Literal["uniform", "idf", "nostop"] = option("uniform", "how tokens are weighted")
     prompt: str | None = option(None, "a phrase such as In short")

@@ -26,6 +26,8 @@ class Run:
     lang: str | None = None
     hardware: Hardware = field(default_factory=Hardware)
     seed: int = 0
+    cache: bool = True
+    ray: str | None = None  # a cluster's address
     notes: list[str] = field(default_factory=list)
 
     @functools.cached_property

@@ -64,4 +64,4 @@ class BertScore(Contextual):
 
     def _rescaled(self, scores: Floats) -> Floats:
         baseline = self.baseline or 0.0
-        return (scores.clip(max=1) - baseline) / (1 - baseline)
+        return (np.minimum(scores, 1) - baseline) / (1 - baseline)

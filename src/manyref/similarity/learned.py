@@ -39,9 +39,7 @@ class Learned(Neural):
         super().prepare(run)
         config = self.checkpoint.config
         if len(config.get("id2label", "01")) != 1:
-            raise InputError(
-                f"{self.model} is not a regression model with one output. For entailment use nli."
-            )
+            raise InputError(f"{self.model} is not a regression model. For entailment, use nli.")
         named = f"{config.get('sentence_transformers')}{config.get('sbert_ce_default_activation_function')}"
         self.activation = self.activation or ("sigmoid" if "Sigmoid" in named else "none")
         if self.activation == "none":

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from manyref.data.systems import align
 from manyref.metrics.base import Measures, Metric
 from manyref.metrics.engine import measure
 from manyref.metrics.scores import Score
-from manyref.metrics.scoring import Metrics, choose_metrics, start_run
+from manyref.metrics.scoring import Metrics, Settings, choose_metrics, start_run
 from manyref.runtime.errors import InputError, plural
 from manyref.stats.intervals import mean_intervals
 from manyref.text.tokens import tokenize
@@ -31,10 +31,7 @@ def compare(
     by: str | None = None,
     axes: tuple[str, str] | None = None,
     common_size: bool = True,
-    lang: str | None = None,
-    device: str = "auto",
-    precision: str = "fp32",
-    seed: int = 0,
+    **settings: Unpack[Settings],
 ) -> Comparison:
     """Compare the systems in `examples`: the result of `read`, dicts like its rows, or a frame.
 
@@ -43,7 +40,7 @@ def compare(
     that grow with the number of outputs see equally many from each system.
     """
     systems, left_out = align(from_rows(examples))
-    run = start_run(list(systems.values()), lang, device, precision, seed)
+    run = start_run(list(systems.values()), **settings)
     first = run.systems[0]
     if left_out:
         run.notes.append(
@@ -60,13 +57,13 @@ def compare(
     if human:
         rows.append(("references", [replace(e, outputs=e.references) for e in first]))
 
-    comparison = _summarise(rows, human, chosen, measures, axes, seed)
+    comparison = _summarise(rows, human, chosen, measures, axes, run.seed)
     comparison.notes = run.notes + comparison.notes
-    comparison.by = by
+    comparison.by, comparison.measured = by, chosen
     for label, at in slices.items():
         part = [(name, [examples[n] for n in at]) for name, examples in rows]
         sliced = {name: values[:, at] for name, values in measures.items()}
-        comparison.slices[label] = _summarise(part, human, chosen, sliced, axes, seed)
+        comparison.slices[label] = _summarise(part, human, chosen, sliced, axes, run.seed)
     return comparison
 
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from manyref.data.example import Example
+from manyref.metrics.base import Metric
 from manyref.metrics.scores import Scores
 
 FORMAT = 1  # of `--json`
@@ -44,6 +45,7 @@ class Comparison:
     by: str | None = None
     slices: dict[str, "Comparison"] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    measured: list[Metric] = field(default_factory=list, repr=False)
 
     def __getitem__(self, name: str) -> System:
         return {system.name: system for system in self.systems}[name]

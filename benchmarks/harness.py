@@ -22,7 +22,8 @@ def report(name, figures, met):
 def race(name, ours, peer, rows, target, tolerance, rounds=3, warm=None):
     """Warm both on other rows, then time each on fresh slices. The figure is the median ratio."""
     warm, rows = (rows[:2], rows[2:]) if warm is None else (warm, rows)
-    ours(warm), peer(warm)
+    if warm:
+        ours(warm), peer(warm)
     times = []
     for part in (rows[n::rounds] for n in range(rounds)):
         (our_time, our_values), (peer_time, peer_values) = timed(ours, part), timed(peer, part)

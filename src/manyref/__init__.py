@@ -9,6 +9,8 @@ from manyref.runtime.version import VERSION
 if TYPE_CHECKING:
     from manyref.data.example import Example
     from manyref.data.reader import read
+    from manyref.generation.generating import generate
+    from manyref.generation.training import train
     from manyref.meta.evaluation import meta_evaluate
     from manyref.metrics.explaining import explain
     from manyref.metrics.scores import Score, Scores
@@ -16,6 +18,7 @@ if TYPE_CHECKING:
     from manyref.report.comparison import export
     from manyref.similarity.registry import register
     from manyref.tradeoff.comparing import compare
+    from manyref.tradeoff.reranking import rerank
     from manyref.tradeoff.results import Comparison
 
 __version__ = VERSION
@@ -28,10 +31,13 @@ __all__ = [
     "compare",
     "explain",
     "export",
+    "generate",
     "meta_evaluate",
     "read",
     "register",
+    "rerank",
     "score",
+    "train",
 ]
 
 # Imported on first use, so that `import manyref` and `--help` are instant.
@@ -43,6 +49,9 @@ _HOMES = {
     "compare": "tradeoff.comparing",
     "explain": "metrics.explaining",
     "export": "report.comparison",
+    "generate": "generation.generating",
+    "train": "generation.training",
+    "rerank": "tradeoff.reranking",
     "meta_evaluate": "meta.evaluation",
     "read": "data.reader",
     "register": "similarity.registry",

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from manyref.cli import console, data, explain, meta, metrics, score
+from manyref.cli import console, data, explain, generation, meta, metrics, rerank, score
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError
 from manyref.runtime.version import VERSION
@@ -22,7 +22,10 @@ app = typer.Typer(
 app.command()(score.score)
 app.command()(metrics.metrics)
 app.command()(explain.explain)
+app.command()(rerank.rerank)
 app.command()(meta.meta)
+app.command()(generation.train)
+app.command()(generation.generate)
 app.add_typer(data.app, name="data")
 
 

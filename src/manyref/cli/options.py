@@ -46,3 +46,6 @@ Report = Annotated[
 ]
 Cache = Annotated[bool, _running("Keep neural scores on disk, to reuse and to resume.")]
 Ray = Annotated[str | None, _running("Spread the work over a Ray cluster: its address, or local.")]
+RowsOut = Annotated[
+    Path, Option("--out", "-o", metavar="FILE", help="JSON Lines that `score` reads.")
+]

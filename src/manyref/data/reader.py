@@ -42,6 +42,14 @@ def read(
     return merge(read_rows(files, references, sources, k, columns))
 
 
+def read_sources(
+    file: StrPath, references: Paths | None = None, columns: Columns | None = None
+) -> list[Example]:
+    """Read examples to train on or to decode, one a source. Plain lines are sources."""
+    rows = read_rows(file, references, columns=columns, role="source")
+    return merge(replace(row, system="system", outputs=()) for row in rows)
+
+
 def read_rows(
     files: Paths,
     references: Paths | None = None,

@@ -8,6 +8,18 @@ from manyref.data.example import Example
 from manyref.runtime.errors import InputError
 
 
+def require(examples: Iterable[Example], need: str, purpose: str) -> None:
+    """Refuse an example that lacks outputs, references or a source."""
+    for example in (example for example in examples if not getattr(example, need)):
+        remedy = {
+            "outputs": "Add them, or name their column with --output-column",
+            "references": "Add one that is not blank, or give a file of them",
+            "source": "Add it, or name its column with --source-column",
+        }[need]
+        others = f" Its other columns are {list(example.columns)}." if example.columns else ""
+        raise InputError(f"{example.label} has no {need}, which {purpose} needs. {remedy}.{others}")
+
+
 def by_system(examples: Iterable[Example]) -> dict[str, list[Example]]:
     """Each system's examples, in the order first seen."""
     systems: dict[str, list[Example]] = {}

@@ -1,7 +1,7 @@
 """The metric protocol."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -13,7 +13,7 @@ from manyref.metrics.planner import Planner, Request
 from manyref.runtime.options import settings_of
 from manyref.runtime.version import VERSION
 from manyref.similarity.base import Run, Similarity
-from manyref.similarity.neural import Neural
+from manyref.similarity.custom import Custom
 from manyref.stats.types import Floats
 
 Axis = Literal["accuracy", "diversity", "overall"]
@@ -53,6 +53,16 @@ class Metric(ABC):
         return ()
 
     @property
+    def uses(self) -> tuple[str, ...]:
+        """The fields that it reads, where an example has them."""
+        return self.needs
+
+    @property
+    def column(self) -> str | None:
+        """A column of the user's that it reads."""
+        return None
+
+    @property
     def grows_with_outputs(self) -> bool:
         """Whether the value depends on the number of outputs, so systems need a common one."""
         return False
@@ -65,7 +75,11 @@ class Metric(ABC):
     @property
     def cacheable(self) -> bool:
         """Whether values are worth keeping, and the texts and the signature determine them."""
-        return bool(self.similarities) and all(isinstance(s, Neural) for s in self.similarities)
+        costly = [similarity for similarity in self.similarities if similarity.costly]
+        return bool(costly) and not self.column and not any(isinstance(s, Custom) for s in costly)
+
+    def share(self, share: Callable[[Any], Any]) -> None:  # noqa: B027
+        """Swap each similarity that it made for `share(similarity)`, the run's own like it."""
 
     def prepare(self, run: Run) -> None:  # noqa: B027
         """Check the run, before any model is fetched."""

@@ -3,7 +3,7 @@
 import inspect
 from typing import NamedTuple
 
-from manyref.metrics.names import COUNTS, REDUCTIONS, family_of
+from manyref.metrics.names import COUNTS, RECOMMENDED, REDUCTIONS, family_of
 from manyref.runtime.options import Option
 from manyref.similarity.registry import similarities
 
@@ -30,16 +30,19 @@ def describe(name: str) -> tuple[Description, dict[str, Option]]:
     meaning, cost = _summary(family.metric), "no model"
     if family.similarity:
         meaning, cost = f"{_summary(family.similarity[0])} {meaning}", family.similarity[0].cost
+    elif family.name in RECOMMENDED:
+        cost = "three models, 0.9 GB, which the recommended three share"
     return Description(name, meaning, _needs(family.metric.axis), cost), family.options
 
 
 def _needs(axis: str) -> str:
-    return "outputs" if axis == "diversity" else "references"
+    return "references" if axis == "accuracy" else "outputs"
 
 
 def overview() -> dict[str, list[Description]]:
     """Every similarity, reduction and count, under headings."""
     return {
+        "Recommended, each from 0 to 1": [describe(name)[0] for name in RECOMMENDED],
         "Similarities (X)": [
             Description(name, _summary(cls), "", cls.cost)
             for name, (cls, _) in similarities().items()

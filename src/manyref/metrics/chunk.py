@@ -1,7 +1,7 @@
 """A chunk of examples as arrays of text ids, stacked by shape so that reductions are vectorised."""
 
 import dataclasses
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -20,7 +20,7 @@ class Row(NamedTuple):
     references: tuple[str, ...]
     source: str | None
     human: bool = False
-    column: tuple[tuple[float, ...], ...] = ()  # the user's own numbers, one tuple a column
+    columns: Mapping[str, tuple[float, ...]] = {}  # the user's own numbers, one an output
 
 
 @dataclass(frozen=True)
@@ -35,6 +35,7 @@ class Group:
     reference_repeats: Ints  # (rows, m)
     source: Ints  # (rows,) a text id, or -1
     human: bool
+    rows: Sequence[Row]  # all the chunk's, which `at` indexes
 
     @property
     def sizes(self) -> Ints:
@@ -73,6 +74,7 @@ class Chunk:
                 *references.stack(at),
                 sources[at],
                 bool(human[at[0]]),
+                rows,
             )
             for at in np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1)
         ]

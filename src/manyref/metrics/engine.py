@@ -3,15 +3,18 @@
 import hashlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import numpy as np
 
 from manyref.data.example import Example, is_blank
+from manyref.data.qualities import column_values
+from manyref.data.systems import require
 from manyref.metrics.base import Measures, Metric
 from manyref.metrics.chunk import Row
 from manyref.metrics.job import Job
 from manyref.runtime import cache, progress
-from manyref.runtime.errors import InputError, plural
+from manyref.runtime.errors import plural
 from manyref.runtime.parallel import run_jobs
 from manyref.similarity.base import Run
 
@@ -23,16 +26,7 @@ def check(metrics: Sequence[Metric], run: Run) -> None:
     """Refuse examples that lack what the metrics need."""
     needs = {"outputs": "every metric"} | {need: m.name for m in metrics for need in m.needs}
     for need, name in needs.items():
-        for example in (e for examples in run.systems for e in examples if not getattr(e, need)):
-            remedy = {
-                "outputs": "Add them, or name their column with --output-column",
-                "references": "Add one that is not blank, or give a file with -r",
-                "source": "Add it, or give a file with -s",
-            }[need]
-            others = f" Its other columns are {list(example.columns)}." if example.columns else ""
-            raise InputError(
-                f"{example.label} has no {need}, which {name} needs. {remedy}.{others}"
-            )
+        require(chain(*run.systems), need, name)
 
 
 def prepare(metrics: Sequence[Metric], run: Run) -> None:
@@ -63,17 +57,16 @@ def measure(
     prepare(metrics, run)
     examples = list(zip(*run.systems, strict=True))
     cut = common_size and any(metric.grows_with_outputs for metric in metrics)
-    needs = {need for metric in metrics for need in metric.needs}
 
     cached = run.cache and cache.capacity() > 0
 
     def job(part: slice) -> Job:
-        rows = _rows(examples[part], needs, human)
+        rows = rows_of(examples[part], metrics, human)
         common = _at_common_size(rows, len(run.systems), run.seed) if cut else None
         return Job(metrics, rows, common, cached)
 
     costly = any(similarity.costly for metric in metrics for similarity in metric.similarities)
-    parts = list(_chunks(examples, needs))
+    parts = list(chunks(examples, metrics))
     done = []
     with progress.task("Scoring examples", len(examples)) as advance:
         results = run_jobs(map(job, parts), costly or len(parts) == 1, run.ray)
@@ -87,13 +80,13 @@ def measure(
     return measures
 
 
-def _chunks(examples: Sequence[Sequence[Example]], needs: set[str]) -> Iterator[slice]:
+def chunks(examples: Sequence[Sequence[Example]], metrics: Sequence[Metric]) -> Iterator[slice]:
     """Cut the examples into chunks, if possible not between two that share their other texts."""
     start = size = 0
-    previous = None
+    previous, with_source = None, any("source" in metric.uses for metric in metrics)
     for at, systems in enumerate(examples):
         first = systems[0]
-        context = (first.source if "source" in needs else None, first.references)
+        context = (first.source if with_source else None, first.references)
         if size >= _CHUNK * (1 if context != previous else 2):
             yield slice(start, at)
             start, size = at, 0
@@ -107,18 +100,24 @@ def _chunks(examples: Sequence[Sequence[Example]], needs: set[str]) -> Iterator[
     yield slice(start, len(examples))
 
 
-def _rows(examples: Sequence[Sequence[Example]], needs: set[str], human: bool) -> list[Row]:
+def rows_of(
+    examples: Sequence[Sequence[Example]], metrics: Sequence[Metric], human: bool
+) -> list[Row]:
     """Example by example, a row for each system and then one for the references."""
-    with_references, with_source = "references" in needs, "source" in needs
+    with_references, with_source = (
+        any(f in m.uses for m in metrics) for f in ("references", "source")
+    )
+    columns = [metric.column for metric in metrics if metric.column]
     rows = []
     for systems in examples:
         for e in systems:
+            row = Row(
+                e.outputs,
+                e.references if with_references else (),
+                e.source if with_source else None,
+            )
             rows.append(
-                Row(
-                    e.outputs,
-                    e.references if with_references else (),
-                    e.source if with_source else None,
-                )
+                row._replace(columns={c: column_values(e, c) for c in columns}) if columns else row
             )
         if human:
             rows.append(rows[-len(systems)]._replace(outputs=systems[0].references, human=True))
@@ -148,5 +147,5 @@ def _sample(row: Row, size: int, seed: int) -> Row:
         seen[text] += 1
         ranks.append(hashlib.blake2b(f"{seen[text]}:{text}".encode(), key=salt).digest())
     kept = sorted(range(len(ranks)), key=ranks.__getitem__)[:size]
-    columns = tuple(tuple(column[n] for n in kept) for column in row.column)
-    return row._replace(outputs=tuple(row.outputs[n] for n in kept), column=columns)
+    columns = {name: tuple(values[n] for n in kept) for name, values in row.columns.items()}
+    return row._replace(outputs=tuple(row.outputs[n] for n in kept), columns=columns)

@@ -44,7 +44,7 @@ class _Task:
         self._keys: list[bytes] = []
         if cached and metric.cacheable:
             signature = metric.signature
-            self._keys = [_key(signature, metric.needs, row) for row in rows]
+            self._keys = [_key(signature, metric.uses, row) for row in rows]
             self._known = cache.lookup(self._keys)
             new = np.array([key not in self._known for key in self._keys])
             self.groups = [group.subset(new[group.at]) for group in groups if new[group.at].any()]
@@ -63,10 +63,10 @@ class _Task:
         return np.array([fresh.get(key, self._known.get(key)) for key in self._keys])
 
 
-def _key(signature: str, needs: Sequence[str], row: Row) -> bytes:
+def _key(signature: str, uses: Sequence[str], row: Row) -> bytes:
     """A hash of all that a value depends on."""
-    references = sorted(row.references) if "references" in needs else None
-    source = row.source if "source" in needs else None
+    references = sorted(row.references) if "references" in uses else None
+    source = row.source if "source" in uses else None
     content = (
         signature,
         sorted(row.outputs),

@@ -7,10 +7,12 @@ from typing import Any, NamedTuple
 from manyref.metrics.base import Metric
 from manyref.metrics.corpus import Corpus
 from manyref.metrics.counts import Distinct, Entropy
+from manyref.metrics.overall import Overall
+from manyref.metrics.recommended import RecommendedAccuracy, RecommendedDiversity
 from manyref.metrics.reductions import Accuracy, Coverage, SelfSimilarity
 from manyref.metrics.vendi import Vendi
 from manyref.runtime.errors import InputError, suggest
-from manyref.runtime.options import Option, options_of, settings_of, take
+from manyref.runtime.options import Option, options_of, take
 from manyref.similarity.base import Similarity
 from manyref.similarity.custom import Custom, PairFunction
 from manyref.similarity.nli import Entailment
@@ -23,6 +25,11 @@ REDUCTIONS: dict[str, type[Metric]] = {
     "self-": SelfSimilarity,
     "vendi-": Vendi,
     "corpus-": Corpus,
+}
+RECOMMENDED: dict[str, type[Metric]] = {
+    "accuracy": RecommendedAccuracy,
+    "diversity": RecommendedDiversity,
+    "overall": Overall,
 }
 COUNTS: dict[str, type[Metric]] = {"distinct": Distinct, "entropy": Entropy}
 
@@ -56,13 +63,19 @@ def family_of(name: str) -> Family:
         return Family(
             found[0], COUNTS[found[2]], {"order": int(found[3]), "pooled": bool(found[1])}
         )
+    if name.lower() in RECOMMENDED:
+        return Family(name.lower(), RECOMMENDED[name.lower()], {})
     families = {
         (prefix + base).lower(): Family(prefix + base, reduction, {}, entry)
         for base, entry in similarities().items()
         for prefix, reduction in REDUCTIONS.items()
     }
     if name.lower() not in families:
-        known = [*(f.name for f in families.values()), *(f"{count}-2" for count in COUNTS)]
+        known = [
+            *RECOMMENDED,
+            *(f.name for f in families.values()),
+            *(f"{count}-2" for count in COUNTS),
+        ]
         raise InputError(f"unknown metric.{suggest(name, known)} `manyref metrics` lists them all.")
     return families[name.lower()]
 
@@ -136,12 +149,16 @@ class Parser:
             if issubclass(cls, Entailment):  # no published figure cuts its texts short
                 options["long"] = typed.get("long", "windows")
             similarity = cls(**preset | take(cls, options))
-            fields["similarity"] = self.share(similarity, id(preset) if preset else 0)
+            fields["similarity"] = self._share(similarity)
             if "refs" not in typed and typed.get("against", similarity.against) == "source":
                 options.pop("refs", None)
-        return family.metric(name=name, family=family.name, **fields | take(family.metric, options))
+        metric = family.metric(
+            name=name, family=family.name, **fields | take(family.metric, options)
+        )
+        metric.share(self._share)
+        if isinstance(metric, Overall) and metric.quality_metric:
+            metric.use_quality(self.metric(metric.quality_metric))
+        return metric
 
-    def share(self, similarity: Similarity, origin: int = 0) -> Similarity:
-        """The run's one similarity with these settings."""
-        key = (type(similarity), origin, *settings_of(similarity).items())
-        return self._shared.setdefault(key, similarity)
+    def _share(self, similarity: Similarity) -> Similarity:
+        return self._shared.setdefault(similarity.identity, similarity)

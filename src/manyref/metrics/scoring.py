@@ -14,7 +14,7 @@ from manyref.runtime.errors import InputError
 from manyref.similarity.base import Run
 from manyref.text.language import language_code
 
-DEFAULT_METRICS = ("bleu", "rougeL", "self-bleu", "distinct-2")
+DEFAULT_METRICS = ("accuracy", "diversity", "overall", "bleu", "rougeL", "self-bleu", "distinct-2")
 
 Metrics = MetricLike | Iterable[MetricLike] | None
 
@@ -50,7 +50,10 @@ def choose_metrics(metrics: Metrics, run: Run) -> list[Metric]:
     if any(example.references for examples in run.systems for example in examples):
         return defaults
     absent = [metric.name for metric in defaults if "references" in metric.needs]
-    run.notes.append(f"There are no references, so {', '.join(absent)} are absent.")
+    run.notes.append(
+        f"There are no references, so {', '.join(absent)} are absent, and overall takes an "
+        "output's quality from its word order and its relevance to the source."
+    )
     return [metric for metric in defaults if metric.name not in absent]
 
 

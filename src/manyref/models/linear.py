@@ -1,5 +1,8 @@
 """Linear layers on oneDNN with prepacked weights: the same fp32 numbers, up to twice as fast."""
 
+import functools
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
@@ -44,3 +47,35 @@ def prepack(network: nn.Module, keep: nn.Module | None = None) -> None:
             setattr(network, name, PackedLinear(child.weight, child.bias))
         else:
             prepack(child, keep)
+
+
+class _Product(torch.autograd.Function):
+    """A linear layer whose backward pass runs on oneDNN too."""
+
+    @staticmethod
+    def forward(context: Any, inputs: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+        context.save_for_backward(inputs, weight)
+        return linear(inputs, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, *gradients: Tensor) -> tuple[Tensor, Tensor, Tensor | None]:
+        inputs, weight = context.saved_tensors
+        rows = gradients[0].flatten(0, -2)
+        return (
+            linear(gradients[0], weight.T),
+            linear(rows.T, inputs.flatten(0, -2).T),
+            rows.sum(0) if context.needs_input_grad[2] else None,
+        )
+
+
+def speed_up_training(network: nn.Module) -> None:
+    """Run a network's linear layers through oneDNN where it can, on their own weights."""
+    for layer in network.modules():
+        if type(layer) is nn.Linear and can_prepack(layer.weight):
+            layer.forward = functools.partial(_trained_linear, layer)  # type: ignore[method-assign]
+
+
+def _trained_linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
+    product = nn.functional.linear if torch.is_autocast_enabled("cpu") else _Product.apply
+    result: Tensor = product(inputs, layer.weight, layer.bias)
+    return result

@@ -21,7 +21,7 @@ _USUAL_LIMIT = 512
 
 
 @contextmanager
-def quietly(name: str) -> Iterator[None]:
+def quietly(name: str, reading: bool = True) -> Iterator[None]:
     """Silence transformers' reports, and turn a failure to read a model into one message."""
     verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
@@ -31,6 +31,8 @@ def quietly(name: str) -> Iterator[None]:
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError, SafetensorError, pickle.UnpicklingError) as error:
+        if not reading:
+            raise
         if "out of memory" in str(error):
             raise MemoryError(f"{name} does not fit on the device.") from None
         reason = "it runs code of its own" if "trust_remote_code" in str(error) else str(error)

@@ -138,13 +138,21 @@ class Packing:
         keep = torch.from_numpy(np.flatnonzero(real)).to(device)
         return cls(keep, Attention(positions, positions, device))
 
+    def select(self, states: Tensor) -> Tensor:
+        """The padded batch as one packed row."""
+        return states.flatten(0, 1).index_select(0, self.keep)[None]
+
+    def attend(self, module: nn.Module, *arguments: Any) -> Tensor:
+        """The attention that `module` stands for."""
+        return (self.across if self.across and not module.is_causal else self.within)(*arguments)
+
 
 _current: ContextVar[Any] = ContextVar("packing", default=None)
 
 
 @contextmanager
 def packed(packing: Any) -> Iterator[None]:
-    """Run the forward passes in this block by `packing`."""
+    """Run the forward passes in this block by a `Packing`, or by anything with its methods."""
     token = _current.set(packing)
     try:
         yield
@@ -166,7 +174,7 @@ def _keep_real_tokens(_layer: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ..
     packing = _current.get()
     if packing is None:
         return None
-    return (args[0].flatten(0, 1).index_select(0, packing.keep)[None], *args[1:])
+    return (packing.select(args[0]), *args[1:])
 
 
 def _attend(
@@ -175,8 +183,8 @@ def _attend(
     packing = _current.get()
     if packing is None:
         return sdpa_attention_forward(module, query, key, value, mask, **kwargs)
-    attend = packing.across if packing.across and not module.is_causal else packing.within
-    return attend(query, key, value, kwargs.get("scaling"), kwargs.get("dropout", 0.0)), None
+    scale, dropout = kwargs.get("scaling"), kwargs.get("dropout", 0.0)
+    return packing.attend(module, query, key, value, scale, dropout), None
 
 
 AttentionInterface.register(ATTENTION, _attend)

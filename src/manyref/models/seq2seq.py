@@ -17,12 +17,13 @@ from transformers.modeling_outputs import BaseModelOutput
 from manyref.models.encoder import Encoder
 from manyref.models.hardware import Hardware, run_batches
 from manyref.models.hub import Checkpoint
+from manyref.models.latent import Latent, enable_shift, load_latent, shifted
 from manyref.models.linear import PackedLinear, prepack
 from manyref.models.loading import load_network, load_tokenizer, quietly
 from manyref.models.packing import enable_packing, packed
 from manyref.models.prefixes import pack_prefixes
 from manyref.runtime import progress
-from manyref.runtime.errors import InputError
+from manyref.runtime.errors import InputError, plural
 
 Ids = tuple[int, ...]
 _REMEMBERED_CELLS = 1 << 26  # of encoder states kept for a later call: 256 MB
@@ -63,17 +64,35 @@ def _log_sum_exp(logits: Tensor) -> Tensor:
 class Seq2Seq:
     """A sequence-to-sequence network. A source is encoded once for all its targets."""
 
-    def __init__(self, network: Any, checkpoint: Checkpoint, hardware: Hardware) -> None:
-        self.network, self.hardware = network, hardware
+    def __init__(
+        self, network: Any, checkpoint: Checkpoint, hardware: Hardware, latent: Latent | None = None
+    ) -> None:
+        self.network, self.hardware, self.latent = network, hardware, latent
         self.encoder = Encoder(network.get_encoder(), load_tokenizer(checkpoint), hardware)
         self.decoder = network.get_decoder()
         if self.encoder.packs:
             enable_packing(self.decoder)
+        if latent:
+            enable_shift(self.decoder)
 
     @functools.cached_property
     def head(self) -> Head:
         """The output layer, for inference."""
         return Head(self.network)
+
+    def frame(self, texts: Sequence[str]) -> list[Ids]:
+        """Texts as a generator reads or writes them: framed, and cut at the model's length."""
+        tokenizer, limit = self.encoder.tokenizer, self.encoder.limit
+        encoded = tokenizer.encode(texts, keep_unknown=True)
+        if cut := sum(len(tokenizer.windows(ids, limit, "windows")) > 1 for ids in encoded):
+            progress.log.warning(
+                "The model reads %d tokens, which cuts short %s.", limit, plural(cut, "text")
+            )
+        return [tuple(tokenizer.windows(ids, limit, "truncate")[0]) for ids in encoded]
+
+    def mean_shift(self, sources: Sequence[Tensor]) -> Tensor | None:
+        """For a VAE, what the decoder gets for each source when z is the prior's mean."""
+        return self.latent.project(self.latent.prior(sources).loc) if self.latent else None
 
     def decoder_input(self, target: Sequence[int]) -> list[int]:
         """What the decoder reads while it predicts `target`."""
@@ -147,12 +166,13 @@ class Seq2Seq:
         tokens = torch.tensor(
             [t for target in targets for t in target], device=self.hardware.device
         )
-        if self.encoder.packs:
-            values = self.head.log_probs(*self.decode(encoded, owners, targets), tokens)
-        else:
-            values = -nn.functional.cross_entropy(
-                self.plain_logits(encoded, owners, targets), tokens, reduction="none"
-            )
+        shift = self.mean_shift(encoded)
+        with shifted(None if shift is None else shift[owners]):
+            if self.encoder.packs:
+                values = self.head.log_probs(*self.decode(encoded, owners, targets), tokens)
+            else:
+                logits = self.plain_logits(encoded, owners, targets)
+                values = -nn.functional.cross_entropy(logits, tokens, reduction="none")
         return values.float().cpu().numpy()
 
     def decode(
@@ -209,7 +229,7 @@ def load_seq2seq(
     network = load_network(checkpoint, "AutoModelForSeq2SeqLM", hardware)
     if state:
         _load_state(network, state[0])
-    model = Seq2Seq(network, checkpoint, hardware)
+    model = Seq2Seq(network, checkpoint, hardware, load_latent(checkpoint, hardware.device))
     prepack(network, keep=network.get_output_embeddings() if model.encoder.packs else None)
     return model
 

@@ -17,6 +17,12 @@ def check_rows_name(path: Path | None) -> None:
         raise InputError(f"cannot write {path}. End its name in .jsonl, .json, .csv or .tsv.")
 
 
+def check_jsonl_name(path: Path) -> None:
+    """Refuse, before any work, a name that promises another format than JSON Lines."""
+    if path.name.lower().removesuffix(".gz").endswith((".xlsx", ".parquet", ".csv", ".tsv")):
+        raise InputError(f"cannot write {path}. End its name in .jsonl or .jsonl.gz.")
+
+
 def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
     """Rows as CSV in which no text can run as a formula."""
     buffer = io.StringIO()

@@ -104,6 +104,11 @@ class Similarity(ABC):
     embeds: bool = False  # whether a score is the dot product of rows of `embed`
     against: Against = "references"
 
+    @property
+    def identity(self) -> Hashable:
+        """Equal for similarities that give the same scores, so that a run keeps one of them."""
+        return (type(self), self.against, *settings_of(self).items())
+
     def prepare(self, run: Run) -> None:  # noqa: B027
         """Find files, choose models and fit weights, before anything is scored."""
 

@@ -1,5 +1,6 @@
 """Weighted contextual token vectors, which BERTScore and MoverScore compare."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,11 @@ if TYPE_CHECKING:
 _DEPTH_KEYS = ("encoder_layers", "num_hidden_layers", "n_layers", "num_layers", "n_layer")
 
 
+def depth_of(config: Mapping[str, Any]) -> int | None:
+    """An encoder's number of layers, if its configuration says."""
+    return next((config[key] for key in _DEPTH_KEYS if key in config), None)
+
+
 @dataclass(kw_only=True, eq=False)
 class Contextual(Neural):
     """A similarity over the states of one layer of an encoder."""
@@ -29,8 +35,7 @@ class Contextual(Neural):
     def prepare(self, run: Run) -> None:
         """Choose the layer, and count document frequencies."""
         super().prepare(run)
-        config = self.checkpoint.config
-        self._depth = next((config[key] for key in _DEPTH_KEYS if key in config), None)
+        self._depth = depth_of(self.checkpoint.config)
         if self.layer is None:
             self.layer = self._usual_layer(self._depth)
         elif self._depth is not None and self.layer > self._depth:

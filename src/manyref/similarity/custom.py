@@ -4,7 +4,7 @@ import functools
 import importlib
 import math
 import runpy
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -57,6 +57,11 @@ class Custom(Similarity):
                 )
             scores[n] = score
         return scores
+
+    @property
+    def identity(self) -> Hashable:
+        """The function counts too."""
+        return (super().identity, id(self._call))
 
     def settings(self) -> dict[str, Any]:
         """Names the function."""

@@ -40,7 +40,8 @@ class Learned(Neural):
         config = self.checkpoint.config
         if len(config.get("id2label", "01")) != 1:
             raise InputError(f"{self.model} is not a regression model. For entailment, use nli.")
-        named = f"{config.get('sentence_transformers')}{config.get('sbert_ce_default_activation_function')}"
+        keys = ("sentence_transformers", "sbert_ce_default_activation_function")
+        named = str([config.get(key) for key in keys])
         self.activation = self.activation or ("sigmoid" if "Sigmoid" in named else "none")
         if self.activation == "none":
             every = range(len(_PROBES))

@@ -9,7 +9,8 @@ from manyref.stats.types import Bools, Floats
 from manyref.tradeoff.results import Comparison, System
 
 
-def _merit(score: Score) -> float:
+def merit(score: Score) -> float:
+    """A score's value, turned so that higher is better."""
     return score.summary.value if score.higher_is_better else -score.summary.value
 
 
@@ -21,7 +22,7 @@ def rank_against_best(systems: list[System], metric: str) -> System | None:
     scored = [system for system in systems if system[metric].value is not None]
     if not scored:
         return None
-    best = max(scored, key=lambda system: _merit(system[metric]))
+    best = max(scored, key=lambda system: merit(system[metric]))
     if others := [system[metric] for system in scored if system is not best]:
         differences = (
             np.array([s.summary.influence for s in others]) - best[metric].summary.influence
@@ -46,7 +47,7 @@ def decide(
     best = {metric: rank_against_best(comparison.systems, metric) for metric in comparison.metrics}
     placed = [s for s in comparison.systems if axes and all(s[a].value is not None for a in axes)]
     if axes and placed:
-        points = np.array([[_merit(system[axis]) for axis in axes] for system in placed])
+        points = np.array([[merit(system[axis]) for axis in axes] for system in placed])
         comparison.axes = axes
         comparison.front = [
             s.name for s, on in zip(placed, pareto_front(points), strict=True) if on

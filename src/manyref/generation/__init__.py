@@ -1,0 +1,1 @@
+"""Fine-tuning generators and decoding them."""

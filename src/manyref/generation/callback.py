@@ -1,0 +1,47 @@
+"""The selection of `manyref train`, for a Trainer of your own."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from transformers import TrainerCallback
+
+from manyref.data.arguments import from_rows
+from manyref.data.systems import merge, require
+from manyref.generation.selection import Selection, check_unused
+from manyref.models.loading import quietly
+from manyref.runtime.errors import InputError
+from manyref.runtime.files import StrPath
+
+
+class SelectionCallback(TrainerCallback):
+    """After each epoch, decodes and scores `dev`, rewrites `out`/report.html and links `out`/best.
+
+    `settings` are `k`, `top_p`, `max_tokens`, and those of `manyref.score`.
+    """
+
+    def __init__(
+        self, dev: Any, out: StrPath, metrics: Sequence[str] | None = None, **settings: Any
+    ) -> None:
+        examples = merge(from_rows(dev))
+        require(examples, "source", "generating")
+        self.selection = Selection(Path(out), examples, metrics, **settings)
+
+    def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        """Refuse now what would fail after the first epoch."""
+        if kwargs.get("processing_class") is None:
+            raise InputError("give the Trainer its tokeniser, as processing_class.")
+        if state.is_world_process_zero and not state.global_step:
+            check_unused(self.selection.folder)
+
+    def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
+        """Judge the model as it is now."""
+
+        def save(folder: Path) -> None:
+            with quietly(str(folder), reading=False):
+                kwargs["model"].save_pretrained(folder)
+                kwargs["processing_class"].save_pretrained(folder)
+
+        if state.is_world_process_zero:
+            self.selection.add(math.ceil(state.epoch - 1e-9), save)

@@ -1,0 +1,178 @@
+"""The optimisation loop, on accelerate. Every random choice follows from the seed and the step."""
+
+import errno
+import math
+import random
+import time
+from collections.abc import Iterator, Sequence
+from datetime import timedelta
+from pathlib import Path
+
+import torch
+from accelerate import Accelerator, InitProcessGroupKwargs
+
+from manyref.data.example import Example
+from manyref.generation.recipe import BETAS, Recipe
+from manyref.models.hardware import Hardware
+from manyref.models.hub import Checkpoint
+from manyref.models.objective import Item, Objective
+from manyref.runtime import progress
+from manyref.runtime.errors import InputError, plural
+from manyref.runtime.files import atomic
+
+_LATENT_RATE = 20  # times the learning rate, for the layers that start from nothing
+_SAVE_EVERY = 900  # seconds, within a long epoch
+
+
+def make_accelerator(hardware: Hardware) -> Accelerator:
+    """For this process, alone or under `accelerate launch`."""
+    device = hardware.resolved().device
+    if ":" in device:
+        raise InputError("to train on chosen GPUs, set CUDA_VISIBLE_DEVICES and use --device cuda.")
+    patient = InitProcessGroupKwargs(timeout=timedelta(hours=12))  # the others wait during scoring
+    precision = "no" if hardware.precision == "fp32" else hardware.precision
+    return Accelerator(cpu=device == "cpu", mixed_precision=precision, kwargs_handlers=[patient])
+
+
+class Loop:
+    """A model, its optimiser, and how far they have come."""
+
+    def __init__(
+        self,
+        recipe: Recipe,
+        checkpoint: Checkpoint,
+        examples: Sequence[Example],
+        accelerator: Accelerator,
+    ) -> None:
+        self.recipe, self.accelerator = recipe, accelerator
+        torch.manual_seed(recipe.seed)
+        self.objective = objective = Objective(
+            checkpoint, str(accelerator.device), recipe.latent
+        ).train()
+        texts = list(dict.fromkeys(t for e in examples for t in (e.source or "", *e.references)))
+        self._ids = dict(
+            zip(texts, objective.model.frame([text.strip() for text in texts]), strict=True)
+        )
+        self._examples = examples
+        self.ends = [0]  # the step at which each epoch ends
+        for epoch in range(1, len(recipe.schedule) + 1):
+            self.ends.append(self.ends[-1] + sum(1 for _ in self._batches(epoch)))
+        groups = [{"params": list(objective.network.parameters()), "factor": 1}]
+        groups += (
+            [{"params": list(objective.latent.parameters()), "factor": _LATENT_RATE}]
+            if objective.latent
+            else []
+        )
+        self._adam = torch.optim.Adam(
+            groups, betas=BETAS, fused=accelerator.device.type in ("cpu", "cuda")
+        )
+        self._module, self._optimiser = accelerator.prepare(objective, self._adam)
+        self.step = 0
+        self._sums = torch.zeros(4, dtype=torch.float64)  # this epoch's loss, tokens, KL and pairs
+
+    def _batches(self, epoch: int) -> Iterator[list[Item]]:
+        """Whole sources, until a batch has enough pairs."""
+        stage, batch, pairs = self.recipe.schedule[epoch - 1], [], 0
+        for example in random.Random(f"{self.recipe.seed} {epoch}").sample(
+            self._examples, len(self._examples)
+        ):
+            targets = sorted(self._ids[text] for text in stage.choose(example.references))
+            for start in range(0, len(targets), self.recipe.batch_size):
+                batch.append(
+                    Item(
+                        self._ids[example.source or ""],
+                        targets[start : start + self.recipe.batch_size],
+                    )
+                )
+                if (pairs := pairs + len(batch[-1].targets)) >= self.recipe.batch_size:
+                    yield batch
+                    batch, pairs = [], 0
+        if batch:
+            yield batch
+
+    def run_epoch(self, epoch: int, state: Path | None = None) -> dict[str, float]:
+        """Do the steps of an epoch that are still to do, and give its mean loss and KL."""
+        left = list(self._batches(epoch))[self.step - self.ends[epoch - 1] :]
+        if self.step == self.ends[epoch - 1]:
+            self._sums.zero_()
+        saved = time.monotonic()
+        with progress.task(
+            f"Epoch {epoch}", len(left) * self.accelerator.is_main_process
+        ) as advance:
+            for batch in left:
+                self._update(batch)
+                advance(1)
+                if state and (
+                    self.step == self.ends[epoch] or time.monotonic() - saved > _SAVE_EVERY
+                ):
+                    self.save(state)
+                    saved = time.monotonic()
+        loss, tokens, divergence, pairs = self._sums.tolist()
+        return {"loss": loss / tokens} | ({"kl": divergence / pairs} if self.recipe.latent else {})
+
+    def _update(self, batch: list[Item]) -> None:
+        accelerator, recipe = self.accelerator, self.recipe
+        rank, processes = accelerator.process_index, accelerator.num_processes
+        torch.manual_seed(random.Random(f"{recipe.seed} {self.step} {rank}").getrandbits(63))
+        mine = batch[rank::processes]
+        loss, divergence = (bool(mine) * part for part in self._module(mine or batch[:1]))
+        # Free bits: a dimension's mean KL costs nothing below the threshold.
+        charged = divergence.mean(0).clamp(min=recipe.free_bits).sum() * len(divergence)
+        tokens = sum(len(target) for item in batch for target in item.targets)
+        totals = accelerator.reduce(
+            torch.stack([loss, divergence.sum()]).detach().float(), "sum"
+        ).tolist()
+        if not math.isfinite(sum(totals)):
+            raise InputError(
+                f"the loss is not finite at step {self.step + 1}. The checkpoints so far are kept. "
+                "Start a new run with a lower --learning-rate, or with --precision fp32."
+            )
+        accelerator.backward(
+            (loss + recipe.kl_weight(self.step, self.ends[-1]) * charged) * processes / tokens
+        )
+        accelerator.clip_grad_norm_(self.objective.parameters(), 1.0)
+        for group in self._adam.param_groups:
+            group["lr"] = (
+                recipe.learning_rate
+                * group["factor"]
+                * recipe.rate_factor(self.step, self.ends[-1])
+            )
+        self._optimiser.step()
+        self._optimiser.zero_grad()
+        self._sums += torch.tensor(
+            [totals[0], tokens, totals[1], sum(len(item.targets) for item in batch)]
+        )
+        self.step += 1
+
+    def save(self, path: Path) -> None:
+        """Write all that resuming needs, over the last such file, whole or not at all."""
+        if not all(weight.sum().isfinite() for weight in self.objective.parameters()):
+            raise InputError(
+                f"the weights are not finite at step {self.step}. Use a lower --learning-rate."
+            )
+        if not self.accelerator.is_main_process:
+            return
+        scaler = self.accelerator.scaler
+        state = {
+            "model": self.objective.state_dict(),
+            "adam": self._adam.state_dict(),
+            "step": self.step,
+            "sums": self._sums,
+        }
+        with atomic(path) as draft:
+            try:
+                torch.save(state | {"scaler": scaler and scaler.state_dict()}, draft)
+            except RuntimeError as error:
+                raise OSError(
+                    errno.ENOSPC, "cannot write it. Free some space, then run again to resume"
+                ) from error
+
+    def restore(self, path: Path) -> None:
+        """Go on from a saved state."""
+        state = torch.load(path, map_location="cpu", weights_only=True)
+        self.objective.load_state_dict(state["model"])
+        self._adam.load_state_dict(state["adam"])
+        if self.accelerator.scaler:
+            self.accelerator.scaler.load_state_dict(state["scaler"])
+        self.step, self._sums = state["step"], state["sums"]
+        progress.log.info("Resuming after %s.", plural(self.step, "step"))

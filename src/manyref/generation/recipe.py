@@ -1,0 +1,88 @@
+"""The settings of a training run."""
+
+import math
+import re
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from manyref.runtime.errors import InputError
+
+PRESETS = {"published": {"model": "facebook/bart-base", "learning_rate": 3e-5, "warmup": 10_000}}
+BETAS = (0.9, 0.999)
+_WARMUP_SHARE = 0.06
+
+
+class Stage(NamedTuple):
+    """Some epochs on the references at these positions, from 0. None is all of them."""
+
+    epochs: int
+    references: tuple[int, ...] | None
+
+    @classmethod
+    def parse(cls, typed: str) -> "Stage":
+        """Read "50:1,2" or "5:all"."""
+        found = re.fullmatch(
+            r"([1-9]\d*)(?::(?:all|([1-9]\d*(?:,[1-9]\d*)*)))?", typed.replace(" ", "")
+        )
+        if not found:
+            raise InputError(
+                f"cannot read the stage {typed!r}. Write EPOCHS:REFERENCES, as in 50:1,2 or 5:all."
+            )
+        return cls(
+            int(found[1]), tuple(int(n) - 1 for n in found[2].split(",")) if found[2] else None
+        )
+
+    def choose(self, references: tuple[str, ...]) -> tuple[str, ...]:
+        """An example's references for this stage."""
+        return tuple(
+            r for n, r in enumerate(references) if self.references is None or n in self.references
+        )
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Everything that shapes the weights. docs/training.md explains each setting."""
+
+    model: str = "facebook/bart-base"
+    epochs: int | None = None
+    stages: tuple[str, ...] = ()
+    learning_rate: float = 5e-5
+    warmup: int | None = None
+    batch_size: int = 32
+    latent: int = 0
+    free_bits: float = 0.5
+    kl_warmup: float = 0.5
+    precision: str = "fp32"
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        faults = {
+            "give --epochs or --stage, not both": self.epochs is not None and self.stages,
+            "--epochs is at least 1": self.epochs is not None and self.epochs < 1,
+            "--learning-rate is above 0": not 0 < self.learning_rate < math.inf,
+            "--batch-size is at least 1": self.batch_size < 1,
+            "--warmup, --latent, --free-bits and --seed cannot be negative": not min(
+                self.warmup or 0, self.latent, self.free_bits, self.seed
+            )
+            >= 0,
+            "--kl-warmup is from 0 to 1": not 0 <= self.kl_warmup <= 1,
+            "--free-bits and --kl-warmup need --latent": not self.latent
+            and (self.free_bits, self.kl_warmup) != (Recipe.free_bits, Recipe.kl_warmup),
+        }
+        for rule in (rule for rule, broken in faults.items() if broken):
+            raise InputError(f"cannot train this way: {rule}.")
+
+    @property
+    def schedule(self) -> list[Stage]:
+        """The stage of each epoch."""
+        stages = list(map(Stage.parse, self.stages)) or [Stage(self.epochs or 3, None)]
+        return [stage for stage in stages for _ in range(stage.epochs)]
+
+    def rate_factor(self, step: int, total: int) -> float:
+        """A linear rise over the warm-up, then a linear fall. `step` counts from 0."""
+        warmup = math.ceil(_WARMUP_SHARE * total) if self.warmup is None else self.warmup
+        return (step + 1) / warmup if step < warmup else (total - step) / (total - warmup)
+
+    def kl_weight(self, step: int, total: int) -> float:
+        """A linear rise to 1 over the KL warm-up."""
+        return min(1.0, (step + 1) / max(self.kl_warmup * total, 1))

@@ -1,0 +1,153 @@
+"""After each epoch: decode the dev set, score it, write the report, keep the best checkpoints."""
+
+import errno
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError
+
+from manyref.data.example import Example
+from manyref.data.reader import read
+from manyref.generation.generating import with_outputs
+from manyref.metrics.engine import check
+from manyref.metrics.scoring import choose_metrics, start_run
+from manyref.models.hardware import Hardware
+from manyref.models.hub import locate
+from manyref.models.seq2seq import load_seq2seq
+from manyref.models.strategy import Strategy
+from manyref.report.comparison import export
+from manyref.runtime.errors import InputError
+from manyref.runtime.files import write_json, write_jsonl
+from manyref.tradeoff.comparing import compare
+from manyref.tradeoff.decision import merit
+
+FORMAT = 1  # of the run's folder
+LINKS = {"overall": "best", "accuracy": "most-accurate", "diversity": "most-diverse"}
+
+
+class Selection:
+    """Owns the checkpoints, outputs, report.html and summary.json of one folder."""
+
+    def __init__(
+        self,
+        folder: Path,
+        dev: Sequence[Example],
+        metrics: Sequence[str] | None = None,
+        k: int = 3,
+        top_p: float | None = None,
+        max_tokens: int | None = None,
+        **settings: Any,
+    ) -> None:
+        self.folder, self._settings = folder, settings
+        self._dev = [replace(e, id=e.id or str(n + 1), outputs=("",)) for n, e in enumerate(dev)]
+        run = start_run([self._dev], **settings)
+        chosen = choose_metrics(metrics or None, run)
+        check(chosen, run)
+        axes = {metric.axis for metric in chosen}
+        missing = [
+            name
+            for name in LINKS
+            if name not in axes and (name != "accuracy" or all(e.references for e in dev))
+        ]
+        self._metrics = [metric.name for metric in chosen] + missing
+        self._hardware, self._seed = Hardware(run.hardware.device), run.seed
+        self._strategies = [
+            Strategy("beam", k, max_tokens=max_tokens),
+            Strategy("nucleus", k, top_p, max_tokens=max_tokens),
+            Strategy("vae", k, max_tokens=max_tokens),
+        ]
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The contents of summary.json."""
+        path = self.folder / "summary.json"
+        return (
+            dict(json.loads(path.read_bytes()))
+            if path.exists()
+            else {"format": FORMAT, "epochs": []}
+        )
+
+    def add(
+        self, epoch: int, save: Callable[[Path], None], figures: dict[str, float] | None = None
+    ) -> None:
+        """Judge the checkpoint that `save` writes. After an interruption, call it again."""
+        checkpoint = self.folder / "checkpoints" / f"epoch-{epoch}"
+        if not checkpoint.exists():
+            _save_whole(checkpoint, save)
+        model = load_seq2seq.__wrapped__(locate(str(checkpoint)), self._hardware.resolved(), None)
+        (self.folder / "outputs").mkdir(exist_ok=True)
+        record: dict[str, Any] = {"epoch": epoch, **(figures or {})}
+        for strategy in self._strategies[: 3 if model.latent else 2]:
+            rows = with_outputs(
+                model,
+                [replace(e, system=f"{strategy.name}/epoch-{epoch}") for e in self._dev],
+                strategy,
+                self._seed,
+            )
+            write_jsonl(self._outputs(strategy.name, epoch), (row.to_row() for row in rows))
+            if strategy.name == "vae":
+                record["changes_with_z"] = sum(len(set(row.outputs)) > 1 for row in rows) / len(
+                    rows
+                )
+        del model
+
+        epochs = [entry for entry in self.summary["epochs"] if entry["epoch"] < epoch] + [record]
+        files = [
+            self._outputs(s.name, entry["epoch"]) for s in self._strategies for entry in epochs
+        ]
+        comparison = compare(
+            read([file for file in files if file.exists()]), self._metrics, **self._settings
+        )
+        export(comparison, self.folder / "report.html")
+        chosen = {}
+        for axis, link in LINKS.items():
+            name = next((m.name for m in comparison.measured if m.axis == axis), "")
+            if scored := [s for s in comparison.systems if name and s[name].value is not None]:
+                chosen[link] = max(scored, key=lambda system: merit(system[name])).name
+        self._keep(
+            {link: system.rpartition("/")[2] for link, system in chosen.items()}
+            | {"last": checkpoint.name}
+        )
+        write_json(
+            self.folder / "summary.json",
+            {"format": FORMAT, "epochs": epochs, **chosen, "comparison": comparison.to_dict()},
+        )
+        for old in set(checkpoint.parent.iterdir()) - {
+            checkpoint.parent / (self.folder / n).readlink().name for n in (*chosen, "last")
+        }:
+            shutil.rmtree(old)
+
+    def _outputs(self, strategy: str, epoch: int) -> Path:
+        return self.folder / "outputs" / f"{strategy}-epoch-{epoch}.jsonl"
+
+    def _keep(self, links: dict[str, str]) -> None:
+        for link, name in links.items():
+            draft = self.folder / f".{link}"
+            draft.unlink(missing_ok=True)
+            draft.symlink_to(Path("checkpoints", name), target_is_directory=True)
+            draft.replace(self.folder / link)
+
+
+def _save_whole(folder: Path, save: Callable[[Path], None]) -> None:
+    draft = folder.with_name(".draft")
+    shutil.rmtree(draft, ignore_errors=True)
+    try:
+        draft.mkdir(parents=True)
+        save(draft)
+        draft.rename(folder)
+    except SafetensorError as error:
+        raise OSError(
+            errno.EIO, f"{error}. Free some space, then run again to resume", str(folder)
+        ) from error
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
+
+
+def check_unused(folder: Path) -> None:
+    """Refuse a folder that holds anything already."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is not empty, and is not this run's. Name a new folder.")

@@ -1,0 +1,155 @@
+"""`manyref.train`: a whole run in one folder, which it resumes and never shares."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from manyref.data.arguments import from_rows
+from manyref.data.example import Example
+from manyref.data.systems import merge, require
+from manyref.generation.recipe import PRESETS, Recipe
+from manyref.models.hardware import Hardware
+from manyref.models.hub import locate
+from manyref.runtime.errors import InputError, plural, require_extra
+from manyref.runtime.files import StrPath, write_json
+from manyref.runtime.progress import log
+
+
+def train(
+    examples: Any,
+    dev: Any,
+    out: StrPath,
+    *,
+    preset: str | None = None,
+    metrics: Sequence[str] | None = None,
+    k: int = 3,
+    top_p: float | None = None,
+    max_tokens: int | None = None,
+    lang: str | None = None,
+    device: str = "auto",
+    **settings: Any,
+) -> dict[str, Any]:
+    """Fine-tune on every (source, reference) pair, and return the run's summary.
+
+    `settings` are the fields of `Recipe`, such as `model`, `epochs` and `latent`. Calling it again
+    with the same arguments resumes the run.
+    """
+    if preset is not None and preset not in PRESETS:
+        raise InputError(f"unknown preset {preset!r}. There is: {', '.join(PRESETS)}.")
+    given = {key: value for key, value in settings.items() if value is not None}
+    recipe = Recipe(**PRESETS.get(preset or "", {}) | given)  # type: ignore[arg-type]
+    examples, dev = (
+        merge(replace(e, system="", outputs=()) for e in from_rows(rows))
+        for rows in (examples, dev)
+    )
+    require(examples, "source", "training")
+    require(examples, "references", "training")
+    require(dev, "source", "generating")
+    for stage in set(recipe.schedule):
+        if (needed := max(stage.references or [0]) + 1) > max(len(e.references) for e in examples):
+            raise InputError(f"a stage names reference {needed}, and no example has so many.")
+    if leaked := len({e.source for e in dev} & {e.source for e in examples}):
+        log.warning(
+            "The training set holds %s of the dev set, which flatters its scores.",
+            plural(leaked, "source"),
+        )
+    hardware = Hardware(device, recipe.precision)
+    require_extra("train", "accelerate")
+
+    from manyref.generation.loop import Loop, make_accelerator
+    from manyref.generation.selection import FORMAT, Selection
+    from manyref.models.seq2seq import check_seq2seq
+
+    folder = Path(out)
+    longest = max((len(text.encode()) for e in examples for text in e.references), default=0)
+    steps = max_tokens or min(max(32, longest // 3), 256)
+    selection = Selection(
+        folder, dev, metrics, k, top_p, steps, lang=lang, device=device, seed=recipe.seed
+    )
+    identity = {
+        "format": FORMAT,
+        **asdict(recipe),
+        "model": str(recipe.model),
+        "train": _digest(examples),
+        "dev": _digest(dev),
+    }
+    identity |= {
+        "metrics": metrics or None,
+        "k": k,
+        "top_p": top_p,
+        "max_tokens": steps,
+        "lang": lang,
+    }
+    checkpoint = locate(str(recipe.model))
+    check_seq2seq(checkpoint)
+    accelerator = make_accelerator(hardware)
+    main, state = accelerator.is_main_process, folder / "state.pt"
+    with _claimed(folder, identity | {"revision": checkpoint.revision}) if main else nullcontext():
+        accelerator.wait_for_everyone()
+        first = len(selection.summary["epochs"]) + 1
+        if first <= len(recipe.schedule):
+            loop = Loop(recipe, checkpoint, examples, accelerator)
+            if state.exists():
+                loop.restore(state)
+            elif first > 1:
+                raise InputError(f"{state} is gone, so the run cannot resume. Name a new folder.")
+            for epoch in range(first, len(recipe.schedule) + 1):
+                figures = loop.run_epoch(epoch, state)
+                if main:
+                    selection.add(epoch, loop.objective.save, figures)
+                    log.info(_progress_line(selection.summary))
+                accelerator.wait_for_everyone()
+        state.unlink(missing_ok=True)
+    return selection.summary
+
+
+def _progress_line(summary: dict[str, Any]) -> str:
+    record = summary["epochs"][-1]
+    line = f"Epoch {record['epoch']}: loss {record['loss']:.3f}"
+    if "kl" in record:
+        line += f", KL {record['kl']:.2f} nats"
+        line += f", output changes with z on {record['changes_with_z']:.0%} of dev"
+    return f"{line}. Best so far: {summary['best']}."
+
+
+def _digest(examples: Sequence[Example]) -> str:
+    return hashlib.sha256(ascii([(e.source, e.references) for e in examples]).encode()).hexdigest()[
+        :16
+    ]
+
+
+@contextmanager
+def _claimed(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
+    """Hold a folder that is new, or that this same run made."""
+    from manyref.generation.selection import check_unused
+
+    record, identity = folder / "run.json", json.loads(json.dumps(identity))
+    if not record.exists():
+        check_unused(folder)
+        folder.mkdir(parents=True, exist_ok=True)
+        write_json(record, identity)
+    lock = FileLock(folder / ".lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise InputError(
+            f"another process is training in {folder}. Wait, or name a new folder."
+        ) from None
+    try:
+        earlier = json.loads(record.read_bytes())
+        if differing := [key for key in identity if earlier.get(key) != identity[key]]:
+            raise InputError(
+                f"{folder} holds a run with another {' and '.join(differing)}. Repeat that run's "
+                "command to resume it, or name a new folder."
+            )
+        for draft in folder.glob(".*.state.pt"):  # left by a process that was killed
+            draft.unlink()
+        yield
+    finally:
+        lock.release()

@@ -1,0 +1,111 @@
+"""The latent variable of a conditional VAE, and how it reaches the decoder."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+from typing import Any
+
+import torch
+from safetensors import safe_open
+from safetensors.torch import save_file
+from torch import Tensor, nn
+from torch.distributions import Normal
+
+from manyref.models.hub import Checkpoint
+from manyref.models.packing import layers_of
+from manyref.runtime.errors import InputError
+
+FILE = "latent.safetensors"
+FORMAT = "1"
+
+
+class Latent(nn.Module):
+    """A prior p(z | source) and a posterior q(z | source, reference), both diagonal Gaussians.
+
+    They read the encoder's mean states. A projection of z is added to every decoder input.
+    """
+
+    def __init__(self, width: int, size: int) -> None:
+        super().__init__()
+        self.prior_layer = nn.Linear(width, 2 * size)
+        self.posterior_layer = nn.Linear(2 * width, 2 * size)
+        self.project = nn.Linear(size, width, bias=False)
+        nn.init.zeros_(self.prior_layer.weight)
+        nn.init.zeros_(self.prior_layer.bias)
+        nn.init.normal_(self.project.weight, std=0.02)
+        # A posterior that starts informative and narrow gives the decoder a reason to read z.
+        nn.init.normal_(self.posterior_layer.weight[:size], std=width**-0.5)
+        nn.init.zeros_(self.posterior_layer.weight[:, width:])
+        nn.init.zeros_(self.posterior_layer.weight[size:])
+        nn.init.constant_(self.posterior_layer.bias[size:], -1.0)
+
+    def prior(self, sources: Sequence[Tensor]) -> Normal:
+        """One row for each source's states."""
+        return _gaussian(self.prior_layer(_normed(_means(sources))))
+
+    def posterior(self, sources: Sequence[Tensor], references: Sequence[Tensor]) -> Normal:
+        """One row for each pair."""
+        given = _means(sources)
+        features = torch.cat([_normed(_means(references) - given), _normed(given)], dim=1)
+        return _gaussian(self.posterior_layer(features))
+
+    def save(self, folder: Path) -> None:
+        """Write the weights beside a network's."""
+        save_file(self.state_dict(), folder / FILE, metadata={"manyref_format": FORMAT})
+
+
+def _means(states: Sequence[Tensor]) -> Tensor:
+    return torch.stack([sequence.float().mean(0) for sequence in states])
+
+
+def _normed(features: Tensor) -> Tensor:
+    return nn.functional.layer_norm(features, features.shape[1:])
+
+
+def _gaussian(parameters: Tensor) -> Normal:
+    mean, log_scale = parameters.float().chunk(2, dim=1)
+    return Normal(mean, log_scale.clamp(-6, 3).exp(), validate_args=False)
+
+
+def has_latent(checkpoint: Checkpoint) -> bool:
+    """Whether a checkpoint is a VAE."""
+    return (checkpoint.path / FILE).is_file()
+
+
+def load_latent(checkpoint: Checkpoint, device: str) -> Latent | None:
+    """A VAE checkpoint's latent variable, or None for a plain checkpoint."""
+    if not has_latent(checkpoint):
+        return None
+    with safe_open(checkpoint.path / FILE, "pt") as file:
+        if (file.metadata() or {}).get("manyref_format") != FORMAT:
+            raise InputError(
+                f"{checkpoint.name} was written by a newer manyref. Upgrade to read it."
+            )
+        state = {key: file.get_tensor(key) for key in list(file.keys())}
+    latent = Latent(*state["project.weight"].shape)
+    latent.load_state_dict(state)
+    return latent.to(device)
+
+
+_shift: ContextVar[Tensor | None] = ContextVar("shift", default=None)
+
+
+@contextmanager
+def shifted(shift: Tensor | None) -> Iterator[None]:
+    """In this block, add row i of `shift` to every input of the decoder's sequence i."""
+    token = _shift.set(shift)
+    try:
+        yield
+    finally:
+        _shift.reset(token)
+
+
+def enable_shift(decoder: nn.Module) -> None:
+    """Make a decoder follow `shifted`, before any packing."""
+    layers_of(decoder)[0].register_forward_pre_hook(_add_shift, prepend=True)
+
+
+def _add_shift(_layer: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    shift = _shift.get()
+    return None if shift is None else (args[0] + shift[:, None].to(args[0].dtype), *args[1:])

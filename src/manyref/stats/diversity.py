@@ -1,0 +1,72 @@
+"""Maximum diversity (Leinster and Meckes 2016), and the overall score built on it."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+import numpy as np
+from scipy.optimize import nnls
+
+from manyref.stats.types import Floats
+
+# Similarities between two lists of items: non-negative, positive semi-definite, 1 on the diagonal.
+Kernel = Callable[[Sequence[int], Sequence[int]], Floats]
+
+_SLACK = 1e-9
+
+
+def _weighting(similarities: Floats) -> Floats:
+    """The w >= 0 that minimises w'Zw / 2 - sum(w). Its sum is 1 / min p'Zp over distributions."""
+    values, vectors = np.linalg.eigh(similarities)
+    system = np.vstack([(vectors * np.sqrt(values.clip(0))).T, np.ones(len(values))])
+    solution = nnls(system, np.append(np.zeros(len(values)), 1), maxiter=30 * len(values))[0]
+    return np.asarray(solution / (1 - solution.sum()))
+
+
+def growing_diversity(kernel: Kernel, items: Sequence[int]) -> Iterator[float]:
+    """The maximum diversity of the first item, of the first two, and so on.
+
+    Only items that carry weight are solved for, so a large set of similar items stays cheap.
+    """
+    support, weights = [items[0]], np.ones(1)
+    yield 1.0
+    for count in range(1, len(items)):
+        candidates = items[count : count + 1]
+        # An item adds diversity only if it is less than fully explained by those with weight.
+        while (explained := kernel(candidates, support) @ weights).min() < 1 - _SLACK:
+            grown = [*support, candidates[int(explained.argmin())]]
+            solved = _weighting(kernel(grown, grown))
+            if solved.sum() <= weights.sum():  # rounding
+                break
+            support, weights = (
+                [n for n, w in zip(grown, solved, strict=True) if w > 0],
+                solved[solved > 0],
+            )
+            candidates = items[: count + 1]
+        yield float(weights.sum())
+
+
+def maximum_diversity(kernel: Kernel, items: Sequence[int], cap: float = np.inf) -> float:
+    """The effective number of different items, from 1 to their number, or `cap` if that is less."""
+    for diversity in growing_diversity(kernel, items):
+        if diversity >= cap:
+            return cap
+    return diversity
+
+
+def useful_diversity(kernel: Kernel, items: Sequence[int], quality: Floats, cap: float) -> float:
+    """The integral over t from 0 to 1 of min(D(items with quality >= t), cap) / cap."""
+    order = [n for n in np.argsort(-quality).tolist() if quality[n] > 0]
+    if not order:
+        return 0.0
+    total = reached = 0.0
+    for n, diversity in zip(
+        order, growing_diversity(kernel, [items[n] for n in order]), strict=True
+    ):
+        total += quality[n] * (min(diversity, cap) - reached)
+        if (reached := diversity) >= cap:
+            break
+    return total / cap
+
+
+def overall_score(mean_quality: Floats, useful: Floats, weight: float) -> Floats:
+    """Mean quality and useful diversity, with `weight` on the second."""
+    return (1 - weight) * mean_quality + weight * useful

@@ -52,7 +52,7 @@ def train(
     batch_size: Annotated[int, _recipe("Pairs a step, over all devices.")] = 32,
     latent: Annotated[int, _recipe("Train a conditional VAE with this many dimensions.")] = 0,
     free_bits: Annotated[
-        float | None, _recipe("Nats of KL a dimension that cost nothing. Default: 0.5.")
+        float | None, _recipe("Nats of KL a dimension that cost nothing. Default: 1.")
     ] = None,
     kl_warmup: Annotated[
         float | None, _recipe("The share of the run in which the KL's weight rises. Default: 0.5.")

@@ -8,7 +8,18 @@ from typing import Annotated
 
 import typer
 
-from manyref.cli import console, data, explain, generation, meta, metrics, rerank, score
+from manyref.cli import (
+    cache,
+    console,
+    data,
+    explain,
+    generation,
+    meta,
+    metrics,
+    rerank,
+    score,
+    study,
+)
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError
 from manyref.runtime.version import VERSION
@@ -26,7 +37,10 @@ app.command()(rerank.rerank)
 app.command()(meta.meta)
 app.command()(generation.train)
 app.command()(generation.generate)
+app.command()(study.playground)
 app.add_typer(data.app, name="data")
+app.add_typer(study.app, name="study")
+app.add_typer(cache.app, name="cache")
 
 
 def _version(asked: bool) -> None:

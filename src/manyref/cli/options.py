@@ -49,3 +49,4 @@ Ray = Annotated[str | None, _running("Spread the work over a Ray cluster: its ad
 RowsOut = Annotated[
     Path, Option("--out", "-o", metavar="FILE", help="JSON Lines that `score` reads.")
 ]
+Lines = Annotated[int | None, Option("-k", help="Lines an example, in plain text.")]

@@ -15,7 +15,7 @@ def score(
     ],
     references: options.References = None,
     sources: options.Sources = None,
-    k: Annotated[int | None, Option("-k", help="Lines an example, in plain text.")] = None,
+    k: options.Lines = None,
     metric: options.MetricNames = None,
     by: Annotated[
         str | None, Option(metavar="COLUMN", help="Also compare each slice of the data.")

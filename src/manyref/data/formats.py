@@ -59,10 +59,14 @@ def load(path: StrPath, columns: Columns) -> Records:
     return Records(name, list(enumerate(_lines(text), 1)), plain=True)
 
 
+def read_text(path: StrPath) -> str:
+    """A text file, in whichever usual encoding it has."""
+    return _decode(_read_bytes(path, str(path)), str(path))
+
+
 def read_lines(path: StrPath) -> list[str]:
     """The lines of a text file that are not blank."""
-    text = _decode(_read_bytes(path, str(path)), str(path))
-    return [line.strip() for line in _lines(text) if not is_blank(line)]
+    return [line.strip() for line in _lines(read_text(path)) if not is_blank(line)]
 
 
 def _read_bytes(path: StrPath, name: str) -> bytes:

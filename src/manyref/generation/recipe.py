@@ -50,7 +50,7 @@ class Recipe:
     warmup: int | None = None
     batch_size: int = 32
     latent: int = 0
-    free_bits: float = 0.5
+    free_bits: float = 1.0
     kl_warmup: float = 0.5
     precision: str = "fp32"
     seed: int = 0

@@ -14,7 +14,7 @@ from manyref.metrics.base import Measures, Metric
 from manyref.metrics.chunk import Row
 from manyref.metrics.job import Job
 from manyref.runtime import cache, progress
-from manyref.runtime.errors import plural
+from manyref.runtime.errors import plural, require_extra
 from manyref.runtime.parallel import run_jobs
 from manyref.similarity.base import Run
 
@@ -35,7 +35,9 @@ def prepare(metrics: Sequence[Metric], run: Run) -> None:
     for metric in metrics:
         metric.prepare(run)
     used = dict.fromkeys(similarity for metric in metrics for similarity in metric.similarities)
-    if run.hardware.device not in ("auto", "cpu") and any(s.costly for s in used):
+    if run.ray:
+        require_extra("ray", "ray")
+    elif run.hardware.device not in ("auto", "cpu") and any(s.costly for s in used):
         run.hardware.resolved()
     for similarity in sorted(used, key=lambda similarity: similarity.costly):
         similarity.prepare(run)
@@ -69,7 +71,7 @@ def measure(
     parts = list(chunks(examples, metrics))
     done = []
     with progress.task("Scoring examples", len(examples)) as advance:
-        results = run_jobs(map(job, parts), costly or len(parts) == 1, run.ray)
+        results = run_jobs(map(job, parts), costly or (len(parts) == 1 and not run.ray), run.ray)
         for part, result in zip(parts, results, strict=True):
             done.append(result)
             advance(part.stop - part.start)

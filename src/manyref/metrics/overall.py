@@ -1,8 +1,10 @@
 """The overall score: mean quality, and the diversity of the outputs that have it."""
 
+import json
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,10 +34,19 @@ class Overall(Judged):
 
     axis = "overall"
 
-    weight: float = option(0.5, "the weight of diversity; `study fit` estimates it", 0, 1)
+    weight: float | None = option(None, "the weight of diversity, 0.5 by default", 0, 1)
+    fit: str | None = option(None, "take the weight from a study's folder, after `study fit`")
     quality: str | None = option(
         None, "accuracy; free, which needs no references; any accuracy metric; or column:NAME"
     )
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.fit and self.weight is not None:
+            raise InputError("give weight or fit, not both.")
+        self._simulated, self.diversity_weight = False, 0.5 if self.weight is None else self.weight
+        if self.fit:
+            self.diversity_weight, self._simulated = _fitted_weight(Path(self.fit))
 
     def share(self, share: Any) -> None:
         """The default quality uses the same judge."""
@@ -106,7 +117,12 @@ class Overall(Judged):
             quality = "accuracy"
         elif self._metric:
             quality = f'"{self._metric.signature.rpartition("|")[0]}"'
-        return {"weight": self.weight, "quality": quality} | self.judge.settings()
+        label = {"fit": "simulated"} if self._simulated else {}
+        return {
+            "weight": self.diversity_weight,
+            **label,
+            "quality": quality,
+        } | self.judge.settings()
 
     def requests(self, group: Group) -> Iterable[Request]:
         """Its own, and those of its quality."""
@@ -114,7 +130,7 @@ class Overall(Judged):
 
     def measure(self, group: Group, planner: Planner) -> Measures:
         """The two terms, weighted."""
-        return overall_score(*self.terms(group, planner), self.weight)
+        return overall_score(*self.terms(group, planner), self.diversity_weight)
 
     def terms(self, group: Group, planner: Planner) -> tuple[Floats, Floats]:
         """Each row's mean quality, and its useful diversity."""
@@ -146,6 +162,18 @@ class Overall(Judged):
                 scores = _scaled(scores, self._metric.similarity)
         scores = scores.reshape(group.outputs.shape)
         return scores, scores
+
+
+def _fitted_weight(place: Path) -> tuple[float, bool]:
+    """The weight in a study's fit.json, and whether simulated ratings gave it."""
+    path = place / "fit.json" if place.is_dir() else place
+    try:
+        fitted = json.loads(path.read_bytes())
+        return float(fitted["weight"]["value"]), bool(fitted["simulated"])
+    except (OSError, ValueError, KeyError, TypeError):
+        raise InputError(
+            f"{path} holds no weight. `manyref study fit` must decide one first."
+        ) from None
 
 
 def _scaled(scores: Floats, similarity: Similarity) -> Floats:

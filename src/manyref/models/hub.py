@@ -25,6 +25,12 @@ class Checkpoint:
     revision: str
     on_hub: bool
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """On another machine, find the same revision in that machine's own cache."""
+        if self.on_hub:
+            return locate, (f"{self.name}@{self.revision}",)
+        return Checkpoint, (self.name, self.path, self.revision, False)
+
     @functools.cached_property
     def config(self) -> dict[str, Any]:
         """The contents of config.json."""

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from rich.cells import cell_len
 
 from manyref.report.tables import table_rows
-from manyref.report.text import number, printable
+from manyref.report.text import interval, printable
 from manyref.tradeoff.results import Comparison
 
 _GAP = "  "
@@ -61,9 +61,6 @@ def verdict_lines(comparison: Comparison) -> Iterator[str]:
         yield f"Pick: {comparison.pick}. {rest}"
     if comparison.axes:
         yield f"Pareto front of {' and '.join(comparison.axes)}: {', '.join(comparison.front)}."
-    if r := comparison.correlation:
-        interval = (
-            f" ({number(r['low'], 2)} to {number(r['high'], 2)})" if r["low"] is not None else ""
-        )
-        value = number(r["value"], 2) + interval
+    if comparison.correlation:
+        value = interval(comparison.correlation, 2)
         yield f"Correlation of the two over systems: {value}; below 0 is a trade-off."

@@ -1,7 +1,7 @@
 """Numbers and users' text, made fit to show."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -25,6 +25,14 @@ def estimate(value: float | None, low: float | None, high: float | None, decimal
     """A value with half the width of its interval."""
     spread = "" if low is None or high is None else f" ±{number((high - low) / 2, decimals)}"
     return number(value, decimals) + spread
+
+
+def interval(entry: Mapping[str, float | None] | None, decimals: int = 3) -> str:
+    """A value with the ends of its interval, or a dash."""
+    if entry is None or entry["low"] is None:
+        return number(entry["value"] if entry else None, decimals)
+    value, low, high = (number(entry[key], decimals) for key in ("value", "low", "high"))
+    return f"{value} ({low} to {high})"
 
 
 def inert(cell: object) -> object:

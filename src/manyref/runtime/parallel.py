@@ -17,12 +17,10 @@ def cores() -> int:
 def run_jobs(jobs: Iterable[Callable[[], _T]], heavy: bool, ray: str | None = None) -> Iterator[_T]:
     """Yield each job's result. A `heavy` job runs a model, which uses every core by itself."""
     if ray:
-        from manyref.runtime.cluster import connect
+        from manyref.runtime.cluster import Workers
 
-        cluster = connect(ray)
-        yield from _pipeline(
-            jobs, lambda job: cluster.submit(job, heavy), cluster.result, cluster.depth
-        )
+        workers = Workers(ray, heavy)
+        yield from _pipeline(jobs, workers.submit, workers.result, 2 * workers.count)
     elif heavy:
         yield from (job() for job in jobs)
     else:

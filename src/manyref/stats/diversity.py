@@ -67,6 +67,6 @@ def useful_diversity(kernel: Kernel, items: Sequence[int], quality: Floats, cap:
     return total / cap
 
 
-def overall_score(mean_quality: Floats, useful: Floats, weight: float) -> Floats:
+def overall_score(mean_quality: Floats, useful: Floats, weight: float | Floats) -> Floats:
     """Mean quality and useful diversity, with `weight` on the second."""
     return (1 - weight) * mean_quality + weight * useful

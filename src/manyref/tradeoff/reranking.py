@@ -95,7 +95,10 @@ def _pick(
         cap = float(np.mean([maximum_diversity(kernel, items, cap) for items in stand_ins]))
     else:
         quality = metric.qualities(group, planner)[1][0, order]
-    return [int(ids[n]) for n in _best_set(kernel, quality, min(k, len(ids)), cap, metric.weight)]
+    return [
+        int(ids[n])
+        for n in _best_set(kernel, quality, min(k, len(ids)), cap, metric.diversity_weight)
+    ]
 
 
 def _consensus(

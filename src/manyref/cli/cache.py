@@ -1,0 +1,22 @@
+"""`manyref cache`."""
+
+from typer import Typer
+
+from manyref.runtime import cache
+
+app = Typer(no_args_is_help=True, help="Look at or clear the cache of neural scores.")
+
+
+@app.command()
+def info() -> None:
+    """Show where the cache is, and its size."""
+    path = cache.cache_file()
+    size = path.stat().st_size if path.exists() else 0
+    print(f"{path}: {size / 1e6:.1f} MB, with room for {cache.capacity():,} scores")
+
+
+@app.command()
+def clear() -> None:
+    """Remove every cached score. Models and data sets stay."""
+    cache.clear()
+    print(f"Cleared {cache.cache_file()}")

@@ -1,0 +1,120 @@
+"""`manyref playground`."""
+
+import threading
+from collections.abc import Sequence
+from typing import Annotated, Any
+
+from fastapi import FastAPI, HTTPException, Request, Response
+from fastapi.concurrency import run_in_threadpool
+from fastapi.middleware.trustedhost import TrustedHostMiddleware
+from fastapi.responses import HTMLResponse
+from pydantic import BaseModel, Field, ValidationError
+
+from manyref.data.example import Example, is_blank
+from manyref.metrics.explaining import explain_examples
+from manyref.metrics.names import Parser
+from manyref.metrics.reductions import Accuracy
+from manyref.metrics.scoring import score
+from manyref.report.pages import render
+from manyref.runtime.errors import InputError
+from manyref.similarity.bartscore import BartScore
+from manyref.study.web import HEADERS, new_app, read_body
+
+MAX_BODY = 200_000
+MAX_TEXTS = 30
+_QUICK = ("bleu", "chrf", "rougeL", "meteor", "self-bleu", "vendi-chrf", "distinct-2")
+_NEURAL = (
+    "accuracy",
+    "diversity",
+    "overall",
+    "sbert",
+    "self-sbert",
+    "bertscore",
+    "self-bertscore",
+    "nli",
+    "bartscore",
+    "bartscore:direction=faithfulness",
+)
+
+
+class Attempt(BaseModel):
+    """What the page sends."""
+
+    source: str
+    references: Annotated[list[str], Field(max_length=MAX_TEXTS)]
+    outputs: Annotated[list[str], Field(min_length=1, max_length=MAX_TEXTS)]
+    metrics: Annotated[list[str], Field(min_length=1)]
+
+
+def playground_app(extra: Sequence[str] = (), device: str = "auto") -> FastAPI:
+    """The application. A request can pick only the metrics offered, since options can name code."""
+    offered = {metric.name: metric for metric in Parser().parse([*extra, *_QUICK, *_NEURAL])}
+    app, one_at_a_time = new_app(), threading.Lock()
+    app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
+
+    @app.get("/")
+    async def page() -> Response:
+        costs = {
+            name: any(s.costly for s in metric.similarities) for name, metric in offered.items()
+        }
+        return HTMLResponse(
+            render("playground.html", "manyref.playground", metrics=costs), headers=HEADERS
+        )
+
+    @app.post("/score")
+    async def scores(request: Request) -> dict[str, Any]:
+        try:
+            attempt = Attempt.model_validate_json(await read_body(request, MAX_BODY))
+            if not offered.keys() >= set(attempt.metrics):
+                raise InputError(
+                    "That metric is not offered. Start the playground with -m to add it."
+                )
+            return await run_in_threadpool(evaluate, attempt)
+        except ValidationError:
+            raise HTTPException(
+                422,
+                f"Pick a metric, and give 1 to {MAX_TEXTS} outputs and at most {MAX_TEXTS} references.",
+            ) from None
+        except InputError as error:
+            raise HTTPException(422, str(error)) from None
+
+    def evaluate(attempt: Attempt) -> dict[str, Any]:
+        example = Example(tuple(attempt.outputs), tuple(attempt.references), attempt.source)
+        result: dict[str, Any] = {"matrices": {}, "tokens": {}}
+        with one_at_a_time:
+            found = score(
+                [example.outputs],
+                [example.references],
+                [example.source],
+                attempt.metrics,
+                device=device,
+            )
+            for metric in (offered[name] for name in attempt.metrics):
+                if isinstance(metric, Accuracy) and metric.against == "references":
+                    result["matrices"][metric.name] = _matrix(example, metric.name, device)
+                if isinstance(metric, Accuracy) and isinstance(metric.similarity, BartScore):
+                    explained = explain_examples([example], metric.name, device=device)[0]
+                    result["tokens"][metric.name] = [
+                        [[t.text, t.log_prob] for t in parts[0].tokens]
+                        for parts in explained
+                        if parts
+                    ]
+        return result | {
+            "scores": {name: entry.to_dict() for name, entry in found.items()},
+            "notes": found.notes,
+        }
+
+    return app
+
+
+def _matrix(example: Example, metric: str, device: str) -> dict[str, Any]:
+    """Each output against each reference, then against each output."""
+    outputs = [text for text in example.outputs if not is_blank(text)]
+    columns = [*example.references, *outputs]
+    pairs = [(output, column) for output in outputs for column in columns]
+    values = (
+        score(*zip(*pairs, strict=True), metrics=metric, device=device)[metric].per_example
+        if pairs
+        else []
+    )  # type: ignore[misc]
+    return {"outputs": outputs, "references": example.references, "values": values}

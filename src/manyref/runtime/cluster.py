@@ -1,0 +1,84 @@
+"""Jobs as Ray tasks. A worker process keeps its model loaded from one task to the next."""
+
+import logging
+import os
+from collections.abc import Callable
+from typing import Any
+from unittest import mock
+
+from manyref.runtime.errors import InputError, require_extra
+
+_RETRIES = 5  # of a job whose worker died
+_CPUS_A_MODEL = 4
+
+
+class Workers:
+    """A cluster's workers: one a GPU for jobs that run a model, or else one every few cores."""
+
+    def __init__(self, address: str, heavy: bool) -> None:
+        self._ray = ray = _connect(address)
+        nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
+        cpus, gpus = (int(sum(node.get(kind, 0) for node in nodes)) for kind in ("CPU", "GPU"))
+        on_gpu = heavy and gpus > 0
+        largest = int(max(node.get("CPU", 0) for node in nodes))
+        each = max(1, min(_CPUS_A_MODEL, cpus // 2, largest)) if heavy and not on_gpu else 1
+        self.count = max(1, gpus if on_gpu else cpus // each)
+        # By default Ray ends a GPU worker after each task, and the model would load again.
+        self._task = ray.remote(
+            num_cpus=each, num_gpus=int(on_gpu), max_retries=_RETRIES, max_calls=0
+        )(_run)
+
+    def submit(self, job: Callable[[], Any]) -> Any:
+        """Start a job."""
+        return self._task.remote(job)
+
+    def result(self, pending: Any) -> Any:
+        """Wait for a job. An error in it is raised here as it was there."""
+        try:
+            return self._ray.get(pending)
+        except self._ray.exceptions.RayTaskError as error:
+            raise error.cause from None
+        except self._ray.exceptions.RayError as error:
+            raise OSError(f"the Ray cluster failed: {str(error).splitlines()[0]}") from error
+
+
+def _run(job: Callable[[], Any]) -> Any:
+    return job()
+
+
+def _connect(address: str) -> Any:
+    """Join a cluster, or start one on loopback that reports to nobody."""
+    require_extra("ray", "ray")
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    if address == "local":
+        os.environ["RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER"] = "0"  # on any system: listen on loopback
+    import ray
+
+    if ray.is_initialized():
+        return ray
+    quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+    if address != "local":
+        try:
+            ray.init(address, **quiet)
+        except (ConnectionError, ValueError) as error:
+            raise InputError(
+                f"cannot join Ray at {address} ({error}). Check it, or use --ray local."
+            ) from None
+        return ray
+    from ray._private import node, ray_constants
+
+    # Even with the dashboard and usage statistics off, Ray's API server asks the cloud metadata
+    # address where it runs, and no setting stops that. Tasks do not need the server. With no TPU
+    # declared, nothing asks Google's either.
+    with (
+        mock.patch.object(node.Node, "start_api_server"),
+        mock.patch.object(ray_constants, "ENABLE_RAY_CLUSTER", False),
+    ):
+        ray.init(
+            "local",
+            include_dashboard=False,
+            resources={"TPU": 0},
+            object_store_memory=1 << 28,
+            **quiet,
+        )
+    return ray

@@ -1,0 +1,1 @@
+"""Preparing, serving and analysing a human study of the trade-off."""

@@ -1,0 +1,48 @@
+"""Where outputs lie between two references, and which of them trade accuracy for diversity."""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from manyref.stats.types import Floats, Ints
+
+MOST_OPTIONS = 6
+_GRAIN = 1e-3  # cosines closer than this count as equal
+
+
+def signed_distances(points: Floats, first: Floats, second: Floats) -> Floats:
+    """The distance from the plane equidistant from two references. Positive is nearer the second.
+
+    The closed form matters: for unit vectors the plane passes through the origin, so it cannot be
+    solved for as `normal . x = 1` from points on it.
+    """
+    squares = [((points - reference) ** 2).sum(axis=1) for reference in (first, second)]
+    return np.asarray((squares[0] - squares[1]) / (2 * np.linalg.norm(first - second)))
+
+
+def bands(distances: Floats, tolerance: float) -> list[Ints]:
+    """Split outputs into the fewest bands, each within `tolerance` of a common distance."""
+    order = np.argsort(distances, kind="stable")
+    ordered, found, start = distances[order], [], 0
+    while start < len(order):
+        stop = int(np.searchsorted(ordered, ordered[start] + 2 * tolerance, side="right"))
+        found.append(order[start:stop])
+        start = stop
+    return found
+
+
+def trading_off(accuracy: Floats, diversity: Floats) -> Ints:
+    """Outputs of which none wins on both, from most to least diverse.
+
+    They are spread evenly over the longest such chain.
+    """
+    up, down = (np.round(values / _GRAIN).tolist() for values in (accuracy, diversity))
+    ends: list[float] = []  # by length: the least accuracy that ends a chain
+    chains: list[tuple[int, ...]] = []
+    for n in sorted(range(len(up)), key=lambda n: (-down[n], -up[n])):
+        length = bisect_left(ends, up[n])
+        ends[length : length + 1] = [up[n]]
+        chains[length : length + 1] = [(*(chains[length - 1] if length else ()), n)]
+    longest = np.array(chains[-1])
+    spread = np.linspace(0, len(longest) - 1, min(len(longest), MOST_OPTIONS)).round().astype(int)
+    return np.asarray(longest[spread], dtype=np.int64)

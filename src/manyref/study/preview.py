@@ -1,0 +1,72 @@
+"""The page on which a researcher checks the groups before anyone rates them."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from matplotlib.figure import Figure
+
+from manyref.report.pages import render
+from manyref.report.plots import COLOURS, inline_svg, styled
+from manyref.study.groups import OptionGroup
+
+PREVIEWED = 12  # examples
+
+
+class Layout(NamedTuple):
+    """One example in two dimensions: the distance from the plane, and from the references' line."""
+
+    reach: float  # each reference's distance from the plane
+    tolerance: float
+    places: Mapping[str, Sequence[float]]
+
+
+def preview_page(
+    layouts: Mapping[str, Layout],
+    groups: Sequence[OptionGroup],
+    counts: Mapping[str, int],
+    skipped: Sequence[str],
+) -> str:
+    """A drawing and the groups, for each example in `layouts`."""
+    examples = []
+    for name, layout in layouts.items():
+        own = [group for group in groups if group.example == name]
+        examples.append((inline_svg(_figure(layout, own)), own))
+    return render(
+        "preview.html",
+        "manyref.study",
+        examples=examples,
+        counts=counts,
+        skipped=skipped,
+        colours=COLOURS,
+    )
+
+
+def _figure(layout: Layout, groups: Sequence[OptionGroup]) -> Figure:
+    with styled():
+        figure = Figure(figsize=(5, 3.6))
+        axes = figure.subplots()
+        axes.grid(False)
+        axes.axvline(0, color="black", lw=1, ls="--")
+        axes.plot(*zip(*layout.places.values(), strict=True), ".", color="#b9c0cb", ms=3)
+        for n, group in enumerate(groups):
+            colour = COLOURS[n % len(COLOURS)]
+            axes.axvspan(
+                group.distance - layout.tolerance,
+                group.distance + layout.tolerance,
+                color=colour,
+                alpha=0.12,
+                lw=0,
+            )
+            axes.plot(
+                *zip(*(layout.places[o.text] for o in group.options), strict=True),
+                "o",
+                color=colour,
+                ms=5,
+            )
+        for label, x in (("R1", -layout.reach), ("R2", layout.reach)):
+            axes.plot(x, 0, "k*", ms=12, clip_on=False)
+            axes.annotate(label, (x, 0), (7, 5), textcoords="offset points")
+        for text in groups[0].earlier:
+            axes.plot(*layout.places[text], "s", ms=12, mfc="none", mec="black")
+        axes.set(xlabel="d, the distance from the plane", ylabel="distance from the line R1 to R2")
+    return figure

@@ -1,0 +1,83 @@
+"""What manyref's servers share: limits on requests, safe headers, and starting up."""
+
+import socket
+import time
+from collections.abc import Callable, Hashable
+from typing import Any
+
+import uvicorn
+from fastapi import FastAPI, HTTPException, Request
+from fastapi.responses import PlainTextResponse
+from starlette.exceptions import HTTPException as StarletteHTTPException
+
+from manyref.runtime.errors import InputError
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
+    "img-src data:; connect-src 'self'; form-action 'self'; frame-ancestors 'none'; base-uri 'none'",
+    "Cache-Control": "no-store",
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def new_app() -> FastAPI:
+    """An application with no documentation routes, whose refusals are plain text."""
+    app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
+
+    @app.exception_handler(StarletteHTTPException)
+    async def refuse(_request: Request, error: StarletteHTTPException) -> PlainTextResponse:
+        return PlainTextResponse(
+            error.detail, error.status_code, {**HEADERS, **(error.headers or {})}
+        )
+
+    return app
+
+
+async def read_body(request: Request, limit: int) -> bytes:
+    """The body of a request from one of our own pages, refused as soon as it passes `limit`."""
+    if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
+        raise HTTPException(403, "This form must be sent from its own page.")
+    body = b""
+    async for part in request.stream():
+        if len(body := body + part) > limit:
+            raise HTTPException(413, f"The request is larger than the limit of {limit // 1000} kB.")
+    return body
+
+
+class RateLimit:
+    """At most `most` requests a minute for each key."""
+
+    def __init__(self, most: int) -> None:
+        self._most, self._minute = most, 0
+        self._counts: dict[Hashable, int] = {}
+
+    def check(self, key: Hashable) -> None:
+        """Count a request, or refuse it."""
+        if (minute := int(time.monotonic() // 60)) != self._minute:
+            self._minute, self._counts = minute, {}
+        self._counts[key] = self._counts.get(key, 0) + 1
+        if self._counts[key] > self._most:
+            raise HTTPException(
+                429,
+                "Too many requests. Wait a minute, then reload this page.",
+                {"Retry-After": "60"},
+            )
+
+
+def run_server(app: FastAPI, host: str, port: int, announce: Callable[[str], Any]) -> None:
+    """Listen, announce the address, and serve until interrupted. Port 0 takes any free one."""
+    try:
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
+        )
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"cannot listen on {host} port {port}: {error}. Choose another --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
+    config = uvicorn.Config(
+        app, log_level="warning", access_log=False, server_header=False, timeout_keep_alive=120
+    )
+    uvicorn.Server(config).run([listener])

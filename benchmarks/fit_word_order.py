@@ -19,7 +19,7 @@ from manyref.models.sentence import load_sentence_encoder
 from manyref.text.sentences import split_sentences
 from tests import shared
 
-MODEL = next(iter(ENCODERS))
+MODEL = ENCODERS[0]
 rng = random.Random(0)
 
 

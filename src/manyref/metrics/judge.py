@@ -17,10 +17,10 @@ from manyref.similarity.nli import Entailment
 from manyref.similarity.sbert import SentenceBert
 from manyref.stats.types import Floats, Ints
 
-ENCODERS = {
-    "sentence-transformers/nli-mpnet-base-v2": 2 / 3,
-    "sentence-transformers/paraphrase-MiniLM-L6-v2": 1 / 3,
-}
+ENCODERS = (
+    "sentence-transformers/nli-mpnet-base-v2",
+    "sentence-transformers/paraphrase-MiniLM-L6-v2",
+)
 _SOURCE_DISCOUNT = 0.8  # how much of the source's direction is taken out of an embedding
 _UNRELATED = (  # sentences whose mean match with each other is the zero of closeness
     "The ferry leaves the harbour at noon.",
@@ -50,17 +50,16 @@ class Judge(Similarity):
     def prepare(self, run: Run) -> None:
         """English has two encoders by default, and other languages one."""
         encoder, nli = self._chosen
-        english = run.language == "en"
-        shares = (
-            {encoder: 1.0} if encoder else ENCODERS if english else {SentenceBert.multilingual: 1.0}
-        )
-        self._encoders = {SentenceBert(model=model): share for model, share in shares.items()}
+        defaults = ENCODERS if run.language == "en" else (SentenceBert.multilingual,)
+        self._encoders = [
+            SentenceBert(model=model) for model in ((encoder,) if encoder else defaults)
+        ]
         self.nli = (
             None if (nli or "").lower() == "none" else Entailment(model=nli, sentences="whole")
         )
         for part in self._parts:
             part.prepare(run)
-        first = next(iter(self._encoders))
+        first = self._encoders[0]
         depth = depth_of(first.checkpoint.config)
         self.matcher = BertScore(model=first.model, layer=depth and round(depth * 2 / 3))
         self.matcher.prepare(run)
@@ -83,12 +82,14 @@ class Judge(Similarity):
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """The encoders' mean cosine."""
         return np.asarray(
-            sum(share * e.pairs(texts, left, right) for e, share in self._encoders.items())
+            np.mean([encoder.pairs(texts, left, right) for encoder in self._encoders], axis=0)
         )
 
     def embed(self, texts: Texts, ids: Ints) -> Floats:
         """Unit vectors whose dot product is `pairs`."""
-        return np.hstack([share**0.5 * e.embed(texts, ids) for e, share in self._encoders.items()])
+        return np.asarray(
+            np.hstack([e.embed(texts, ids) for e in self._encoders]) / len(self._encoders) ** 0.5
+        )
 
     def closeness(self, matches: Floats) -> Floats:
         """The matcher's scores, from 0 for unrelated texts to 1."""
@@ -102,12 +103,12 @@ class Judge(Similarity):
     def content(self, texts: Texts, ids: Ints, source: int) -> "Content":
         """What some texts say beyond their common source (-1 for none)."""
         parts = []
-        for encoder, share in self._encoders.items():
+        for encoder in self._encoders:
             vectors = encoder.embed(texts, ids)
             if source >= 0:
                 shared = encoder.embed(texts, np.array([source]))[0]
                 vectors -= _SOURCE_DISCOUNT * np.outer(vectors @ shared, shared)
-            parts.append((share, vectors / np.linalg.norm(vectors, axis=1, keepdims=True)))
+            parts.append(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
         return Content(parts)
 
     def relations(self, texts: Texts, premises: Ints, claims: Ints) -> Floats:
@@ -123,7 +124,7 @@ class Judge(Similarity):
 
     def orderliness(self, texts: Texts, ids: Ints) -> Floats:
         """The chance that each text's words are in a natural order, or 1 without a probe."""
-        encoder = next(iter(self._encoders))
+        encoder = self._encoders[0]
         probe = _word_order_probe()
         if encoder.checkpoint.name != probe["model"]:
             return np.ones(len(ids))
@@ -144,17 +145,17 @@ class Judge(Similarity):
 class Content:
     """The encoders' mean squared cosine: non-negative, and still positive semi-definite."""
 
-    def __init__(self, parts: list[tuple[float, Floats]]) -> None:
+    def __init__(self, parts: list[Floats]) -> None:
         self._parts = parts
 
     def __call__(self, rows: Sequence[int], columns: Sequence[int]) -> Floats:
         """The similarity of each row to each column."""
-        return np.asarray(sum(share * (v[rows] @ v[columns].T) ** 2 for share, v in self._parts))
+        return np.asarray(np.mean([(v[rows] @ v[columns].T) ** 2 for v in self._parts], axis=0))
 
     def between(self, left: Ints, right: Ints) -> Floats:
         """The similarity of each pair."""
         return np.asarray(
-            sum(share * (v[left] * v[right]).sum(axis=1) ** 2 for share, v in self._parts)
+            np.mean([(v[left] * v[right]).sum(axis=1) ** 2 for v in self._parts], axis=0)
         )
 
 

@@ -20,7 +20,7 @@ from manyref.similarity.base import Similarity, Texts
 from manyref.stats.types import Floats, Ints
 
 PARTNERS = 3  # in a set too large for all pairs, each distinct output is paired with so many
-_ENTAILMENT_IN_DIVERSITY = 0.35
+_ENTAILMENT_IN_DIVERSITY = 0.2
 _NOT_ENTAILED = 0.1  # the share of its score that an output loses if it is not entailed
 _DESPITE_CONTRADICTION = 0.55  # the closeness above which a contradiction takes most of the rest
 _CERTAIN = 0.98  # from this chance on, a contradiction takes a share of the whole score too

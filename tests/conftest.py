@@ -99,3 +99,10 @@ def page(browser):
     yield page
     context.close()
     assert faults == []
+
+
+@pytest.fixture(scope="session")
+def judged(models):
+    """The options that put the recommended metrics on tiny models."""
+    nli = models("bert", ("neutral", "ENTAILMENT", "contradiction"))
+    return f"encoder={models('bert')},nli={nli}"

@@ -1,6 +1,7 @@
 """What every command prints through: results, notes and progress."""
 
 import json
+import logging
 import shutil
 import sys
 import time
@@ -32,6 +33,14 @@ def print_notes(notes: Iterable[str], label: str = "note") -> None:
     """Print remarks to standard error."""
     for note in notes:
         print(f"{label}: {printable(note)}", file=sys.stderr)
+
+
+class Messages(logging.Handler):
+    """Prints the library's log to standard error, above any progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        """Print one message."""
+        print(printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
 class ProgressDisplay:

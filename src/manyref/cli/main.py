@@ -63,7 +63,7 @@ def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     progress.log.setLevel(logging.INFO)
-    progress.log.handlers = [logging.StreamHandler()]
+    progress.log.handlers = [console.Messages()]
     progress.log.propagate = False
     try:
         try:
@@ -76,7 +76,7 @@ def main(arguments: list[str] | None = None) -> None:
         sys.exit(2)
     except BrokenPipeError:
         _drop_output()
-        sys.exit(141)
+        sys.exit(1)
     except MemoryError as error:
         console.print_notes([f"out of memory. {error}"], "error")
         sys.exit(1)

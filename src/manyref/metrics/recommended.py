@@ -21,6 +21,7 @@ from manyref.stats.types import Floats, Ints
 
 PARTNERS = 3  # in a set too large for all pairs, each distinct output is paired with so many
 _ENTAILMENT_IN_DIVERSITY = 0.2
+_RELATED = 0.4  # the cosine with the reference under which a match of tokens counts for less
 _NOT_ENTAILED = 0.1  # the share of its score that an output loses if it is not entailed
 _DESPITE_CONTRADICTION = 0.55  # the closeness above which a contradiction takes most of the rest
 _CERTAIN = 0.98  # from this chance on, a contradiction takes a share of the whole score too
@@ -128,7 +129,7 @@ class RecommendedAccuracy(Judged):
             group.outputs.ravel(),
         )
         best = close.max(2).ravel()
-        scores = best.clip(0, 1)
+        scores = best.clip(0, 1) * (judge.pairs(texts, outputs, closest) / _RELATED).clip(0, 1)
         if judge.nli:
             entailed, contradicted = judge.relations(texts, closest, outputs).T
             scores -= 0.9 * contradicted * (scores - _DESPITE_CONTRADICTION).clip(0)

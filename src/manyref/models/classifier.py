@@ -17,7 +17,7 @@ from manyref.models.packing import layers_of
 from manyref.stats.types import Floats
 
 # Their heads read the first token alone, and their layers have one `attention.output` step.
-_FIRST_TOKEN_ONLY = ("bert", "roberta", "xlm-roberta", "camembert", "electra")
+_FIRST_TOKEN_ONLY = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "deberta-v2")
 
 
 class Classifier:
@@ -31,7 +31,7 @@ class Classifier:
             self._network.base_model, tokenizer, hardware, kind in _FIRST_TOKEN_ONLY
         )
         self._firsts = torch.empty(0)
-        if self._encoder.packs:
+        if kind in _FIRST_TOKEN_ONLY:
             last: Any = layers_of(self._network.base_model)[-1]
             last.attention.output.register_forward_pre_hook(self._keep_first_tokens)
 
@@ -68,7 +68,9 @@ class Classifier:
 
     def _keep_first_tokens(self, _step: nn.Module, args: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
         """After the last attention, go on with one token a sequence, as a batch."""
-        return tuple(states[0, self._firsts, None] for states in args)
+        if self._encoder.packs:
+            return tuple(states[0, self._firsts, None] for states in args)
+        return tuple(states[:, :1].contiguous() for states in args)
 
 
 load_classifier = functools.cache(Classifier)

@@ -68,7 +68,7 @@ def run_batches(
         while stop < len(costs):
             longest = max(longest, costs[stop])
             waste = longest * (stop + 1 - start) - spent - costs[stop]
-            if spent + costs[stop] > budget or waste > (budget // 8 if padded else budget * 4):
+            if spent + costs[stop] > budget or waste > (budget // 20 if padded else budget * 4):
                 break
             stop, spent = stop + 1, spent + costs[stop]
         try:

@@ -6,6 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+# What transformers calls a feed-forward block's first layer, and the activation after it.
+_FEED_FORWARD = {"dense": "intermediate_act_fn", "fc1": "activation_fn", "lin1": "activation"}
+
 
 def can_prepack(weight: Tensor) -> bool:
     """Whether oneDNN serves this tensor's device and precision."""
@@ -30,13 +33,18 @@ class PackedLinear(nn.Module):
 
     def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
-        self.weight = weight.detach()
+        self.weight, self.gelu = weight.detach(), False
         self.bias = None if bias is None else bias.detach().clone()
         if can_prepack(weight):
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Apply the layer."""
+        """Apply the layer, and its activation if that has been fused into it."""
+        if self.gelu:
+            fused: Tensor = torch.ops.mkldnn._linear_pointwise(
+                inputs, self.weight, self.bias, "gelu", [], "none"
+            )
+            return fused
         return linear(inputs, self.weight, self.bias)
 
 
@@ -47,6 +55,12 @@ def prepack(network: nn.Module, keep: nn.Module | None = None) -> None:
             setattr(network, name, PackedLinear(child.weight, child.bias))
         else:
             prepack(child, keep)
+    plain = sum(isinstance(child, PackedLinear) for child in network.children()) <= 2  # not gated
+    for layer, activation in _FEED_FORWARD.items():
+        exact_gelu = type(getattr(network, activation, None)).__name__ == "GELUActivation"
+        if plain and exact_gelu and isinstance(getattr(network, layer, None), PackedLinear):
+            getattr(network, layer).gelu = True
+            setattr(network, activation, nn.Identity())
 
 
 class _Product(torch.autograd.Function):

@@ -129,6 +129,7 @@ def _axes(metrics: Sequence[Metric], named: tuple[str, str] | None) -> tuple[str
     accuracy, diversity = (
         [m.name for m in metrics if m.axis == a] for a in ("accuracy", "diversity")
     )
+    accuracy += [m.name for m in metrics if m.axis == "overall"]  # all there is without references
     if named is None:
         return (accuracy[0], diversity[0]) if accuracy and diversity else None
     if len(named) != 2 or named[0] not in accuracy or named[1] not in diversity:

@@ -1,0 +1,214 @@
+"""Intervals, tests, the front, slices, and the report in a real browser."""
+
+import base64
+import csv
+import random
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from playwright.sync_api import expect
+from pytest import approx
+
+import manyref
+from manyref.stats.intervals import holm
+from manyref.tradeoff.decision import pareto_front
+
+VOCABULARY = [f"w{n}" for n in range(400)]
+ZIPF = np.cumsum([1 / (n + 1) for n in range(400)]).tolist()
+EVIL = "</script><img src=x onerror=alert(1)> $x_1$ & 50%"
+
+
+def simulated(rng, count, system="one", noise=0.5):
+    """Each example has its own reference and difficulty; outputs replace some of its words."""
+    rows = []
+    for n in range(count):
+        reference, share = (
+            rng.choices(VOCABULARY, cum_weights=ZIPF, k=rng.randint(5, 12)),
+            rng.random() * noise,
+        )
+        outputs = [
+            " ".join(rng.choice(VOCABULARY) if rng.random() < share else w for w in reference)
+            for _ in range(3)
+        ]
+        rows.append(
+            {"id": n, "system": system, "references": [" ".join(reference)], "outputs": outputs}
+        )
+    return rows
+
+
+def test_each_kind_of_interval_covers_about_95_percent():
+    metrics = [
+        "bleu",
+        "self-rouge1:form=inverse",
+        "corpus-bleu",
+        "corpus-chrf",
+        "corpus-distinct-2",
+        "corpus-entropy-2",
+    ]
+    rng = random.Random(0)
+    trials = [manyref.compare(simulated(rng, 50), metrics).systems[0] for _ in range(400)]
+    for metric in metrics:
+        truth = fmean(trial[metric].value for trial in trials)  # at this number of examples
+        coverage = fmean(trial[metric].low <= truth <= trial[metric].high for trial in trials)
+        print(f"{metric}: {coverage:.1%}")
+        assert 0.92 <= coverage <= 0.98, metric
+
+
+def test_equal_systems_are_rarely_told_apart_and_a_worse_one_is():
+    rng = random.Random(0)
+    trials = [
+        manyref.compare([r for s in "abcde" for r in simulated(rng, 30, s)], "rouge1")
+        for _ in range(150)
+    ]
+    assert (
+        fmean(any(not system["rouge1"].leads for system in trial.systems) for trial in trials)
+        <= 0.07
+    )
+    comparison = manyref.compare(
+        simulated(rng, 60, "good") + simulated(rng, 60, "bad", 1), "rouge1"
+    )
+    assert comparison["good"]["rouge1"].p_value is None
+    assert comparison["bad"]["rouge1"].p_value < 0.001
+
+
+def test_intervals_follow_the_seed_and_not_the_row_order():
+    rows = simulated(random.Random(0), 30)
+    first, turned, other = (
+        manyref.compare(r, "bleu", seed=s).systems[0]["bleu"].low
+        for r, s in ((rows, 0), (rows[::-1], 0), (rows, 1))
+    )
+    assert first == approx(turned) != other
+
+
+def test_many_examples_get_the_t_interval():
+    score = manyref.score(["a", "b"] * 1500, ["a"] * 3000, metrics="rouge1")["rouge1"]
+    assert score.high - score.low == approx(2 * 1.96 * 0.5 / 3000**0.5, rel=1e-2)
+
+
+def test_holm():
+    assert holm(np.array([0.04, 0.01, 0.03])).tolist() == approx([0.06, 0.03, 0.06])
+
+
+@given(st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3)), min_size=1))
+def test_the_front(points):
+    expected = [
+        not any(a >= x and b >= y and (a, b) != (x, y) for a, b in points) for x, y in points
+    ]
+    assert pareto_front(np.array(points, dtype=float)).tolist() == expected
+
+
+def test_a_slice_is_the_comparison_of_its_rows():
+    rng = random.Random(0)
+    rows = [row | {"Topic": row["id"] % 2} for system in "ab" for row in simulated(rng, 10, system)]
+    metrics = ["corpus-bleu", "corpus-distinct-1", "self-bleu"]
+    sliced, alone = (
+        manyref.compare(rows, metrics, by="topic").slices["1"],
+        manyref.compare([r for r in rows if r["Topic"]], metrics),
+    )
+    assert [s.to_dict() for s in sliced.systems] == [s.to_dict() for s in alone.systems]
+    assert sliced.front == alone.front
+
+
+def test_systems_meet_at_a_common_number_of_outputs():
+    rows = [{"id": 1, "system": str(count), "outputs": ["a b"] * count} for count in (2, 8)]
+    assert [s["distinct-1"].value for s in manyref.compare(rows, "distinct-1").systems] == [
+        0.5,
+        0.5,
+    ]
+    whole = manyref.compare(rows, "distinct-1", common_size=False)
+    assert [(s.outputs, s.length, s["distinct-1"].value) for s in whole.systems] == [
+        (2, 2, 0.5),
+        (8, 2, 0.125),
+    ]
+    outputs = list("aabbbcdd")
+    cut = [
+        manyref.compare([rows[0], rows[1] | {"outputs": o}], "entropy-1")["8"]["entropy-1"].value
+        for o in (outputs, outputs[::-1])
+    ]
+    assert cut[0] == cut[1]
+
+
+@pytest.fixture
+def runs(write):
+    systems = {"=nucleus/epoch-1": "a x", "=nucleus/epoch-2": "a b", EVIL: "x y"}
+    rows = [
+        {
+            "id": n,
+            "system": name,
+            "source": f"source {n} {EVIL}",
+            "references": ["a b", "needle z" if n == 7 else "z z"],
+            "outputs": [text, text, "a b" if n == 3 else EVIL],
+        }
+        for name, text in systems.items()
+        for n in range(25)
+    ]
+    return write("runs.jsonl", rows)
+
+
+def test_exports(cli, runs):
+    kinds = {
+        "svg": b"<?xml",
+        "png": b"\x89PNG",
+        "pdf": b"%PDF",
+        "csv": b"system,",
+        "md": b"| system",
+        "tex": b"\\begin{tabular}",
+    }
+    cli(
+        "score",
+        runs,
+        "-m",
+        "rouge1",
+        "-m",
+        "self-bleu",
+        *(f"--report=out.{kind}" for kind in kinds),
+    )
+    for kind, start in kinds.items():
+        assert Path(f"out.{kind}").read_bytes().startswith(start)
+    assert list(csv.reader(Path("out.csv").read_text().splitlines()))[1][0] == "'=nucleus/epoch-1"
+    assert r"\$x\_1\$ \& 50\%" in Path("out.tex").read_text()
+    assert r"\<img" in Path("out.md").read_text()
+    assert "End its name" in cli("score", runs, "-m", "bleu", "--report", "out.doc", status=2).err
+
+
+def test_the_report_in_a_browser(cli, runs, page, models):
+    cli(
+        "score",
+        runs,
+        "-m",
+        "rouge1",
+        "-m",
+        "self-bleu",
+        "-m",
+        f"bartscore:model={models('bart')}",
+        "--report",
+        "report.html",
+    )
+    page.goto(Path("report.html").resolve().as_uri())
+    expect(page.locator("#position")).to_have_text("1 to 10 of 25")
+    assert page.locator("img").count() == 0
+    assert {EVIL, "=nucleus", "references (human level)"} <= set(
+        page.locator("svg text").all_text_contents()
+    )
+    assert base64.b64decode(
+        page.get_attribute("a[download='tradeoff.pdf']", "href").split(",")[1]
+    ).startswith(b"%PDF")
+
+    first = page.locator(".example").first
+    expect(first.locator(".pair").nth(2)).to_have_text("a b ×2a b")  # grouped, beside its reference
+    assert first.locator(".token").count() > 5
+    page.select_option("#metric", label="rouge1")
+    page.select_option("#order", "high")
+    expect(first.locator("h3")).to_contain_text("source 3 ")
+    page.select_option("#first", label=EVIL)
+    page.select_option("#second", label="=nucleus/epoch-2")
+    page.select_option("#order", "gap")
+    expect(first.locator("h4")).to_have_count(2)
+    page.fill("#search", "NEEDLE")
+    expect(page.locator("#position")).to_have_text("1 to 1 of 1")
+    page.locator(".scores").get_by_role("button", name="rouge1").click()
+    expect(page.locator(".scores tbody th").first).to_contain_text("epoch-2")

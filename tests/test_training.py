@@ -1,0 +1,242 @@
+"""Training tiny models: learning, the VAE, selection, resuming and failures."""
+
+import errno
+import json
+import pydoc
+import shutil
+from pathlib import Path
+
+import pytest
+import torch
+import transformers
+from pytest import approx
+from safetensors.torch import load_file
+
+import manyref
+from manyref.generation import loop
+from manyref.generation.callback import SelectionCallback
+from manyref.generation.recipe import PRESETS, Recipe
+from manyref.models.hub import locate
+from manyref.models.objective import Item, Objective
+from tests.helpers import value
+
+THINGS = ["cat", "dog", "car", "sun"]
+ROWS = [
+    {"source": thing, "references": [f"the {thing} is red", f"no {thing} here", "third"]}
+    for thing in THINGS
+]
+
+
+@pytest.fixture
+def train(models, judged, write):
+    def run(out="run", examples=ROWS, **settings):
+        metrics = ["rouge1", "self-rouge1", f"overall:{judged},quality=rouge1"]
+        usual = {
+            "model": str(models("t5")),
+            "learning_rate": 0.01,
+            "batch_size": 3,
+            "max_tokens": 8,
+            "metrics": metrics,
+        }
+        return manyref.train(examples, ROWS, out, **usual | settings)
+
+    return run
+
+
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_loss_and_gradients_equal_transformers(models, kind):
+    objective = Objective(locate(str(models(kind))), "cpu").eval()
+    frame = objective.model.frame
+    rows = [
+        {"source": "a much longer source", "references": ["the cat is red", "the cat is big"]},
+        ROWS[0],
+    ]
+    loss, _ = objective(
+        [Item(frame([row["source"]])[0], sorted(frame(row["references"]))) for row in rows]
+    )
+    plain, tokenizer = (
+        transformers.AutoModelForSeq2SeqLM.from_pretrained(models(kind)),
+        objective.model.encoder.tokenizer.inner,
+    )
+    batch = transformers.DataCollatorForSeq2Seq(tokenizer, plain)(
+        [tokenizer(r["source"], text_target=t) for r in rows for t in r["references"]]
+    )
+    expected = plain(**batch).loss * (batch["labels"] >= 0).sum()
+    assert loss.item() == approx(expected.item(), rel=1e-5)
+    (loss + expected).backward()
+    for ours, theirs in zip(objective.network.parameters(), plain.parameters(), strict=True):
+        torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-3, rtol=1e-3)
+
+
+def test_a_run_learns_selects_and_keeps_little(cli, write, models, judged):
+    write("train.jsonl", ROWS)
+    printed = cli(
+        "train",
+        "train.jsonl",
+        "--dev",
+        "train.jsonl",
+        "--out",
+        "run",
+        "--model",
+        models("bart"),
+        "--epochs",
+        6,
+        "--json",
+        "--learning-rate",
+        0.03,
+        "--batch-size",
+        1,
+        "--max-tokens",
+        8,
+        "-m",
+        "rouge1",
+        "-m",
+        "self-rouge1",
+        "-m",
+        f"overall:{judged},quality=rouge1",
+    )
+    summary = json.loads(printed.out)
+    assert summary["epochs"][-1]["loss"] < summary["epochs"][0]["loss"] / 3
+    first, last = (manyref.read(f"run/outputs/beam-epoch-{n}.jsonl") for n in (1, 6))
+    assert first[0].outputs != last[0].outputs
+    assert summary["best"] == summary["comparison"]["pick"]
+    assert Path("run/best").resolve().name == summary["best"].split("/")[1]
+    assert len(list(Path("run/checkpoints").iterdir())) <= 4
+    assert "nucleus/epoch-6" in Path("run/report.html").read_text()
+    assert not Path("run/state.pt").exists()
+    transformers.AutoModelForSeq2SeqLM.from_pretrained("run/best")
+    tuned, untuned = (
+        value(f"bartscore:model={m},direction=faithfulness", "the cat is red", source="cat")
+        for m in ("run/best", models("bart"))
+    )
+    assert tuned > untuned + 3
+
+
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_a_vae_uses_its_latent_variable(train, models, kind):
+    many = [row | {"source": f"{row['source']} {n}"} for n in range(60) for row in ROWS]
+    summary = train(
+        model=str(models(kind)), latent=2, epochs=1, examples=many, batch_size=6, learning_rate=0.03
+    )
+    record = summary["epochs"][-1]
+    assert record["kl"] > 0.1
+    assert sorted(path.name.split("-")[0] for path in Path("run/outputs").iterdir()) == [
+        "beam",
+        "nucleus",
+        "vae",
+    ]
+    sampled = manyref.generate("run/best", THINGS, 20, "vae", max_tokens=8)
+    assert sum(len(set(example.outputs)) > 1 for example in sampled) >= 3
+    # Beam search and BARTScore use the prior's mean, which a tiny spread of z approaches.
+    central = manyref.generate("run/best", THINGS, 1, "vae", temperature=1e-9, max_tokens=8)
+    assert [e.outputs for e in manyref.generate("run/best", THINGS, 1, "beam", max_tokens=8)] == [
+        e.outputs for e in central
+    ]
+    shutil.copytree("run/best", "without", ignore=shutil.ignore_patterns("latent.*"))
+    with_z, without = (
+        value(f"bartscore:model={model}", "no cat", "cat") for model in ("run/best", "without")
+    )
+    assert with_z != approx(without)
+
+
+def test_stages_choose_references(train, monkeypatch):
+    pairs, update = [], loop.Loop._update
+    monkeypatch.setattr(
+        loop.Loop,
+        "_update",
+        lambda self, batch: pairs.append(sum(len(i.targets) for i in batch)) or update(self, batch),
+    )
+    train(stages=("1:1,2", "1:all"), batch_size=99)
+    assert pairs == [8, 12]
+
+
+def test_the_warm_up_scales_with_the_run():
+    assert [Recipe().rate_factor(step, 100) for step in (0, 5, 53)] == approx([1 / 6, 1, 0.5])
+    assert Recipe(**PRESETS["published"]).rate_factor(99, 100) == approx(0.01)
+
+
+@pytest.mark.parametrize(
+    "where",
+    ["manyref.generation.loop.Loop._update", "manyref.generation.selection.export", "torch.save"],
+)
+def test_an_interrupted_run_resumes_to_the_same_result(train, monkeypatch, where):
+    monkeypatch.setattr(loop, "_SAVE_EVERY", 0)
+    whole = train("whole", epochs=2, latent=2)
+    original, calls = pydoc.locate(where), []
+
+    def failing(*arguments):
+        calls.append(1)
+        if len(calls) == (2 if "export" in where else 7):
+            raise (
+                RuntimeError("unexpected pos")
+                if where == "torch.save"
+                else OSError(errno.ENOSPC, "No space left")
+            )
+        return original(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(OSError, match="space"):
+        patch.setattr(where, failing)
+        train(epochs=2, latent=2)
+    transformers.AutoModelForSeq2SeqLM.from_pretrained("run/best")
+    assert train(epochs=2, latent=2) == whole
+    for name in ("model.safetensors", "latent.safetensors"):
+        torch.testing.assert_close(
+            load_file(f"run/last/{name}"), load_file(f"whole/last/{name}"), atol=0, rtol=0
+        )
+
+
+def test_a_folder_is_never_overwritten(train, write):
+    write("mine/notes.txt", "keep")
+    with pytest.raises(ValueError, match="not empty"):
+        train("mine")
+    first = train(epochs=1)
+    assert train(epochs=1) == first
+    with pytest.raises(ValueError, match="another seed"):
+        train(epochs=1, seed=1)
+
+
+def test_a_non_finite_loss_keeps_the_last_good_checkpoint(train, monkeypatch):
+    forward = Objective.forward
+
+    def poisoned(self, items):
+        loss, divergence = forward(self, items)
+        return loss * (float("nan") if Path("run/best").exists() else 1), divergence
+
+    monkeypatch.setattr(Objective, "forward", poisoned)
+    with pytest.raises(ValueError, match="not finite at step 5"):
+        train(epochs=2)
+    assert all(
+        weight.isfinite().all() for weight in load_file("run/best/model.safetensors").values()
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [("gone.jsonl", "cannot read"), ("empty.jsonl", "no rows"), ("bare.txt", "no references")],
+)
+def test_bad_training_files(cli, write, name, message):
+    write("empty.jsonl", ""), write("bare.txt", "a source\n")
+    assert message in cli("train", name, "--dev", "bare.txt", "--out", "run", status=2).err
+    assert not Path("run").exists()
+
+
+def test_the_callback_selects_for_a_trainer(models, judged, write):
+    tokenizer, model = (
+        transformers.AutoTokenizer.from_pretrained(models("t5")),
+        transformers.AutoModelForSeq2SeqLM.from_pretrained(models("t5")),
+    )
+    callback = SelectionCallback(
+        ROWS, "chosen", ["rouge1", "self-bleu", f"overall:{judged}"], max_tokens=5
+    )
+    transformers.Trainer(
+        model,
+        transformers.TrainingArguments(
+            "own", num_train_epochs=2, save_strategy="no", report_to=[], use_cpu=True
+        ),
+        transformers.DataCollatorForSeq2Seq(tokenizer),
+        [tokenizer(r["source"], text_target=r["references"][0]) for r in ROWS],
+        processing_class=tokenizer,
+        callbacks=[callback],
+    ).train()
+    assert [entry["epoch"] for entry in callback.selection.summary["epochs"]] == [1, 2]
+    assert Path("chosen/best/model.safetensors").exists()

@@ -20,7 +20,7 @@ from manyref.runtime import progress
 from manyref.runtime.errors import InputError, plural
 from manyref.runtime.files import atomic
 
-_LATENT_RATE = 20  # times the learning rate, for the layers that start from nothing
+_LATENT_RATE = 1e-3  # the least learning rate of the layers that start from nothing
 _SAVE_EVERY = 900  # seconds, within a long epoch
 
 
@@ -57,9 +57,14 @@ class Loop:
         self.ends = [0]  # the step at which each epoch ends
         for epoch in range(1, len(recipe.schedule) + 1):
             self.ends.append(self.ends[-1] + sum(1 for _ in self._batches(epoch)))
-        groups = [{"params": list(objective.network.parameters()), "factor": 1}]
+        groups = [{"params": list(objective.network.parameters()), "peak": recipe.learning_rate}]
         groups += (
-            [{"params": list(objective.latent.parameters()), "factor": _LATENT_RATE}]
+            [
+                {
+                    "params": list(objective.latent.parameters()),
+                    "peak": max(recipe.learning_rate, _LATENT_RATE),
+                }
+            ]
             if objective.latent
             else []
         )
@@ -132,11 +137,7 @@ class Loop:
         )
         accelerator.clip_grad_norm_(self.objective.parameters(), 1.0)
         for group in self._adam.param_groups:
-            group["lr"] = (
-                recipe.learning_rate
-                * group["factor"]
-                * recipe.rate_factor(self.step, self.ends[-1])
-            )
+            group["lr"] = group["peak"] * recipe.rate_factor(self.step, self.ends[-1])
         self._optimiser.step()
         self._optimiser.zero_grad()
         self._sums += torch.tensor(

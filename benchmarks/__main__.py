@@ -6,7 +6,7 @@ import sys
 
 from tests.shared import DATA
 
-SUITES = ("lexical", "encoders", "bartscore", "defaults", "generation", "study", "scale")
+SUITES = ("lexical", "encoders", "bartscore", "defaults", "generation", "study", "scale", "gpu")
 
 if __name__ == "__main__":
     if not DATA.is_dir():

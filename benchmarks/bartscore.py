@@ -6,8 +6,7 @@ from itertools import product
 
 import numpy as np
 
-from benchmarks.harness import race, report, scored
-from benchmarks.lexical import sets
+from benchmarks.harness import race, report, scored, sets
 from manyref.similarity.bartscore import BartScore
 from manyref.similarity.prompts import load_prompts
 from tests import oracles, shared

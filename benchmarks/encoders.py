@@ -6,8 +6,7 @@ import torch
 from sentence_transformers import SentenceTransformer
 
 import manyref
-from benchmarks.harness import race, report, scored, timed
-from benchmarks.lexical import sets
+from benchmarks.harness import race, report, scored, sets, timed
 from manyref.models.encoder import load_encoder
 from manyref.models.hardware import Hardware
 from manyref.models.hub import locate

@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 import manyref
+from tests import shared
 
 
 def timed(work, *arguments):
@@ -46,3 +47,13 @@ def scored(*metrics, **settings):
         return [result[metric].per_example for metric in metrics]
 
     return run
+
+
+def sets(size, count):
+    """Real sets of 3 outputs; larger ones pool distinct outputs for neighbouring inputs."""
+    if size == 3:
+        return list({r["id"]: r for r in shared.rows("systems/comve_llm_sets")}.values())[:count]
+    rows = sorted(shared.rows("systems/commongen_llm_sets"), key=lambda row: int(row["id"]))
+    texts = list(dict.fromkeys(text for row in rows for text in row["outputs"]))
+    pools = [texts[n * (size + 3) : (n + 1) * (size + 3)] for n in range(count)]
+    return [{"outputs": pool[3:], "references": pool[:3]} for pool in pools]

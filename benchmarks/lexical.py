@@ -8,18 +8,8 @@ from fastchrf import pairwise_chrf
 from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu import BLEU
 
-from benchmarks.harness import race, report, scored, timed
+from benchmarks.harness import race, report, scored, sets, timed
 from tests import oracles, shared
-
-
-def sets(size, count):
-    """Real sets of 3 outputs; larger ones pool distinct outputs for neighbouring inputs."""
-    if size == 3:
-        return list({r["id"]: r for r in shared.rows("systems/comve_llm_sets")}.values())[:count]
-    rows = sorted(shared.rows("systems/commongen_llm_sets"), key=lambda row: int(row["id"]))
-    texts = list(dict.fromkeys(text for row in rows for text in row["outputs"]))
-    pools = [texts[n * (size + 3) : (n + 1) * (size + 3)] for n in range(count)]
-    return [{"outputs": pool[3:], "references": pool[:3]} for pool in pools]
 
 
 def looped(make_pair, with_self=True):

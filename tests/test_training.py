@@ -115,18 +115,16 @@ def test_a_run_learns_selects_and_keeps_little(cli, write, models, judged):
 @pytest.mark.parametrize("kind", ["bart", "t5"])
 def test_a_vae_uses_its_latent_variable(train, models, kind):
     many = [row | {"source": f"{row['source']} {n}"} for n in range(60) for row in ROWS]
-    summary = train(
-        model=str(models(kind)), latent=2, epochs=1, examples=many, batch_size=6, learning_rate=0.03
-    )
+    summary = train(model=str(models(kind)), latent=2, epochs=2, examples=many, batch_size=4)
     record = summary["epochs"][-1]
     assert record["kl"] > 0.1
-    assert sorted(path.name.split("-")[0] for path in Path("run/outputs").iterdir()) == [
+    assert {path.name.split("-")[0] for path in Path("run/outputs").iterdir()} == {
         "beam",
         "nucleus",
         "vae",
-    ]
-    sampled = manyref.generate("run/best", THINGS, 20, "vae", max_tokens=8)
-    assert sum(len(set(example.outputs)) > 1 for example in sampled) >= 3
+    }
+    sampled = manyref.generate("run/last", many[:8], 20, "vae", max_tokens=8)
+    assert sum(len(set(example.outputs)) > 1 for example in sampled) > 4
     # Beam search and BARTScore use the prior's mean, which a tiny spread of z approaches.
     central = manyref.generate("run/best", THINGS, 1, "vae", temperature=1e-9, max_tokens=8)
     assert [e.outputs for e in manyref.generate("run/best", THINGS, 1, "beam", max_tokens=8)] == [

@@ -82,6 +82,10 @@ def test_every_script_counts(text):
     assert 0 < value("bleu", text[:-3], text) < 100
 
 
+def test_an_accent_typed_apart_is_the_same_text():
+    assert value("chrf", "cafe\u0301", "caf\u00e9") == 100
+
+
 def test_digits_are_not_all_that_counts():
     assert value("rouge1", "паром уходит в 12", "снег шёл 12") == approx(2 / 7)
 

@@ -32,7 +32,7 @@ def texts(pieces, size=14):
 
 
 ascii_text = texts(WORDS + MARKS)
-any_text = texts([*WORDS, *MARKS, "é", "ß", "паром", "’", "\u00a0", "😍", "e\u0301"])
+any_text = texts([*WORDS, *MARKS, "é", "ß", "паром", "’", "\u00a0", "😍"])
 words = st.lists(st.sampled_from(WORDS), min_size=1, max_size=12).map(" ".join)
 corpora = st.lists(
     st.tuples(any_text, st.lists(any_text, min_size=2, max_size=2)), min_size=1, max_size=5

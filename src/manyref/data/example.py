@@ -1,6 +1,7 @@
 """The example: one system's outputs for one source, with the references."""
 
 import re
+import unicodedata
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -49,8 +50,9 @@ class Example:
             )
         if joined.isascii():
             return texts
+        # An accent typed apart from its letter is the same text.
         # Half an emoji, as a cut-off API response leaves it, cannot be encoded or tokenised.
-        return tuple(_SURROGATE.sub("\ufffd", text) for text in texts)
+        return tuple(unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text)) for text in texts)
 
     @property
     def key(self) -> Hashable | None:

@@ -1,5 +1,6 @@
 """Records as examples: one per row, before any joining or merging."""
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -57,7 +58,8 @@ def _fields(row: Mapping[str, Any], columns: Columns, system: str) -> dict[str, 
 
 def _label(value: Any) -> str:
     """An id or a name. A data frame with a gap turns the id 7 into 7.0."""
-    return as_text(int(value) if isinstance(value, float) and value.is_integer() else value).strip()
+    text = as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return unicodedata.normalize("NFC", text.strip())
 
 
 def _name_cells(

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from manyref.data.example import Example
-from manyref.runtime.errors import InputError
+from manyref.runtime.errors import InputError, plural
 
 
 def require(examples: Iterable[Example], need: str, purpose: str) -> None:
@@ -75,8 +75,8 @@ def _merged_column(rows: list[Example], name: str) -> Any:
     return values[0] if all(value == values[0] for value in values) else values
 
 
-def align(examples: Iterable[Example]) -> tuple[dict[str, list[Example]], int]:
-    """Each system's examples that all systems have, in one order, and how many others there are."""
+def align(examples: Iterable[Example]) -> tuple[dict[str, list[Example]], str | None]:
+    """Each system's examples that all systems have, in one order, and a note on any others."""
     keyed = {name: dict(_keyed(rows)) for name, rows in by_system(merge(examples)).items()}
     if not keyed:
         raise InputError("there are no examples to score.")
@@ -95,4 +95,9 @@ def align(examples: Iterable[Example]) -> tuple[dict[str, list[Example]], int]:
             )
     everything = {key for rows in keyed.values() for key in rows}
     aligned = {name: [rows[key] for key in shared] for name, rows in keyed.items()}
-    return aligned, len(everything) - len(shared)
+    fewest = min(keyed, key=lambda name: len(keyed[name]))
+    note = (
+        f"The systems are compared on the {plural(len(shared), 'example')} that they share, which "
+        f"leaves out {len(everything) - len(shared):,}. {fewest} has the fewest, {len(keyed[fewest]):,}."
+    )
+    return aligned, note if len(everything) > len(shared) else None

@@ -139,7 +139,7 @@ class Judge(Similarity):
         if self.nli:
             close = (copied > 0) & (copied < 1)
             copied[close] *= self.relations(texts, sources[close], ids[close])[:, 0]
-        return 1 - copied.clip(0, 1)
+        return np.asarray(1 - copied.clip(0, 1))
 
 
 class Content:

@@ -120,7 +120,7 @@ def _library_search(
 ) -> list[list[int]]:
     """One source through transformers' `generate`, for networks and rules that need it."""
     count, beams = len(draw[1]), strategy.beams or strategy.k
-    settings: dict[str, Any] = {
+    settings: dict[str, dict[str, Any]] = {
         "beam": {"num_beams": beams, "num_return_sequences": count},
         "nucleus": {
             "do_sample": True,
@@ -129,14 +129,15 @@ def _library_search(
             "temperature": strategy.spread,
         },
         "vae": {},
-    }[strategy.name]
+    }
     rows = 1 if strategy.name == "beam" else count
     shifts = _shifts(model, [states], [draw], strategy)
     with shifted(shifts), torch.random.fork_rng(), quietly("the model", reading=False):
         torch.manual_seed((draw[0] + draw[1].start) % 2**63)
         sequences = model.network.generate(
-            encoder_outputs=BaseModelOutput(states.expand(rows, -1, -1)),  # type: ignore[arg-type]
+            encoder_outputs=BaseModelOutput(states.expand(rows, -1, -1)),
             attention_mask=model.encoder.mask([states] * rows),
-            **{"max_new_tokens": steps, "num_beams": 1, "do_sample": False} | settings,
+            **{"max_new_tokens": steps, "num_beams": 1, "do_sample": False}
+            | settings[strategy.name],
         )
     return list(sequences.tolist())

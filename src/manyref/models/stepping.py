@@ -75,9 +75,8 @@ class Stepper:
     ) -> Tensor:
         """Attend to the sources, or along each row's path."""
         if not module.is_causal:
-            return self._across(
-                query, *self._memory.setdefault(module, (key, value)), scale, dropout
-            )
+            key, value = self._memory.setdefault(module, (key, value))
+            return self._across(query, key, value, scale, dropout)
         fresh = torch.stack([key[0], value[0]]).permute(2, 0, 1, 3)  # (rows, 2, heads, width)
         nodes = self._memory.get(module, fresh[:0])
         if len(nodes) < self._nodes:

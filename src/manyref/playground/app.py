@@ -111,10 +111,6 @@ def _matrix(example: Example, metric: str, device: str) -> dict[str, Any]:
     """Each output against each reference, then against each output."""
     outputs = [text for text in example.outputs if not is_blank(text)]
     columns = [*example.references, *outputs]
-    pairs = [(output, column) for output in outputs for column in columns]
-    values = (
-        score(*zip(*pairs, strict=True), metrics=metric, device=device)[metric].per_example
-        if pairs
-        else []
-    )  # type: ignore[misc]
+    left, right = [output for output in outputs for _ in columns], columns * len(outputs)
+    values = score(left, right, None, metric, device=device)[metric].per_example if left else []
     return {"outputs": outputs, "references": example.references, "values": values}

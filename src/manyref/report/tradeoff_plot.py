@@ -74,20 +74,18 @@ def tradeoff_figure(comparison: Comparison) -> Figure | None:
                         color=colour,
                         size=8,
                     )
+
+        def mark(label: str, points: list[tuple[Any, Any]], style: str, **look: Any) -> None:
+            legend.append((axes.plot(*zip(*points, strict=True), style, **look)[0], label))
+
         if len(comparison.front) > 1:
             front = sorted(point(comparison[name]) for name in comparison.front)
-            legend.append(
-                (*axes.plot(*zip(*front, strict=True), "--", color="#596273", lw=1), "Pareto front")
-            )
+            mark("Pareto front", front, "--", color="#596273", lw=1)
         if (human := comparison.references) is not None and placed(human):
             _whiskers(axes, human, names, "black")
-            legend.append(
-                (*axes.plot(*point(human), "k*", ms=13, zorder=4), "references (human level)")
-            )
+            mark("references (human level)", [point(human)], "k*", ms=13, zorder=4)
         if comparison.pick and placed(pick := comparison[comparison.pick]):
-            legend.append(
-                (*axes.plot(*point(pick), "o", ms=15, mfc="none", mec="black", zorder=4), "pick")
-            )
+            mark("pick", [point(pick)], "o", ms=15, mfc="none", mec="black", zorder=4)
         axes.set_xlabel(f"{printable(names[0])}  (more accurate →)")
         axes.set_ylabel(f"{printable(names[1])}  (more diverse →)")
         if not comparison.systems[0][names[1]].higher_is_better:

@@ -18,7 +18,7 @@ def benchmark_text(store: Store) -> str:
     for name, criterion in by_criterion(store).items():
         for (group, n), mean in zip(criterion.options, criterion.means.tolist(), strict=True):
             outputs = [*group.earlier, group.options[n].text]
-            row = {
+            row: dict[str, Any] = {
                 "id": f"{group.id}-{n + 1}",
                 "source": group.source,
                 "references": group.references,

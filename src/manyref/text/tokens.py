@@ -5,7 +5,6 @@ Every character has a class, and a scheme says what each class does. A token is 
 """
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -79,8 +78,6 @@ def tokenize(texts: Sequence[str], scheme: Scheme, lowercase: bool = False) -> T
         texts = [_unescape(t) if "&" in t or "<" in t or "\n" in t else t for t in texts]
     elif scheme == "chrf":
         texts = [_CHRF_EDGE.sub(lambda m: " ".join(filter(None, m.groups())), t) for t in texts]
-    elif scheme == "alphanumeric":
-        texts = [unicodedata.normalize("NFC", text) for text in texts]
     joined = "".join(texts)
     points = np.frombuffer(joined.encode("utf-32-le"), dtype=np.uint32)
     usual, special = _SCHEMES[scheme]

@@ -43,10 +43,7 @@ def compare(
     run = start_run(list(systems.values()), **settings)
     first = run.systems[0]
     if left_out:
-        run.notes.append(
-            f"The systems are compared on the {plural(len(first), 'example')} that they share, "
-            f"which leaves out {left_out:,}."
-        )
+        run.notes.append(left_out)
     chosen = choose_metrics(metrics, run)
     axes = _axes(chosen, axes)
     slices = _slices(run.systems, by) if by else {}

@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 .PHONY: demo test lint bench
 
 demo: .venv/.main
-	$(BIN)/manyref score examples/everyday.jsonl
+	$(BIN)/manyref score examples/everyday.jsonl --report report.html
 
 test: .venv/.dev
 	$(BIN)/python -m pytest

@@ -1,5 +1,6 @@
 """The latent variable of a conditional VAE, and how it reaches the decoder."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,32 +14,37 @@ from torch import Tensor, nn
 from torch.distributions import Normal
 
 from manyref.models.hub import Checkpoint
-from manyref.models.packing import layers_of
+from manyref.models.packing import layers_of, per_token
 from manyref.runtime.errors import InputError
 
 FILE = "latent.safetensors"
 FORMAT = "1"
+_FEATURE_LENGTH = 4.0  # short enough that one step of Adam cannot scramble the Gaussians
 
 
 class Latent(nn.Module):
     """A prior p(z | source) and a posterior q(z | source, reference), both diagonal Gaussians.
 
-    They read the encoder's mean states. A projection of z is added to every decoder input.
+    They read the encoder's mean states. Each decoder layer gets its own projection of z, added to
+    all its inputs: a pretrained decoder learns to ignore a z that enters only once.
     """
 
-    def __init__(self, width: int, size: int) -> None:
+    def __init__(self, width: int, size: int, layers: int) -> None:
         super().__init__()
+        self.size = size
         self.prior_layer = nn.Linear(width, 2 * size)
         self.posterior_layer = nn.Linear(2 * width, 2 * size)
-        self.project = nn.Linear(size, width, bias=False)
-        nn.init.zeros_(self.prior_layer.weight)
-        nn.init.zeros_(self.prior_layer.bias)
-        nn.init.normal_(self.project.weight, std=0.02)
-        # A posterior that starts informative and narrow gives the decoder a reason to read z.
-        nn.init.normal_(self.posterior_layer.weight[:size], std=width**-0.5)
-        nn.init.zeros_(self.posterior_layer.weight[:, width:])
-        nn.init.zeros_(self.posterior_layer.weight[size:])
-        nn.init.constant_(self.posterior_layer.bias[size:], -1.0)
+        self.projections = nn.Parameter(torch.randn(size, layers, width) * 0.01)
+        with torch.no_grad():
+            for weights in (*self.prior_layer.parameters(), *self.posterior_layer.parameters()):
+                weights.zero_()
+            # A posterior that starts informative and narrow gives the decoder a reason to read z.
+            self.posterior_layer.weight[:size, :width].normal_(std=1 / _FEATURE_LENGTH)
+            self.posterior_layer.bias[size:] = -1.5
+
+    def project(self, z: Tensor) -> Tensor:
+        """(rows, size) to each row's shift for each layer, (rows, layers, width)."""
+        return torch.tensordot(z, self.projections, 1)
 
     def prior(self, sources: Sequence[Tensor]) -> Normal:
         """One row for each source's states."""
@@ -60,7 +66,7 @@ def _means(states: Sequence[Tensor]) -> Tensor:
 
 
 def _normed(features: Tensor) -> Tensor:
-    return nn.functional.layer_norm(features, features.shape[1:])
+    return nn.functional.normalize(features) * _FEATURE_LENGTH
 
 
 def _gaussian(parameters: Tensor) -> Normal:
@@ -83,7 +89,8 @@ def load_latent(checkpoint: Checkpoint, device: str) -> Latent | None:
                 f"{checkpoint.name} was written by a newer manyref. Upgrade to read it."
             )
         state = {key: file.get_tensor(key) for key in list(file.keys())}
-    latent = Latent(*state["project.weight"].shape)
+    size, layers, width = state["projections"].shape
+    latent = Latent(width, size, layers)
     latent.load_state_dict(state)
     return latent.to(device)
 
@@ -93,7 +100,7 @@ _shift: ContextVar[Tensor | None] = ContextVar("shift", default=None)
 
 @contextmanager
 def shifted(shift: Tensor | None) -> Iterator[None]:
-    """In this block, add row i of `shift` to every input of the decoder's sequence i."""
+    """In this block, add `shift[i, n]` to every input of layer n in the decoder's sequence i."""
     token = _shift.set(shift)
     try:
         yield
@@ -102,10 +109,12 @@ def shifted(shift: Tensor | None) -> Iterator[None]:
 
 
 def enable_shift(decoder: nn.Module) -> None:
-    """Make a decoder follow `shifted`, before any packing."""
-    layers_of(decoder)[0].register_forward_pre_hook(_add_shift, prepend=True)
+    """Make a decoder follow `shifted`, after any packing."""
+    for number, layer in enumerate(layers_of(decoder)):
+        layer.register_forward_pre_hook(functools.partial(_add_shift, number))
 
 
-def _add_shift(_layer: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
-    shift = _shift.get()
-    return None if shift is None else (args[0] + shift[:, None].to(args[0].dtype), *args[1:])
+def _add_shift(number: int, _layer: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
+    if (shift := _shift.get()) is None:
+        return None
+    return (args[0] + per_token(shift[:, number].to(args[0].dtype)), *args[1:])

@@ -12,6 +12,7 @@ from manyref.models.hub import Checkpoint
 from manyref.models.latent import Latent, load_latent, shifted
 from manyref.models.linear import speed_up_training
 from manyref.models.loading import load_network, quietly
+from manyref.models.packing import layers_of
 from manyref.models.seq2seq import Ids, Seq2Seq
 from manyref.runtime.errors import InputError
 
@@ -32,12 +33,11 @@ class Objective(nn.Module):
         self.network = load_network(checkpoint, "AutoModelForSeq2SeqLM", hardware)
         speed_up_training(self.network)
         self.latent = load_latent(checkpoint, device)
-        if self.latent and self.latent.project.in_features != size:
-            raise InputError(
-                f"{checkpoint.name} is a VAE. Give --latent {self.latent.project.in_features}."
-            )
+        if self.latent and self.latent.size != size:
+            raise InputError(f"{checkpoint.name} is a VAE. Give --latent {self.latent.size}.")
         if size and not self.latent:
-            self.latent = Latent(self.network.get_input_embeddings().embedding_dim, size).to(device)
+            width = self.network.get_input_embeddings().embedding_dim
+            self.latent = Latent(width, size, len(layers_of(self.network.get_decoder()))).to(device)
         self.model = Seq2Seq(self.network, checkpoint, hardware, self.latent)
 
     def forward(self, items: Sequence[Item]) -> tuple[Tensor, Tensor]:

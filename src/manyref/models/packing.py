@@ -140,6 +140,7 @@ class Packing:
 
     def select(self, states: Tensor) -> Tensor:
         """The padded batch as one packed row."""
+        self.owners = self.keep // states.shape[1]  # each packed token's sequence
         return states.flatten(0, 1).index_select(0, self.keep)[None]
 
     def attend(self, module: nn.Module, *arguments: Any) -> Tensor:
@@ -158,6 +159,12 @@ def packed(packing: Any) -> Iterator[None]:
         yield
     finally:
         _current.reset(token)
+
+
+def per_token(rows: Tensor) -> Tensor:
+    """A vector for each sequence, shaped to add to the states of its tokens."""
+    packing = _current.get()
+    return rows[:, None] if packing is None else rows[packing.owners][None]
 
 
 def layers_of(stack: nn.Module) -> nn.ModuleList:

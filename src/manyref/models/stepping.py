@@ -21,6 +21,8 @@ class Stepper:
     sources once, and those of the tree's nodes in the order that they were made.
     """
 
+    owners = slice(None)  # a token a sequence
+
     def __init__(self, model: Seq2Seq, sources: Sequence[Tensor], steps: int) -> None:
         self._model, self._device = model, model.hardware.device
         self._sources = torch.cat(list(sources))[None]

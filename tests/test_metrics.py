@@ -32,7 +32,7 @@ texts = st.lists(text, min_size=2, max_size=6)
 with_blanks = st.lists(text | st.just(""), min_size=2, max_size=5)
 EVERY_KIND = (
     "bleu bleu:refs=joint chrf:refs=mean coverage-held self-held self-bleu:against=rest "
-    "self-rougeL:against=rest vendi-rouge1 distinct-2 entropy-1 corpus-bleu corpus-chrf "
+    "self-rougeL:against=rest vendi-rouge1 distinct-2 entropy-1 corpus-bleu corpus-chrf corpus-self-bleu "
     "corpus-distinct-1 corpus-entropy-2"
 ).split()
 
@@ -247,3 +247,22 @@ def test_a_frames_index_and_gaps():
 def test_wrong_shapes(outputs):
     with pytest.raises(ValueError, match=r"outputs|example 0"):
         manyref.score(outputs, metrics="distinct-1")
+
+
+def test_published_diversity_figures(data):
+    lines = (data / "comve/mokge_test.target").read_text(encoding="utf-8").splitlines()
+    published = {
+        "corpus-self-bleu:tokenize=space,order=3": (12.37, 2),
+        "corpus-self-bleu:tokenize=space": (8.02, 2),
+        "corpus-distinct-2:tokenize=space": (0.6302, 4),
+        "corpus-entropy-4:tokenize=space": (9.556, 3),
+    }
+    for name, score in manyref.score(
+        [line.split("\t") for line in lines], metrics=list(published)
+    ).items():
+        assert round(score.value, published[name][1]) == published[name][0]
+    metrics = [f"distinct-{n}:tokenize=space,denominator=tokens" for n in (1, 2)]
+    beam = manyref.compare(manyref.read(data / "systems/dialog_decoding_sets.jsonl.gz"), metrics)[
+        "standard_beam_search_bs10"
+    ]
+    assert [score.value for score in beam.values()] == approx([0.373437, 0.454580], abs=5e-7)

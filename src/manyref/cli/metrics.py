@@ -35,4 +35,4 @@ def metrics(
 
 def _entry(name: str, text: str) -> None:
     width = min(shutil.get_terminal_size().columns, 110)
-    print(textwrap.fill(text, width, initial_indent=f"  {name:13} ", subsequent_indent=" " * 16))
+    print(textwrap.fill(text, width, initial_indent=f"  {name:14} ", subsequent_indent=" " * 17))

@@ -9,6 +9,7 @@ import sys
 import zipfile
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -71,24 +72,27 @@ def read_lines(path: StrPath) -> list[str]:
 
 def _read_bytes(path: StrPath, name: str) -> bytes:
     try:
-        if str(path) == "-":
-            data = sys.stdin.buffer.read(MAX_BYTES + 1)
-        else:
+        if str(path) != "-":
             _check_size(Path(path).stat().st_size, name)
-            data = Path(path).read_bytes()
-        _check_size(len(data), name)
+        with nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file:
+            data = b"".join(_blocks(file, name))
         if data[:2] != b"\x1f\x8b":
             return data
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as file:
-            size = 0
-            while block := file.read(1 << 20):  # measure first, so that a refusal needs no memory
-                _check_size(size := size + len(block), name)
-            file.seek(0)
-            return file.read(size)
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
+            size = sum(map(len, _blocks(packed, name)))  # first, so that a refusal needs no memory
+            packed.seek(0)
+            return packed.read(size)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{name}: the gzip file is damaged ({error}). Copy it again.") from error
     except OSError as error:
         raise InputError(f"cannot read {name}: {error.strerror}. Check the path.") from error
+
+
+def _blocks(file: Any, name: str) -> Iterator[bytes]:
+    size = 0
+    while block := file.read(1 << 20):
+        _check_size(size := size + len(block), name)
+        yield block
 
 
 def _check_size(size: int, name: str) -> None:

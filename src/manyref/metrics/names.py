@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from manyref.metrics.base import Metric
-from manyref.metrics.corpus import Corpus
+from manyref.metrics.corpus import Corpus, CorpusSelf
 from manyref.metrics.counts import Distinct, Entropy
 from manyref.metrics.overall import Overall
 from manyref.metrics.recommended import RecommendedAccuracy, RecommendedDiversity
@@ -25,6 +25,7 @@ REDUCTIONS: dict[str, type[Metric]] = {
     "self-": SelfSimilarity,
     "vendi-": Vendi,
     "corpus-": Corpus,
+    "corpus-self-": CorpusSelf,
 }
 RECOMMENDED: dict[str, type[Metric]] = {
     "accuracy": RecommendedAccuracy,
@@ -65,19 +66,18 @@ def family_of(name: str) -> Family:
         )
     if name.lower() in RECOMMENDED:
         return Family(name.lower(), RECOMMENDED[name.lower()], {})
-    families = {
-        (prefix + base).lower(): Family(prefix + base, reduction, {}, entry)
-        for base, entry in similarities().items()
-        for prefix, reduction in REDUCTIONS.items()
-    }
-    if name.lower() not in families:
-        known = [
-            *RECOMMENDED,
-            *(f.name for f in families.values()),
-            *(f"{count}-2" for count in COUNTS),
-        ]
-        raise InputError(f"unknown metric.{suggest(name, known)} `manyref metrics` lists them all.")
-    return families[name.lower()]
+    prefix, base = re.findall(
+        f"(?s)^({'|'.join(sorted(REDUCTIONS, key=len, reverse=True))})(.*)", name.lower()
+    )[0]
+    for known, entry in similarities().items():
+        if known.lower() == base:
+            return Family(prefix + known, REDUCTIONS[prefix], {}, entry)
+    names = [
+        *RECOMMENDED,
+        *(p + s for s in similarities() for p in REDUCTIONS),
+        *(f"{c}-2" for c in COUNTS),
+    ]
+    raise InputError(f"unknown metric.{suggest(name, names)} `manyref metrics` lists them all.")
 
 
 def parse_options(text: str) -> dict[str, str]:

@@ -47,6 +47,11 @@ class Bleu(Similarity):
         matches, _, closest = self._joint_counts(texts, rows, columns, repeats)
         return np.concatenate([matches, self._ngrams(texts).totals[rows], closest[..., None]], -1)
 
+    @property
+    def statistics_size(self) -> int:
+        """How many counts a segment has."""
+        return 2 * self.order + 1
+
     def empty_statistics(self, texts: Texts, columns: Ints) -> Ints:
         """The counts of an empty segment, which meets the shortest reference."""
         totals = self._ngrams(texts).totals[columns].min(axis=1)

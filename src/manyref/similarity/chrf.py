@@ -47,6 +47,11 @@ class Chrf(Similarity):
         counts = [matches[best], np.where(theirs > 0, totals[left[best]], 0), theirs]
         return np.concatenate(counts, axis=1).reshape(*rows.shape, -1)
 
+    @property
+    def statistics_size(self) -> int:
+        """How many counts a segment has."""
+        return 3 * (self.char_order + self.word_order)
+
     def empty_statistics(self, texts: Texts, columns: Ints) -> Ints:
         """The counts of an empty segment, which meets the shortest reference."""
         nothing = np.zeros(0, dtype=np.int64)

@@ -1,7 +1,6 @@
 """`manyref.compare`: several systems on the examples that they share."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any, Unpack
 
 import numpy as np
@@ -52,7 +51,7 @@ def compare(
     measures = measure(chosen, run, human, common_size)
     rows = list(systems.items())
     if human:
-        rows.append(("references", [replace(e, outputs=e.references) for e in first]))
+        rows.append(("references", list(first)))
 
     comparison = _summarise(rows, human, chosen, measures, axes, run.seed)
     comparison.notes = run.notes + comparison.notes
@@ -75,7 +74,8 @@ def _summarise(
     everyone = []
     for number, (name, examples) in enumerate(rows):
         scores = {m.name: Score.of(m, m.summarise(measures[m.name][number]), seed) for m in metrics}
-        texts = [text for example in examples for text in example.outputs]
+        own = human and number == len(rows) - 1
+        texts = [text for e in examples for text in (e.references if own else e.outputs)]
         everyone.append(
             System(
                 scores,

@@ -2,8 +2,12 @@
 
 import errno
 import json
+import os
 import pydoc
 import shutil
+import socket
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -112,10 +116,12 @@ def test_a_run_learns_selects_and_keeps_little(cli, write, models, judged):
     assert tuned > untuned + 3
 
 
-@pytest.mark.parametrize("kind", ["bart", "t5"])
-def test_a_vae_uses_its_latent_variable(train, models, kind):
+@pytest.mark.parametrize(("kind", "start"), [("bart", {"init_std": 0.02}), ("t5", {})])
+def test_a_vae_uses_its_latent_variable(train, models, kind, start):
     many = [row | {"source": f"{row['source']} {n}"} for n in range(60) for row in ROWS]
-    summary = train(model=str(models(kind)), latent=2, epochs=2, examples=many, batch_size=4)
+    summary = train(
+        model=str(models(kind, **start)), latent=2, epochs=2, examples=many, batch_size=4
+    )
     record = summary["epochs"][-1]
     assert record["kl"] > 0.1
     assert {path.name.split("-")[0] for path in Path("run/outputs").iterdir()} == {
@@ -238,3 +244,54 @@ def test_the_callback_selects_for_a_trainer(models, judged, write):
     ).train()
     assert [entry["epoch"] for entry in callback.selection.summary["epochs"]] == [1, 2]
     assert Path("chosen/best/model.safetensors").exists()
+
+
+def test_two_processes_train_as_one_does(models, judged, write):
+    folder = shutil.copytree(models("t5"), Path("steady"))
+    write(
+        "steady/config.json",
+        json.dumps(json.loads((folder / "config.json").read_text()) | {"dropout_rate": 0}),
+    )
+    command = [
+        sys.executable,
+        "-m",
+        "manyref",
+        "train",
+        write("train.jsonl", ROWS),
+        "--dev",
+        "train.jsonl",
+        "--model",
+        "steady",
+    ]
+    command += [
+        "--epochs",
+        "2",
+        "--batch-size",
+        "9",
+        "--max-tokens",
+        "4",
+        "--device",
+        "cpu",
+        "--learning-rate",
+        "0.01",
+    ]
+    command += ["-m", "bleu", "-m", "self-bleu", "-m", f"overall:{judged}", "--out"]
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        group = {
+            "MASTER_ADDR": "127.0.0.1",
+            "MASTER_PORT": str(free.getsockname()[1]),
+            "WORLD_SIZE": "2",
+            "GLOO_SOCKET_IFNAME": "lo",
+        }
+    ranks = [
+        os.environ | group | {"RANK": n, "LOCAL_RANK": n, "LOCAL_WORLD_SIZE": "2"} for n in "01"
+    ]
+    processes = [subprocess.Popen([*command, "two"], env=env) for env in ranks] + [
+        subprocess.Popen([*command, "one"])
+    ]
+    assert [process.wait(120) for process in processes] == [0, 0, 0]
+    one, two = (
+        [e["loss"] for e in json.loads(Path(run, "summary.json").read_text())["epochs"]]
+        for run in ("one", "two")
+    )
+    assert two == approx(one, rel=1e-3)

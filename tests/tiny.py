@@ -59,9 +59,9 @@ class Models:
     def __init__(self, root):
         self.root = root
 
-    def __call__(self, kind, labels=None):
+    def __call__(self, kind, labels=None, **overrides):
         """With `labels`, a classifier."""
-        folder = self.root / f"{kind}-{len(labels or ())}"
+        folder = self.root / "-".join([kind, str(len(labels or ())), *overrides])
         if not folder.exists():
             source, sizes = KINDS[kind]
             tokenizer = transformers.AutoTokenizer.from_pretrained(source)
@@ -70,7 +70,7 @@ class Models:
                 kind,
                 vocab_size=len(tokenizer),
                 pad_token_id=tokenizer.pad_token_id,
-                **sizes,
+                **sizes | overrides,
                 **extra,
             )
             head = (

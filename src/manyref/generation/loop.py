@@ -47,7 +47,7 @@ class Loop:
         self.recipe, self.accelerator = recipe, accelerator
         torch.manual_seed(recipe.seed)
         self.objective = objective = Objective(
-            checkpoint, str(accelerator.device), recipe.latent
+            checkpoint, accelerator.device.type, recipe.latent
         ).train()
         texts = list(dict.fromkeys(t for e in examples for t in (e.source or "", *e.references)))
         self._ids = dict(

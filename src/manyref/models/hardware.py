@@ -28,10 +28,10 @@ class Hardware:
             raise InputError(f"unknown precision {self.precision!r}. Use fp32, fp16 or bf16.")
 
     def resolved(self) -> "Hardware":
-        """With "auto" replaced by a GPU if there is one. Refuses a device that is not there."""
+        """With "auto" replaced by a CUDA GPU if there is one. Refuses a device that is not there."""
         import torch
 
-        present = ["cpu", *(["mps"] if torch.backends.mps.is_available() else [])]
+        present = [*(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
         if gpus := torch.cuda.device_count():
             present += [*(f"cuda:{n}" for n in range(gpus)), "cuda"]
         if self.device != "auto" and self.device not in present:

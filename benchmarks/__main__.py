@@ -2,6 +2,7 @@
 
 import importlib
 import os
+import subprocess
 import sys
 
 from tests.shared import DATA
@@ -14,6 +15,9 @@ if __name__ == "__main__":
         sys.exit()
     os.environ |= {"MANYREF_CACHE_MB": "0", "TRANSFORMERS_VERBOSITY": "error"}
     os.environ["HF_HUB_DISABLE_PROGRESS_BARS"] = "1"
-    suites = (importlib.import_module(f"benchmarks.{name}") for name in sys.argv[1:] or SUITES)
-    results = [met for suite in suites for met in suite.run()]
-    print(f"{sum(results)} of {len(results)} targets met")
+    if len(sys.argv) == 2:
+        results = list(importlib.import_module(f"benchmarks.{sys.argv[1]}").run())
+        print(f"{sys.argv[1]}: {sum(results)} of {len(results)} targets met", flush=True)
+    else:  # a process a suite, so that none inherits another's models and memory
+        for suite in sys.argv[1:] or SUITES:
+            subprocess.run([sys.executable, "-m", "benchmarks", suite], check=True)

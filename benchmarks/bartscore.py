@@ -13,12 +13,12 @@ from tests import oracles, shared
 
 FAITHFULNESS = "bartscore:direction=faithfulness,long=truncate"
 MEMORY = """
-import manyref, resource
+import manyref
 from tests import shared
 article = " ".join(row["source"] for row in shared.rows("judged/qags_cnn")[:8])
 outputs = [article[n:] for n in (0, 9)] + [f"item {n}" for n in range(300)]
 manyref.score([outputs], None, [article], "bartscore:direction=faithfulness")
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024)
+print(int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) * 1024)
 """
 
 

@@ -173,13 +173,13 @@ def test_one_model_load_and_one_encoding(models, monkeypatch):
 @pytest.mark.parametrize(("metric", "count"), [("self-bertscore", 5000), ("vendi-sbert", 90000)])
 def test_large_sets_fit_in_memory(models, metric, count):
     peak = run_python(
-        "import manyref, resource\n"
+        "import manyref\n"
         f"outputs = [f'item {{n}}' for n in range({count})]\n"
         f"(score,) = manyref.score([outputs], metrics='{metric}:model={models('bert')}').values()\n"
         "assert score.value > 0\n"
-        "print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
-    assert int(peak) * (1 if sys.platform == "darwin" else 1024) < 2e9
+    assert int(peak) * 1024 < 2e9
 
 
 def test_small_facts():

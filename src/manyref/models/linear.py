@@ -1,6 +1,10 @@
 """Linear layers on oneDNN with prepacked weights: the same fp32 numbers, up to twice as fast."""
 
+import ctypes
 import functools
+import mmap
+import sys
+from collections import Counter
 from typing import Any
 
 import torch
@@ -50,17 +54,36 @@ class PackedLinear(nn.Module):
 
 def prepack(network: nn.Module, keep: nn.Module | None = None) -> None:
     """Replace a network's linear layers, all but `keep`, where oneDNN can serve them."""
-    for name, child in network.named_children():
-        if type(child) is nn.Linear and child is not keep and can_prepack(child.weight):
-            setattr(network, name, PackedLinear(child.weight, child.bias))
-        else:
-            prepack(child, keep)
-    plain = sum(isinstance(child, PackedLinear) for child in network.children()) <= 2  # not gated
-    for layer, activation in _FEED_FORWARD.items():
-        exact_gelu = type(getattr(network, activation, None)).__name__ == "GELUActivation"
-        if plain and exact_gelu and isinstance(getattr(network, layer, None), PackedLinear):
-            getattr(network, layer).gelu = True
-            setattr(network, activation, nn.Identity())
+    users = Counter(w.data_ptr() for _, w in network.named_parameters(remove_duplicate=False))
+    for module in [m for m in network.modules() if type(m) is not nn.Linear]:
+        layers = {
+            name: child
+            for name, child in module.named_children()
+            if type(child) is nn.Linear and child is not keep and can_prepack(child.weight)
+        }
+        for name, layer in layers.items():
+            packed = PackedLinear(layer.weight, layer.bias)
+            setattr(module, name, packed)
+            if users[layer.weight.data_ptr()] == 1:
+                _release(layer.weight)
+            activation = _FEED_FORWARD.get(name, "")
+            exact_gelu = type(getattr(module, activation, None)).__name__ == "GELUActivation"
+            if exact_gelu and len(layers) <= 2:  # a third layer would be a gate
+                packed.gelu = True
+                setattr(module, activation, nn.Identity())
+
+
+def _release(weight: Tensor) -> None:
+    """Give back the pages of a weight that will not be read again.
+
+    Weights are mapped from one file, which would otherwise stay resident beside their packed copies.
+    """
+    if sys.platform == "linux" and weight.is_contiguous():
+        skip = -weight.data_ptr() % mmap.PAGESIZE
+        size = max(0, weight.nbytes - skip) // mmap.PAGESIZE * mmap.PAGESIZE
+        ctypes.CDLL(None).madvise(
+            ctypes.c_void_p(weight.data_ptr() + skip), ctypes.c_size_t(size), mmap.MADV_DONTNEED
+        )
 
 
 class _Product(torch.autograd.Function):

@@ -29,7 +29,7 @@ class Entailment(Neural):
     sentences: Literal["mean", "min", "whole"] = option(
         "mean", "how the output's sentences combine; whole does not split it"
     )
-    window: int = option(400, "the most tokens of the reference or source read at once", 8, 100_000)
+    window: int = option(100, "the most tokens of the reference or source read at once", 8, 100_000)
 
     def prepare(self, run: Run) -> None:
         """Find which of the model's labels mean entailment and contradiction."""

@@ -81,5 +81,8 @@ def test_nli_sentence_by_sentence(models):
     assert value(f"{name},window=12", "No.", f"{REFERENCES[0]} {OUTPUTS[2]}") == approx(
         windows.max().item(), abs=1e-4
     )
+    premise = f"{REFERENCES[0]} {OUTPUTS[2]}"
+    both = (windows.max().item() + value(name, "No.", premise)) / 2
+    assert value(f"{name},narrow=12", "No.", premise) == approx(both, abs=1e-4)
     with pytest.raises(ValueError, match="no label named entailment"):
         value(f"nli:model={models('bert', ['score'])}", "a", "b")

@@ -1,5 +1,6 @@
 """Records as examples: one per row, before any joining or merging."""
 
+import sys
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -11,11 +12,14 @@ from manyref.data.example import Example
 from manyref.data.formats import Records
 from manyref.runtime.errors import InputError
 
+_NO_COLUMNS: dict[str, Any] = {}  # shared, since a dict a row would outweigh short texts
+
 
 def examples_of(file: Records, columns: Columns, system: str, role: str) -> list[Example]:
     """Read every record. The cells of a table without a header fill `role`."""
     examples = []
     seen: dict[str, None] = {}
+    shared: dict[str, str] = {}
     records: Iterable[tuple[int, Any]] = file.records
     if isinstance(records, list) and records and all(isinstance(r, list) for _, r in records):
         records = _name_cells(records, file, role)
@@ -29,6 +33,8 @@ def examples_of(file: Records, columns: Columns, system: str, role: str) -> list
             fields = _fields(row, columns, system)
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
+        if "references" in fields:  # systems repeat them, and one copy serves all
+            fields["references"] = [shared.setdefault(text, text) for text in fields["references"]]
         examples.append(Example(**fields, place=place))
     if not examples:
         raise InputError(f"{file.name} has no rows. Check that it is the right file.")
@@ -40,7 +46,10 @@ def examples_of(file: Records, columns: Columns, system: str, role: str) -> list
 
 def _fields(row: Mapping[str, Any], columns: Columns, system: str) -> dict[str, Any]:
     roles = assign(tuple(row), columns)
-    fields: dict[str, Any] = {"system": system, "columns": {c: row[c] for c in roles["other"]}}
+    fields: dict[str, Any] = {
+        "system": system,
+        "columns": {c: row[c] for c in roles["other"]} or _NO_COLUMNS,
+    }
     for role in NAMES:
         if not (names := roles[role]):
             continue
@@ -50,7 +59,7 @@ def _fields(row: Mapping[str, Any], columns: Columns, system: str) -> dict[str, 
             elif role == "source":
                 fields[role] = "\n".join(text for name in names for text in as_texts(row[name]))
             elif text := "/".join(_label(row[name]) for name in names):
-                fields[role] = text
+                fields[role] = sys.intern(text) if role == "system" else text
         except InputError as error:
             raise InputError(f"in {names[0]!r}, {error}") from None
     return fields

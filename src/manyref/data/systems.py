@@ -37,11 +37,20 @@ def _keyed(examples: Sequence[Example]) -> Iterator[tuple[Hashable, Example]]:
 
 def merge(examples: Iterable[Example]) -> list[Example]:
     """Make one example of the rows that have the same system and key."""
-    groups: dict[Hashable, list[Example]] = {}
-    for position, example in enumerate(examples):
-        key = example.key
-        groups.setdefault(position if key is None else (example.system, key), []).append(example)
-    return [rows[0] if len(rows) == 1 else _merged(rows) for rows in groups.values()]
+    firsts: dict[str, dict[Hashable, int]] = {}
+    merged: list[Example] = []
+    later: dict[int, list[Example]] = {}
+    for example in examples:
+        key, at = example.key, len(merged)
+        if key is None or (at := firsts.setdefault(example.system, {}).setdefault(key, at)) == len(
+            merged
+        ):
+            merged.append(example)
+        else:
+            later.setdefault(at, []).append(example)
+    for at, rows in later.items():
+        merged[at] = _merged([merged[at], *rows])
+    return merged
 
 
 def _merged(rows: list[Example]) -> Example:

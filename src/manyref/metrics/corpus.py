@@ -74,7 +74,7 @@ class Corpus(_Pooled):
         sums = self._counter.empty_statistics(planner.texts, group.references) * empty[:, None]
         sums += self._summed(group, planner, scored)
         pooled = group.sizes - group.blanks + empty
-        return np.column_stack([sums, pooled * scored, group.sizes * scored])
+        return np.column_stack([sums, pooled * scored, group.sizes * scored]).astype(np.int32)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -98,4 +98,6 @@ class CorpusSelf(_Pooled):
         real = group.sizes - group.blanks
         own = replace(group, references=group.outputs, reference_repeats=group.repeats, human=True)
         sums = self._summed(own, planner, real > 1)
-        return np.column_stack([sums, real * (real > 1), group.sizes * (group.sizes > 1)])
+        return np.column_stack([sums, real * (real > 1), group.sizes * (group.sizes > 1)]).astype(
+            np.int32
+        )

@@ -1,10 +1,12 @@
 """Diversity by counting n-grams: distinct-n (Li et al. 2016) and entropy-n (Zhang et al. 2018)."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from manyref.metrics.base import Measures, Metric, Summary, jackknife
 from manyref.metrics.chunk import Group
@@ -14,6 +16,9 @@ from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, ngrams_of, token
 from manyref.stats.types import Floats, Hashes, Ints
 from manyref.text.arrays import Ragged
 from manyref.text.ngrams import pool
+
+_ENTRY = np.dtype([("hash", "u8"), ("count", "u4")])
+_TABLES_A_BLOCK = 10_000
 
 
 @dataclass(kw_only=True, eq=False)
@@ -62,10 +67,12 @@ class _Counted(Metric):
         pooled, counts = pool(grams, sets, repeats.ravel())
         sizes = self._sizes(totals * repeats, lengths * repeats).sum(axis=1)
         if self.pooled:
-            # A row's table starts with its size, so that one array holds all that it adds.
-            table = np.stack([grams.hashes[pooled.items], counts.astype(np.uint64)], axis=1)
-            table = np.insert(table, pooled.offsets[:-1], sizes[:, None], axis=0)
-            return _objects([table[a:b] for a, b in pairwise(pooled.offsets + np.arange(rows + 1))])
+            # A row's table starts with its size, so that one small object holds all that it adds.
+            table = np.rec.fromarrays([grams.hashes[pooled.items], counts], dtype=_ENTRY)
+            heads = np.rec.fromarrays([sizes, sizes], dtype=_ENTRY)
+            packed = np.insert(table, pooled.offsets[:-1], heads).tobytes()
+            bounds = ((pooled.offsets + np.arange(rows + 1)) * _ENTRY.itemsize).tolist()
+            return np.fromiter((packed[a:b] for a, b in pairwise(bounds)), dtype=object, count=rows)
         owners = np.repeat(np.arange(rows), np.diff(pooled.offsets))
         return self._defined(
             np.bincount(owners, self._term(counts), rows).astype(float), sizes.astype(float)
@@ -78,23 +85,16 @@ class _Counted(Metric):
         tables = _fill_blank_examples(list(measures))
         if not tables:
             return Summary(0.0, None, np.zeros(len(measures)))
-        sizes = np.array([table[0, 1] for table in tables], dtype=np.float64)
-        owners = np.repeat(np.arange(len(tables), dtype=np.int32), [len(t) - 1 for t in tables])
-        hashes, counts = np.concatenate([table[1:] for table in tables]).T
+        sizes = _entries([table[: _ENTRY.itemsize] for table in tables])["count"].astype(float)
         total, lost = 0.0, np.zeros(len(tables))
-        parts = 1 + len(hashes) // (1 << 21)  # sorted a part at a time, to bound memory
+        parts = 1 + min(int(sizes.sum()) >> 21, 15)  # sorted a part at a time, to bound memory
         for part in range(parts):
-            mine = hashes % np.uint64(parts) == part
-            own, ids = (
-                counts[mine].astype(np.int64),
-                np.unique(hashes[mine], return_inverse=True)[1],
-            )
+            owners, hashes, own = map(np.concatenate, zip(*_part(tables, part, parts), strict=True))
+            ids = np.unique(hashes, return_inverse=True)[1]
             pooled = np.bincount(ids, own).astype(np.int64)
             terms = self._term(pooled)
             total += terms.sum()
-            lost += np.bincount(
-                owners[mine], terms[ids] - self._term(pooled[ids] - own), len(tables)
-            )
+            lost += np.bincount(owners, terms[ids] - self._term(pooled[ids] - own), len(tables))
         value = self._defined(np.array([total]), np.array([sizes.sum()]))[0]
         return jackknife(float(value), self._defined(total - lost, sizes.sum() - sizes))
 
@@ -102,17 +102,33 @@ class _Counted(Metric):
         return self._value(terms, np.where(sizes > 0, sizes, np.nan))
 
 
-def _objects(items: list[Hashes]) -> Measures:
-    return np.fromiter(items, dtype=object, count=len(items))
+def _entries(tables: list[bytes]) -> NDArray[np.void]:
+    return np.frombuffer(b"".join(tables), _ENTRY)
 
 
-def _fill_blank_examples(entries: list[Hashes | None]) -> list[Hashes]:
+def _part(tables: list[bytes], part: int, parts: int) -> Iterator[tuple[Ints, Hashes, Ints]]:
+    """Block by block, the owners, hashes and counts of the n-grams in one part of the hashes."""
+    for start in range(0, len(tables), _TABLES_A_BLOCK):
+        block = tables[start : start + _TABLES_A_BLOCK]
+        entries, lengths = _entries(block), np.array(list(map(len, block))) // _ENTRY.itemsize
+        mine = entries["hash"] % np.uint64(parts) == part
+        mine[np.cumsum(lengths) - lengths] = False
+        owners = np.repeat(np.arange(start, start + len(block)), lengths)
+        yield owners[mine], entries["hash"][mine], entries["count"][mine].astype(np.int64)
+
+
+def _fill_blank_examples(tables: list[bytes | None]) -> list[bytes]:
     """An example that is all blank, given as None, copies the largest example."""
-    real = [entry for entry in entries if entry is not None]
-    if len(real) in (0, len(entries)):
+    real = [table for table in tables if table is not None]
+    if len(real) in (0, len(tables)):
         return real
-    largest = max(real, key=lambda table: (table[0, 1], len(table), table[1:, 0].sum()))
-    return [largest if entry is None else entry for entry in entries]
+
+    def rank(table: bytes) -> tuple[int, ...]:
+        entries = _entries([table])
+        return entries["count"][0], len(entries), entries["hash"].sum()
+
+    largest = max(real, key=rank)
+    return [table or largest for table in tables]
 
 
 @dataclass(kw_only=True, eq=False)

@@ -69,17 +69,16 @@ def measure(
 
     costly = any(similarity.costly for metric in metrics for similarity in metric.similarities)
     parts = list(chunks(examples, metrics))
-    done = []
+    done: list[Measures] = []
     with progress.task("Scoring examples", len(examples)) as advance:
         results = run_jobs(map(job, parts), costly or (len(parts) == 1 and not run.ray), run.ray)
         for part, result in zip(parts, results, strict=True):
-            done.append(result)
+            shaped = [m.reshape(part.stop - part.start, -1, *m.shape[1:]) for m in result]
+            done = done or [np.empty((len(examples), *m.shape[1:]), m.dtype) for m in shaped]
+            for whole, measures in zip(done, shaped, strict=True):
+                whole[part] = measures
             advance(part.stop - part.start)
-    measures = {}
-    for number, metric in enumerate(metrics):
-        joined = np.concatenate([result[number] for result in done])
-        measures[metric.name] = joined.reshape(len(examples), -1, *joined.shape[1:]).swapaxes(0, 1)
-    return measures
+    return {m.name: whole.swapaxes(0, 1) for m, whole in zip(metrics, done, strict=True)}
 
 
 def chunks(examples: Sequence[Sequence[Example]], metrics: Sequence[Metric]) -> Iterator[slice]:

@@ -55,9 +55,7 @@ class Judge(Similarity):
             SentenceBert(model=model) for model in ((encoder,) if encoder else defaults)
         ]
         self.nli = (
-            None
-            if (nli or "").lower() == "none"
-            else Entailment(model=nli, sentences="whole", window=400)
+            None if (nli or "").lower() == "none" else Entailment(model=nli, sentences="whole")
         )
         for part in self._parts:
             part.prepare(run)

@@ -29,7 +29,10 @@ class Entailment(Neural):
     sentences: Literal["mean", "min", "whole"] = option(
         "mean", "how the output's sentences combine; whole does not split it"
     )
-    window: int = option(100, "the most tokens of the reference or source read at once", 8, 100_000)
+    window: int = option(400, "the most tokens of the reference or source read at once", 8, 100_000)
+    narrow: int = option(
+        100, "read a longer text in windows of this size too; 0 for not", 0, 100_000
+    )
 
     def prepare(self, run: Run) -> None:
         """Find which of the model's labels mean entailment and contradiction."""
@@ -49,19 +52,30 @@ class Entailment(Neural):
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """The entailment of `left` by `right`."""
-        return self.relations(texts, left, right)[:, 0]
+        scores = self.relations(texts, left, right)[:, 0]
+        if 0 < self.narrow < self.window and self.long == "windows":
+            # Wide windows catch support that is spread out, and narrow ones are harder to fool.
+            ids = texts.encoded(
+                (self, "ids"), right, lambda new: self.tokenize([t.strip() for t in new])
+            )
+            if (long := np.array(list(map(len, ids))) > self.narrow).any():
+                scores[long] += self.relations(texts, left[long], right[long], self.narrow)[:, 0]
+                scores[long] /= 2
+        return scores
 
-    def relations(self, texts: Texts, left: Ints, right: Ints) -> Floats:
+    def relations(self, texts: Texts, left: Ints, right: Ints, window: int | None = None) -> Floats:
         """(pairs, 2): entailment and contradiction. A sentence takes its most supportive window."""
         from manyref.models.classifier import load_classifier
 
         classifier = load_classifier(self.checkpoint, self.hardware.resolved())
-        premise_room = min(self.window, classifier.room * 4 // 5)
+        premise_room = min(window or self.window, classifier.room * 4 // 5)
         claims = texts.encoded(
-            (self, "claims"), left, lambda new: self._claims(new, classifier.room - premise_room)
+            (self, "claims", window),
+            left,
+            lambda new: self._claims(new, classifier.room - premise_room),
         )
         premises = texts.encoded(
-            (self, "premises"), right, lambda new: self._premises(new, premise_room)
+            (self, "premises", window), right, lambda new: self._premises(new, premise_room)
         )
         wanted = [(p, c) for cs, ps in zip(claims, premises, strict=True) for c in cs for p in ps]
         distinct = {pair: n for n, pair in enumerate(dict.fromkeys(wanted))}

@@ -1,6 +1,6 @@
 """Intervals for means over examples, and paired tests between them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.special import ndtr, stdtr, stdtrit
@@ -9,7 +9,7 @@ from manyref.stats.types import Floats
 
 LEVEL = 0.95
 RESAMPLES = 2000
-_NORMAL_ABOVE = 2000  # examples; the bootstrap then only adds noise to the t interval
+NORMAL_ABOVE = 2000  # examples; the bootstrap then only adds noise to the t interval
 
 
 def resamples(count: int, seed: int, draws: int = RESAMPLES) -> Iterator[Floats]:
@@ -32,19 +32,25 @@ def percentile_interval(draws: Floats, count: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def mean_intervals(values: Floats, seed: int) -> Floats:
+def mean_intervals(values: Floats | Sequence[Floats], seed: int) -> Floats:
     """An interval (low, high) for the mean of each row, passing over NaN. Columns are resampled."""
-    defined = ~np.isnan(values)
-    filled, counts = np.where(defined, values, 0), defined.sum(axis=1)
     with np.errstate(invalid="ignore", divide="ignore"):
-        if values.shape[1] > _NORMAL_ABOVE:
-            mean, error = _mean_and_error(values)
-            half = error * stdtrit(counts - 1, (1 + LEVEL) / 2)
-            return np.stack([mean - half, mean + half], axis=1)
+        if len(values[0]) > NORMAL_ABOVE:
+            return np.array([_t_interval(row) for row in values])
+        defined = ~np.isnan(values)
+        filled = np.where(defined, values, 0)
         draws = np.vstack(
-            [(w @ filled.T) / (w @ defined.T) for w in resamples(values.shape[1], seed)]
+            [(w @ filled.T) / (w @ defined.T) for w in resamples(filled.shape[1], seed)]
         )
-    return np.array([percentile_interval(d, n) for d, n in zip(draws.T, counts, strict=True)])
+    return np.array(
+        [percentile_interval(d, n) for d, n in zip(draws.T, defined.sum(axis=1), strict=True)]
+    )
+
+
+def _t_interval(values: Floats) -> tuple[float, float]:
+    (mean,), (error,) = _mean_and_error(values[None])
+    half = error * stdtrit((~np.isnan(values)).sum() - 1, (1 + LEVEL) / 2)
+    return mean - half, mean + half
 
 
 def paired_p_values(differences: Floats) -> Floats:

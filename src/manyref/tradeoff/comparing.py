@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-import numpy as np
-
 from manyref.data.arguments import from_rows
 from manyref.data.columns import normalise
 from manyref.data.example import Example
@@ -14,7 +12,7 @@ from manyref.metrics.engine import measure
 from manyref.metrics.scores import Score
 from manyref.metrics.scoring import Metrics, Settings, choose_metrics, start_run
 from manyref.runtime.errors import InputError, plural
-from manyref.stats.intervals import mean_intervals
+from manyref.stats.intervals import NORMAL_ABOVE, mean_intervals
 from manyref.text.tokens import tokenize
 from manyref.tradeoff.decision import decide
 from manyref.tradeoff.results import Comparison, System
@@ -87,9 +85,11 @@ def _summarise(
         )
     # One set of resamples serves every score, drawn over the examples in an order of their own.
     every = [score for system in everyone for score in system.values()]
-    keys = [repr(example.key) for example in rows[0][1]]
-    order = sorted(range(len(keys)), key=keys.__getitem__)
-    intervals = mean_intervals(np.array([score.summary.influence[order] for score in every]), seed)
+    influences = [score.summary.influence for score in every]
+    if len(first := rows[0][1]) <= NORMAL_ABOVE:
+        order = sorted(range(len(first)), key=lambda n: repr(first[n].key))
+        influences = [influence[order] for influence in influences]
+    intervals = mean_intervals(influences, seed)
     for score, interval in zip(every, intervals, strict=True):
         score.interval = interval
     comparison = Comparison(everyone[: len(everyone) - human], everyone[-1] if human else None)

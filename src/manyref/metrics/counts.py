@@ -87,7 +87,7 @@ class _Counted(Metric):
             return Summary(0.0, None, np.zeros(len(measures)))
         sizes = _entries([table[: _ENTRY.itemsize] for table in tables])["count"].astype(float)
         total, lost = 0.0, np.zeros(len(tables))
-        parts = 1 + min(int(sizes.sum()) >> 21, 15)  # sorted a part at a time, to bound memory
+        parts = 1 + min(int(sizes.sum()) >> 20, 23)  # sorted a part at a time, to bound memory
         for part in range(parts):
             owners, hashes, own = map(np.concatenate, zip(*_part(tables, part, parts), strict=True))
             ids = np.unique(hashes, return_inverse=True)[1]

@@ -44,7 +44,7 @@ class Latent(nn.Module):
 
     def project(self, z: Tensor) -> Tensor:
         """(rows, size) to each row's shift for each layer, (rows, layers, width)."""
-        return torch.tensordot(z, self.projections, 1)
+        return torch.einsum("rs,slw->rlw", z, self.projections)
 
     def prior(self, sources: Sequence[Tensor]) -> Normal:
         """One row for each source's states."""

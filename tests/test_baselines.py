@@ -46,7 +46,9 @@ def test_moverscore_solves_the_transport_problem(models):
     assert -1 <= value(name, "...", texts[0]) < 1
 
 
-@pytest.mark.parametrize("kind", ["bert", "roberta", "electra", "distilbert", "deberta-v2", "bart"])
+@pytest.mark.parametrize(
+    "kind", ["bert", "roberta", "camembert", "electra", "distilbert", "deberta-v2", "bart"]
+)
 def test_learned(models, kind):
     folder = models(kind, ["score"])
     name = f"learned:model={folder}"

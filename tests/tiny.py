@@ -35,7 +35,7 @@ KINDS = {
     "mpnet": (_BYTES, _ENCODER),
     "roberta": (_BYTES, _ENCODER | {"max_position_embeddings": 66}),
     "xlm-roberta": (_BYTES, _ENCODER),
-    "camembert": (_BYTES, _ENCODER),
+    "camembert": (_UNIGRAM, _ENCODER),
     "bart": (_BYTES, _BART),
     "mbart": (_BYTES, _BART),
     "m2m_100": (_BYTES, _BART),

@@ -35,13 +35,12 @@ class Classifier:
             last: Any = layers_of(self._network.base_model)[-1]
             last.attention.output.register_forward_pre_hook(self._keep_first_tokens)
 
-        # The frame is whatever the tokeniser puts around two one-token texts.
-        (a,), (b,) = tokenizer.encode(["a", "."])
-        framed = tokenizer.inner("a", ".")
-        ids, self._types = framed["input_ids"], framed.get("token_type_ids")
-        first, second = ids.index(a), ids.index(b)
-        self._frame = ids[:first], ids[first + 1 : second], ids[second + 1 :]
-        self.room: int = self._encoder.limit - len(ids) + 2  # tokens, for both texts together
+        # The frame is whatever the tokeniser puts around two texts.
+        framed = tokenizer.inner("a", "a")
+        self._types = framed.get("token_type_ids")
+        before, rest = tokenizer.frame(framed["input_ids"])
+        self._frame = before, *tokenizer.frame(rest)
+        self.room = self._encoder.limit - sum(map(len, self._frame))  # for both texts together
 
     def logits(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Floats:
         """A row of logits for each pair, which must fit `room`."""

@@ -9,7 +9,7 @@ from manyref.meta.agreement import agreement
 from manyref.meta.evaluation import Evaluation, Trial
 from manyref.meta.protocols import Level
 from manyref.meta.rated import Rated
-from manyref.metrics.names import parse_options, with_option
+from manyref.metrics.names import parse_options, with_option, with_options
 from manyref.runtime.errors import InputError
 from manyref.similarity.bartscore import BartScore
 from manyref.similarity.prompts import load_prompts
@@ -31,9 +31,7 @@ def search_prompts(
     options = parse_options(typed)
     if options.keys() & {"prompt", "prompts"}:
         raise InputError(f"{metric} has a prompt already. Drop it to search for one.")
-    plain = name
-    for key in (key for key in options if key != "side"):
-        plain = with_option(plain, key, options[key])
+    plain = with_options(name, {key: value for key, value in options.items() if key != "side"})
     statistics = [statistic] if statistic else []
     similarities = Trial(rated, plain, statistics, level, **settings).metrics[0].similarities
     if len(similarities) != 1 or not isinstance(similarities[0], BartScore):

@@ -106,6 +106,13 @@ def with_option(name: str, key: str, value: str) -> str:
     return f"{name}{',' if ':' in name else ':'}{key}={value}"
 
 
+def with_options(name: str, options: Mapping[str, str]) -> str:
+    """A metric's name with several more options."""
+    for key, value in options.items():
+        name = with_option(name, key, value)
+    return name
+
+
 class Parser:
     """Builds the metrics of one run. Those with equal similarities share one object."""
 

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from manyref.metrics.names import with_option
+from manyref.metrics.names import parse_options, with_option, with_options
 from manyref.metrics.scores import defined
 from manyref.metrics.scoring import Settings, score
 from manyref.runtime.errors import InputError
@@ -29,15 +29,12 @@ def overall_terms(
     """For each option with its fixed outputs: mean quality, useful diversity, and `diversity`."""
     if metric.partition(":")[0] != "overall":
         raise InputError(f"only overall has a weight to fit, not {metric}.")
-    models = [
-        option
-        for option in metric.partition(":")[2].split(",")
-        if option.startswith(("encoder=", "nli="))
-    ]
+    typed = parse_options(metric.partition(":")[2])
+    models = {key: value for key, value in typed.items() if key in ("encoder", "nli")}
     names = [
         with_option(metric, "weight", "0"),
         with_option(metric, "weight", "1"),
-        f"diversity:{','.join(models)}",
+        with_options("diversity", models),
     ]
     outputs = [[*group.earlier, group.options[n].text] for group, n in options]
     scores = score(

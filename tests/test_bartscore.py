@@ -1,6 +1,5 @@
 """BARTScore and Prism against a plain forward pass."""
 
-import io
 import json
 import math
 import os
@@ -8,7 +7,6 @@ from statistics import fmean
 
 import numpy as np
 import pytest
-import sentencepiece
 import torch
 import transformers
 from pytest import approx
@@ -144,27 +142,12 @@ def test_a_state_dict_loads_and_runs_no_code(models, tmp_path):
 
 
 def test_prism_gives_language_tags_and_does_not_score_them(tmp_path):
-    pieces = io.BytesIO()
-    sentencepiece.SentencePieceTrainer.train(
-        sentence_iterator=iter([SOURCE, *OUTPUTS, "a"]),
-        model_writer=pieces,
-        vocab_size=32,
-        hard_vocab_limit=False,
-        minloglevel=2,
+    vocabulary = tiny.vocabulary(
+        tmp_path / "vocabulary", tiny.pieces(tmp_path / "pieces", [SOURCE, *OUTPUTS])
     )
-    (tmp_path / "pieces").write_bytes(pieces.getvalue())
-    processor = sentencepiece.SentencePieceProcessor(model_proto=pieces.getvalue())
-    tokens = [
-        "<s>",
-        "<pad>",
-        "</s>",
-        "<unk>",
-        *map(processor.id_to_piece, range(3, len(processor))),
-    ]
-    (tmp_path / "vocabulary").write_text(json.dumps({token: n for n, token in enumerate(tokens)}))
-    transformers.M2M100Tokenizer(
-        str(tmp_path / "vocabulary"), str(tmp_path / "pieces")
-    ).save_pretrained(tmp_path / "m")
+    transformers.M2M100Tokenizer(vocabulary, str(tmp_path / "pieces")).save_pretrained(
+        tmp_path / "m"
+    )
     config = transformers.M2M100Config(vocab_size=200, **tiny.KINDS["m2m_100"][1])
     transformers.M2M100ForConditionalGeneration(config).save_pretrained(tmp_path / "m")
 

@@ -48,8 +48,15 @@ def theirs(model, tokenizer, source, **settings):
         ("bart", {"no_repeat_ngram_size": 2, "forced_bos_token_id": 0, "early_stopping": True}),
         ("bart", {"length_penalty": 2.0, "min_length": 5, "early_stopping": "never"}),
         ("bart", {"forced_eos_token_id": None, "length_penalty": 0.0}),
-        ("bart", {"repetition_penalty": 1.3}),
-        *((kind, {}) for kind in ("marian", "pegasus", "m2m_100", "t5")),
+        ("bart", {"repetition_penalty": 1.3, "eos_token_id": [2, 11]}),
+        ("bart", {"encoder_repetition_penalty": 9.0, "encoder_no_repeat_ngram_size": 1}),
+        ("bart", {"suppress_tokens": [10], "begin_suppress_tokens": [2, 11, 12]}),
+        (
+            "bart",
+            {"sequence_bias": [[[10, 11], 3.0]], "exponential_decay_length_penalty": (3, 1.5)},
+        ),
+        ("marian", {"bad_words_ids": [[2], [10], [11, 12]], "renormalize_logits": True}),
+        *((kind, {}) for kind in ("pegasus", "m2m_100", "t5", "blenderbot")),
     ],
 )
 def test_beam_search(talker, kind, settings):
@@ -76,8 +83,9 @@ def test_draws_follow_the_nucleus(top_p):
     assert chisquare(counts[expected > 0], expected[expected > 0] * len(seeds)).pvalue > 0.001
 
 
-def test_sampled_sequences_follow_transformers(talker):
-    folder, model, tokenizer = talker("bart")
+@pytest.mark.parametrize("kind", ["bart", "blenderbot"])
+def test_sampled_sequences_follow_transformers(talker, kind):
+    folder, model, tokenizer = talker(kind)
     settings = {"top_p": 0.8, "temperature": 1.2}
     ours = Counter(manyref.generate(folder, SOURCES[:1], 1500, max_tokens=4, **settings)[0].outputs)
     torch.manual_seed(0)

@@ -20,9 +20,12 @@ import manyref
 from manyref.generation import loop
 from manyref.generation.callback import SelectionCallback
 from manyref.generation.recipe import PRESETS, Recipe
+from manyref.models.hardware import Hardware
 from manyref.models.hub import locate
 from manyref.models.objective import Item, Objective
+from tests import tiny
 from tests.helpers import value
+from tests.oracles import PlainBartScore
 
 THINGS = ["cat", "dog", "car", "sun"]
 ROWS = [
@@ -70,6 +73,38 @@ def test_loss_and_gradients_equal_transformers(models, kind):
     (loss + expected).backward()
     for ours, theirs in zip(objective.network.parameters(), plain.parameters(), strict=True):
         torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-3, rtol=1e-3)
+
+
+def test_a_translation_model_reads_targets_with_its_target_pieces(tmp_path):
+    source, target = "the cat sleeps, the cat eats", "die Katze ruht, die Katze isst"
+    files = [tmp_path / "source.spm", tmp_path / "target.spm"]
+    pieces = tiny.pieces(files[0], [source] * 9) + tiny.pieces(files[1], [target] * 9)
+    vocabulary, folder = tiny.vocabulary(tmp_path / "vocabulary", pieces), tmp_path / "marian"
+    transformers.MarianTokenizer(*map(str, files), vocabulary).save_pretrained(folder)
+    config = transformers.MarianConfig(
+        vocab_size=200, pad_token_id=1, **tiny.KINDS["marian"][1] | {"dropout": 0.0}
+    )
+    transformers.MarianMTModel(config).save_pretrained(folder)
+
+    expected = approx(PlainBartScore(folder)([source], [target])[0], abs=1e-4)
+    assert value(f"bartscore:model={folder},direction=precision", target, source) == expected
+    examples = [manyref.Example(source=source, references=(target,))]
+    run = loop.Loop(
+        Recipe(epochs=1), locate(str(folder)), examples, loop.make_accelerator(Hardware("cpu"))
+    )
+    assert -run.run_epoch(1)["loss"] == expected
+
+
+def test_a_second_precision_and_settings_that_transformers_will_not_save(train, models):
+    folder = shutil.copytree(models("t5"), Path("model"))
+    settings = json.loads((folder / "generation_config.json").read_text())
+    settings |= {"length_penalty": 2.0, "_from_model_config": False}
+    (folder / "generation_config.json").write_text(json.dumps(settings))
+    for precision in ("bf16", "fp32"):
+        train(precision, model="model", epochs=1, precision=precision)
+        assert (
+            transformers.GenerationConfig.from_pretrained(f"{precision}/best").length_penalty == 2
+        )
 
 
 def test_a_run_learns_selects_and_keeps_little(cli, write, models, judged):

@@ -1,5 +1,9 @@
 """Tiny networks with random weights and real tokenisers."""
 
+import io
+import json
+
+import sentencepiece
 import torch
 import transformers
 
@@ -39,6 +43,7 @@ KINDS = {
     "bart": (_BYTES, _BART),
     "mbart": (_BYTES, _BART),
     "m2m_100": (_BYTES, _BART),
+    "blenderbot": (_BYTES, _BART | {"encoder_no_repeat_ngram_size": 0}),
     "marian": (_BYTES, _BART | {"decoder_start_token_id": 1}),
     "pegasus": (_BYTES, _BART | {"decoder_start_token_id": 1}),
     "t5": (
@@ -82,3 +87,24 @@ class Models:
             getattr(transformers, f"AutoModel{head}").from_config(config).save_pretrained(folder)
             tokenizer.save_pretrained(folder)
         return folder
+
+
+def pieces(path, texts):
+    """Train a SentencePiece model on some texts, save it, and give its pieces."""
+    model = io.BytesIO()
+    sentencepiece.SentencePieceTrainer.train(
+        sentence_iterator=iter([*texts, "a"]),
+        model_writer=model,
+        vocab_size=48,
+        hard_vocab_limit=False,
+        minloglevel=2,
+    )
+    path.write_bytes(model.getvalue())
+    processor = sentencepiece.SentencePieceProcessor(model_proto=model.getvalue())
+    return list(map(processor.id_to_piece, range(3, len(processor))))
+
+
+def vocabulary(path, pieces):
+    tokens = dict.fromkeys(["<s>", "<pad>", "</s>", "<unk>", *pieces])
+    path.write_text(json.dumps({token: n for n, token in enumerate(tokens)}))
+    return str(path)

@@ -1,5 +1,6 @@
 """The selection of `manyref train`, for a Trainer of your own."""
 
+import functools
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,7 @@ from transformers import TrainerCallback
 from manyref.data.arguments import from_rows
 from manyref.data.systems import merge, require
 from manyref.generation.selection import Selection, check_unused
-from manyref.models.loading import quietly
+from manyref.models.loading import save_network
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
 
@@ -37,11 +38,6 @@ class SelectionCallback(TrainerCallback):
 
     def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
         """Judge the model as it is now."""
-
-        def save(folder: Path) -> None:
-            with quietly(str(folder), reading=False):
-                kwargs["model"].save_pretrained(folder)
-                kwargs["processing_class"].save_pretrained(folder)
-
         if state.is_world_process_zero:
+            save = functools.partial(save_network, kwargs["model"], kwargs["processing_class"])
             self.selection.add(math.ceil(state.epoch - 1e-9), save)

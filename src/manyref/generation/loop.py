@@ -10,12 +10,14 @@ from pathlib import Path
 
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate.state import AcceleratorState
 
 from manyref.data.example import Example
 from manyref.generation.recipe import BETAS, Recipe
 from manyref.models.hardware import Hardware
 from manyref.models.hub import Checkpoint
 from manyref.models.objective import Item, Objective
+from manyref.models.seq2seq import Ids
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, plural
 from manyref.runtime.files import atomic
@@ -31,6 +33,8 @@ def make_accelerator(hardware: Hardware) -> Accelerator:
         raise InputError("to train on chosen GPUs, set CUDA_VISIBLE_DEVICES and use --device cuda.")
     patient = InitProcessGroupKwargs(timeout=timedelta(hours=12))  # the others wait during scoring
     precision = "no" if hardware.precision == "fp32" else hardware.precision
+    # Its settings are global, so a second run in this process starts them afresh, as Trainer does.
+    AcceleratorState._reset_state(reset_partial_state=True)
     return Accelerator(cpu=device == "cpu", mixed_precision=precision, kwargs_handlers=[patient])
 
 
@@ -49,10 +53,13 @@ class Loop:
         self.objective = objective = Objective(
             checkpoint, accelerator.device.type, recipe.latent
         ).train()
-        texts = list(dict.fromkeys(t for e in examples for t in (e.source or "", *e.references)))
-        self._ids = dict(
-            zip(texts, objective.model.frame([text.strip() for text in texts]), strict=True)
-        )
+
+        def framed(texts: set[str], targets: bool) -> dict[str, Ids]:
+            ids = objective.model.frame([text.strip() for text in texts], targets)
+            return dict(zip(texts, ids, strict=True))
+
+        self._sources = framed({e.source or "" for e in examples}, targets=False)
+        self._targets = framed({text for e in examples for text in e.references}, targets=True)
         self._examples = examples
         self.ends = [0]  # the step at which each epoch ends
         for epoch in range(1, len(recipe.schedule) + 1):
@@ -81,11 +88,11 @@ class Loop:
         for example in random.Random(f"{self.recipe.seed} {epoch}").sample(
             self._examples, len(self._examples)
         ):
-            targets = sorted(self._ids[text] for text in stage.choose(example.references))
+            targets = sorted(self._targets[text] for text in stage.choose(example.references))
             for start in range(0, len(targets), self.recipe.batch_size):
                 batch.append(
                     Item(
-                        self._ids[example.source or ""],
+                        self._sources[example.source or ""],
                         targets[start : start + self.recipe.batch_size],
                     )
                 )

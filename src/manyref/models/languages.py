@@ -38,7 +38,8 @@ def frames(
 ) -> tuple[Frame, Frame, set[int]]:
     """The control tokens around a source and around a target, and the ids of tags among them."""
     if target_tag is None:
-        return (tokenizer.prefix, tokenizer.suffix), (tokenizer.prefix, tokenizer.suffix), set()
+        targets = tokenizer.targets
+        return (tokenizer.prefix, tokenizer.suffix), (targets.prefix, targets.suffix), set()
     inner = tokenizer.inner
     inner.src_lang, inner.tgt_lang = source_tag, target_tag
     source, target = (

@@ -4,6 +4,7 @@ import functools
 import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import transformers
@@ -75,6 +76,20 @@ def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settin
                 "Choose a model of the right kind."
             )
         return network.to(hardware.device).eval()
+
+
+def save_network(network: Any, tokenizer: Any, folder: Path) -> None:
+    """Write a checkpoint that transformers loads."""
+    # transformers loads generation settings that it then refuses to save, such as a length penalty
+    # without beams. They apply once beams are asked for, so they are written as they are.
+    settings, network.generation_config = network.generation_config, transformers.GenerationConfig()
+    try:
+        with quietly(str(folder), reading=False):
+            network.save_pretrained(folder)
+            tokenizer.save_pretrained(folder)
+            settings.to_json_file(folder / "generation_config.json")
+    finally:
+        network.generation_config = settings
 
 
 def length_limit(network: Any, tokenizer: Tokenizer) -> int:

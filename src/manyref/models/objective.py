@@ -11,7 +11,7 @@ from manyref.models.hardware import Hardware
 from manyref.models.hub import Checkpoint
 from manyref.models.latent import Latent, load_latent, shifted
 from manyref.models.linear import speed_up_training
-from manyref.models.loading import load_network, quietly
+from manyref.models.loading import load_network, save_network
 from manyref.models.packing import layers_of
 from manyref.models.seq2seq import Ids, Seq2Seq
 from manyref.runtime.errors import InputError
@@ -73,8 +73,6 @@ class Objective(nn.Module):
 
     def save(self, folder: Path) -> None:
         """Write a checkpoint that transformers loads too."""
-        with quietly(str(folder), reading=False):
-            self.network.save_pretrained(folder)
-            self.model.encoder.tokenizer.inner.save_pretrained(folder)
-            if self.latent:
-                self.latent.save(folder)
+        save_network(self.network, self.model.encoder.tokenizer.inner, folder)
+        if self.latent:
+            self.latent.save(folder)

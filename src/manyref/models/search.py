@@ -1,121 +1,51 @@
 """Beam search and sampling over a `Stepper`, with the results of transformers' `generate`."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from manyref.models.rules import Rules
 from manyref.models.seq2seq import Seq2Seq
-from manyref.models.stepping import Stepper
+from manyref.models.stepping import Stepper, stepper_for
 from manyref.runtime.compiled import kernel, summing_kernel
 from manyref.stats.types import Hashes, Ints
 from manyref.text.tokens import mix
 
-# Settings of a model's generation_config that change its tokens and are not applied here.
-_OTHER_RULES = (
-    "bad_words_ids suppress_tokens begin_suppress_tokens sequence_bias repetition_penalty "
-    "encoder_repetition_penalty encoder_no_repeat_ngram_size exponential_decay_length_penalty "
-    "renormalize_logits"
-).split()
-
-
-@dataclass(frozen=True)
-class Rules:
-    """What a model's generation_config demands of every sequence."""
-
-    start: int
-    end: int
-    steps: int  # the most new tokens
-    first: int | None
-    forced_end: bool
-    shortest: int  # tokens, the start included, before the end may come
-    no_repeat: int
-    length_penalty: float
-    early_stopping: bool | str
-
-    @classmethod
-    def of(cls, config: Any, steps: int) -> "Rules | None":
-        """The rules, or None if there are some that only transformers applies."""
-        ends = np.ravel(config.eos_token_id).tolist()
-        unusual = any(
-            getattr(config, rule, None) not in (None, False, 1.0, []) for rule in _OTHER_RULES
-        )
-        forced = np.ravel(config.forced_eos_token_id).tolist()
-        if (
-            unusual
-            or len(ends) > 1
-            or None in (*ends, config.decoder_start_token_id)
-            or forced not in ([None], ends)
-        ):
-            return None
-        return cls(
-            config.decoder_start_token_id,
-            ends[0],
-            steps,
-            config.forced_bos_token_id,
-            forced == ends,
-            config.min_new_tokens + 1 if config.min_new_tokens else config.min_length or 0,
-            config.no_repeat_ngram_size or 0,
-            1.0 if config.length_penalty is None else config.length_penalty,
-            config.early_stopping or False,
-        )
-
-    def apply(self, scores: Tensor, history: Ints) -> None:
-        """Rule out tokens, in place, for rows that have these tokens so far."""
-        length, size = history.shape[1], self.no_repeat
-        if size and length >= size:
-            grams = np.lib.stride_tricks.sliding_window_view(history, size, axis=1)
-            rows, at = np.nonzero(
-                (grams[:, :, :-1] == history[:, None, length - size + 1 :]).all(axis=2)
-            )
-            scores[torch.from_numpy(rows), torch.from_numpy(grams[rows, at, -1])] = -torch.inf
-        if length < self.shortest:
-            scores[:, self.end] = -torch.inf
-        forced = (
-            self.end
-            if self.forced_end and length == self.steps
-            else self.first
-            if length == 1
-            else None
-        )
-        if forced is not None:
-            scores.fill_(-torch.inf)[:, forced] = 0
-
 
 def _scores(
-    model: Seq2Seq, rules: Rules, states: Tensor, history: Ints, log: bool
+    stepper: Stepper, rules: Rules, states: Tensor, history: Ints, owners: Ints, log: bool
 ) -> Iterator[tuple[slice, Tensor]]:
     """Blocks of rows with their logits, or log-probabilities, after the rules."""
-    size = model.hardware.batch_tokens // 8
+    size = stepper.model.hardware.batch_tokens // 8
     for part in (slice(start, start + size) for start in range(0, len(states), size)):
-        scores = model.head.logits(states[part])
+        scores = stepper.logits(states[part])
         scores = torch.log_softmax(scores, 1, out=scores) if log else scores
-        rules.apply(scores, history[part])
-        yield part, scores
+        yield part, rules.apply(scores, history[part], owners[part])
 
 
 def beam_search(
     model: Seq2Seq, rules: Rules, sources: Sequence[Tensor], beams: int, shift: Tensor | None
 ) -> list[list[list[int]]]:
     """Each source's finished sequences, best first. A source that is done leaves the batch."""
-    stepper = Stepper(model, sources, rules.steps)
+    stepper = stepper_for(model, sources, rules.steps)
     owners = parents = np.arange(len(sources))
     history, totals = (
         np.full((len(sources), 1), rules.start),
         np.zeros(len(sources), dtype=np.float32),
     )
+    width = max(2, 1 + len(rules.ends)) * beams  # enough to go on, however many of them end
     finished: list[list[tuple[float, list[int]]]] = [[] for _ in sources]
     for length in range(1, rules.steps + 1):
         states = stepper.step(
             history[:, -1].copy(), parents, owners, None if shift is None else shift[owners]
         )
+        # One beam is greedy search, whose penalties transformers applies to the logits.
         tops = [
-            s.topk(min(2 * beams, s.shape[1]))
-            for _, s in _scores(model, rules, states, history, log=True)
+            s.topk(min(width, s.shape[1]))
+            for _, s in _scores(stepper, rules, states, history, owners, log=beams > 1)
         ]
         values, tokens = (torch.cat(side).cpu().numpy() for side in zip(*tops, strict=True))
         values += totals[:, None]
@@ -123,15 +53,13 @@ def beam_search(
         for owner, start, count in zip(
             *np.unique(owners, return_index=True, return_counts=True), strict=True
         ):
-            ranked = np.argsort(-values[start : start + count], axis=None, kind="stable")[
-                : 2 * beams
-            ]
+            ranked = np.argsort(-values[start : start + count], axis=None, kind="stable")[:width]
             running, done = [], finished[owner]
             for rank, cell in enumerate(ranked.tolist()):
                 row, column = divmod(start * values.shape[1] + cell, values.shape[1])
                 if values[row, column] == -np.inf:
                     break
-                if tokens[row, column] != rules.end and length < rules.steps:
+                if tokens[row, column] not in rules.ends and length < rules.steps:
                     running.append((row, column))
                 elif rank < beams:
                     sequence = [*history[row, 1:].tolist(), int(tokens[row, column])]
@@ -172,7 +100,7 @@ def sample(
     Samples share a row for as long as they have the same shift, `shifts[shift_of[i]]`, and the
     same tokens. A sample depends on its seed, and not on the others.
     """
-    stepper = Stepper(model, sources, rules.steps)
+    stepper = stepper_for(model, sources, rules.steps)
     results: list[list[int]] = [[] for _ in owners]
     live = np.arange(len(owners))
     _, leaders, row_of = np.unique(shift_of, return_index=True, return_inverse=True)
@@ -181,7 +109,7 @@ def sample(
         shift = shifts[shift_of[leaders]] if len(shifts) else None
         states = stepper.step(history[:, -1].copy(), parents, owners[leaders], shift)
         tokens = np.empty(len(live), dtype=np.int64)
-        for part, scores in _scores(model, rules, states, history, log=False):
+        for part, scores in _scores(stepper, rules, states, history, owners[leaders], log=False):
             mine = (row_of >= part.start) & (row_of < part.stop)
             rows = row_of[mine] - part.start
             if temperature:
@@ -189,7 +117,7 @@ def sample(
                 tokens[mine] = _draw(chances, rows, seeds[live[mine]], length, top_p)
             else:
                 tokens[mine] = scores.cpu().numpy().argmax(axis=1)[rows]
-        ended = (tokens == rules.end) | (length == rules.steps)
+        ended = np.isin(tokens, rules.ends) | (length == rules.steps)
         for n, row, token in zip(live[ended], row_of[ended], tokens[ended].tolist(), strict=True):
             results[n] = [*history[row, 1:].tolist(), token]
         live, keys = live[~ended], (row_of << 32 | tokens)[~ended]

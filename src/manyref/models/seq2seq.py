@@ -12,7 +12,6 @@ import torch
 from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
-from transformers.modeling_outputs import BaseModelOutput
 
 from manyref.models.encoder import Encoder
 from manyref.models.hardware import Hardware, run_batches
@@ -20,7 +19,7 @@ from manyref.models.hub import Checkpoint
 from manyref.models.latent import Latent, enable_shift, load_latent, shifted
 from manyref.models.linear import PackedLinear, prepack
 from manyref.models.loading import load_network, load_tokenizer, quietly
-from manyref.models.packing import enable_packing, packed
+from manyref.models.packing import PACKABLE, enable_packing, packed
 from manyref.models.prefixes import pack_prefixes
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, plural
@@ -68,7 +67,8 @@ class Seq2Seq:
         self, network: Any, checkpoint: Checkpoint, hardware: Hardware, latent: Latent | None = None
     ) -> None:
         self.network, self.hardware, self.latent = network, hardware, latent
-        self.encoder = Encoder(network.get_encoder(), load_tokenizer(checkpoint), hardware)
+        pack = network.config.model_type in PACKABLE  # not so for two BERTs joined
+        self.encoder = Encoder(network.get_encoder(), load_tokenizer(checkpoint), hardware, pack)
         self.decoder = network.get_decoder()
         if self.encoder.packs:
             enable_packing(self.decoder)
@@ -80,9 +80,10 @@ class Seq2Seq:
         """The output layer, for inference."""
         return Head(self.network)
 
-    def frame(self, texts: Sequence[str]) -> list[Ids]:
+    def frame(self, texts: Sequence[str], targets: bool = False) -> list[Ids]:
         """Texts as a generator reads or writes them: framed, and cut at the model's length."""
         tokenizer, limit = self.encoder.tokenizer, self.encoder.limit
+        tokenizer = tokenizer.targets if targets else tokenizer
         encoded = tokenizer.encode(texts, keep_unknown=True)
         if cut := sum(len(tokenizer.windows(ids, limit, "windows")) > 1 for ids in encoded):
             progress.log.warning(
@@ -96,13 +97,21 @@ class Seq2Seq:
 
     def decoder_input(self, target: Sequence[int]) -> list[int]:
         """What the decoder reads while it predicts `target`."""
-        config = self.network.config
-        start = config.decoder_start_token_id
-        if config.model_type == "mbart":  # it starts from the token that ends the target
-            start = target[-1]
-        elif start is None:
-            start = self.network.generation_config.decoder_start_token_id or config.pad_token_id
-        return [start, *target[:-1]]
+        return [target[-1] if self._start is None else self._start, *target[:-1]]
+
+    @functools.cached_property
+    def _start(self) -> int | None:
+        """None for the networks that start from the token which ends the target."""
+        config, generation = self.network.config, self.network.generation_config
+        if config.model_type in ("mbart", "plbart"):
+            return None
+        choices = (
+            getattr(config, "decoder_start_token_id", None),
+            generation.decoder_start_token_id,
+            generation.bos_token_id,
+            config.pad_token_id,
+        )
+        return int(next(token for token in choices if token is not None))
 
     @torch.inference_mode()
     def log_probs(
@@ -128,7 +137,8 @@ class Seq2Seq:
                         cost + len(source) // 4
                         for cost, (source, _) in zip(costs, batch, strict=True)
                     ]
-                    budget = min(budget, _PLAIN_LOGITS // self.network.config.vocab_size)
+                    vocabulary = len(self.network.get_output_embeddings().weight)
+                    budget = min(budget, _PLAIN_LOGITS // vocabulary)
                 for part, values in run_batches(
                     costs, budget, lambda part: self._score(batch[part], states)
                 ):
@@ -199,7 +209,7 @@ class Seq2Seq:
     ) -> Tensor:
         """The logits for each target token, by the network's own padded forward pass."""
         logits: Tensor = self.network(
-            encoder_outputs=BaseModelOutput(
+            encoder_outputs=self.encoder.as_output(
                 nn.utils.rnn.pad_sequence([sources[n] for n in owners], batch_first=True)
             ),
             attention_mask=self.encoder.mask([sources[n] for n in owners]),
@@ -215,6 +225,10 @@ def check_seq2seq(checkpoint: Checkpoint) -> None:
         MODEL_FOR_SEQ_TO_SEQ_CAUSAL_LM_MAPPING_NAMES as known,
     )
 
+    if checkpoint.config.get("model_type") == "fsmt":
+        raise InputError(
+            f"{checkpoint.name} is an FSMT model, which manyref cannot run. Use another."
+        )
     if checkpoint.config.get("model_type") not in known:
         raise InputError(
             f"{checkpoint.name} is not a sequence-to-sequence model. Use one like BART or T5."

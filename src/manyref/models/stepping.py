@@ -1,12 +1,15 @@
 """Decoding one token at a time. Sequences are paths in a tree, so a prefix is computed once."""
 
 import functools
+import inspect
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from transformers import Cache
 
 from manyref.models.latent import shifted
 from manyref.models.packing import Attention, packed, spans
@@ -14,8 +17,68 @@ from manyref.models.seq2seq import Seq2Seq
 from manyref.stats.types import Ints
 
 
-class Stepper:
-    """Runs a packable decoder on the newest token of each live sequence.
+class Stepper(ABC):
+    """Runs a decoder on the newest token of each live sequence."""
+
+    model: Seq2Seq
+
+    @abstractmethod
+    def step(self, tokens: Ints, parents: Ints, owners: Ints, shift: Tensor | None) -> Tensor:
+        """A row for each token, for `logits`. A token extends row `parents[i]` of the last step.
+
+        `owners` gives each row's source, in rising order.
+        """
+
+    @abstractmethod
+    def logits(self, rows: Tensor) -> Tensor:
+        """The next token's logits, in fp32."""
+
+
+def stepper_for(model: Seq2Seq, sources: Sequence[Tensor], steps: int) -> Stepper:
+    """The fastest way to run this network, given its sources' states."""
+    return _Packed(model, sources, steps) if model.encoder.packs else _Padded(model, sources)
+
+
+class _Padded(Stepper):
+    """Any network, by its own forward pass and cache. Each row has its own copy of the source."""
+
+    def __init__(self, model: Seq2Seq, sources: Sequence[Tensor]) -> None:
+        self.model = model
+        self._cache: Any = None
+        renamed = "cache" in inspect.signature(model.network.forward).parameters
+        self._cache_name = "cache" if renamed else "past_key_values"  # by transformers' version
+        self._states = nn.utils.rnn.pad_sequence(list(sources), batch_first=True)
+        self._mask = model.encoder.mask(sources)
+        self._owners = np.empty(0, dtype=np.int64)
+
+    def step(self, tokens: Ints, parents: Ints, owners: Ints, shift: Tensor | None) -> Tensor:
+        device, cache = self.model.hardware.device, self._cache
+        moved = not np.array_equal(owners, self._owners)
+        if moved:
+            self._owners, rows = owners, torch.from_numpy(owners).to(device)
+            self._given = {
+                "encoder_outputs": self.model.encoder.as_output(self._states[rows]),
+                "attention_mask": self._mask[rows],
+            }
+        if cache is not None and (moved or (parents != np.arange(len(parents))).any()):
+            stale = cache if moved else cache.self_attention_cache
+            stale.reorder_cache(torch.from_numpy(parents).to(device))
+        with shifted(shift):
+            result = self.model.network(
+                decoder_input_ids=torch.from_numpy(tokens).to(device)[:, None],
+                use_cache=True,
+                **self._given | {self._cache_name: cache},
+            )
+        self._cache = next(value for value in result.values() if isinstance(value, Cache))
+        logits: Tensor = result.logits[:, -1]
+        return logits
+
+    def logits(self, rows: Tensor) -> Tensor:
+        return rows.float()
+
+
+class _Packed(Stepper):
+    """A packable decoder, which holds no token twice.
 
     It stands in for a `Packing`, and keeps every layer's keys and values itself: those of the
     sources once, and those of the tree's nodes in the order that they were made.
@@ -24,7 +87,7 @@ class Stepper:
     owners = slice(None)  # a token a sequence
 
     def __init__(self, model: Seq2Seq, sources: Sequence[Tensor], steps: int) -> None:
-        self._model, self._device = model, model.hardware.device
+        self.model, self._device = model, model.hardware.device
         self._sources = torch.cat(list(sources))[None]
         self._source_spans = spans(list(map(len, sources)))
         self._positions = _position_table(model, min(1 << steps.bit_length(), model.encoder.limit))
@@ -32,13 +95,7 @@ class Stepper:
         self._paths = torch.empty(0, 0, dtype=torch.long)
         self._nodes = 0
 
-    def step(
-        self, tokens: Ints, parents: Ints, owners: Ints, shift: Tensor | None = None
-    ) -> Tensor:
-        """The states after each token. It extends row `parents[i]` of the last step.
-
-        `owners` gives each row's source, in rising order.
-        """
+    def step(self, tokens: Ints, parents: Ints, owners: Ints, shift: Tensor | None) -> Tensor:
         new = torch.arange(self._nodes, self._nodes + len(tokens), device=self._device)[:, None]
         first, self._nodes = not self._nodes, self._nodes + len(tokens)
         self._paths = (
@@ -49,7 +106,7 @@ class Stepper:
             spans(counts.tolist()), [self._source_spans[n] for n in live], self._device
         )
         position = self._positions[self._paths.shape[1] - 1]
-        decoder = self._model.decoder
+        decoder = self.model.decoder
         with (
             decoder.embed_positions.register_forward_hook(lambda *_: position),
             shifted(shift),
@@ -61,6 +118,9 @@ class Stepper:
                 use_cache=False,
             ).last_hidden_state
         return states[0]
+
+    def logits(self, rows: Tensor) -> Tensor:
+        return self.model.head.logits(rows)
 
     def select(self, states: Tensor) -> Tensor:
         """The one token of each row, as a packed row."""
@@ -87,7 +147,7 @@ class Stepper:
             nodes = self._memory[module] = grown
         nodes[self._nodes - len(fresh) : self._nodes] = fresh
         queries = query[0].transpose(0, 1)[:, :, None]
-        rows = max(1, self._model.hardware.batch_tokens // self._paths.shape[1])  # to stay in cache
+        rows = max(1, self.model.hardware.batch_tokens // self._paths.shape[1])  # to stay in cache
         parts = []
         for asking, paths in zip(queries.split(rows), self._paths.split(rows), strict=True):
             keys, values = (

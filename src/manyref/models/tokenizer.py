@@ -1,5 +1,6 @@
 """A model's tokeniser, held to two rules: text stays text, and none of it is lost."""
 
+import functools
 import unicodedata
 import zlib
 from collections.abc import Sequence
@@ -21,11 +22,17 @@ def split_windows(ids: list[int], room: int, long: Long) -> list[list[int]]:
 class Tokenizer:
     """Turns texts into token ids that hold no control token and no unknown token."""
 
-    def __init__(self, inner: Any) -> None:
-        self.inner = inner
+    def __init__(self, inner: Any, side: Literal["text", "text_target"] = "text") -> None:
+        self.inner, self._side = inner, side
         self._control = frozenset(inner.all_special_ids)
         self._probe = self._raw(["a"])[0]
-        self.prefix, self.suffix = self.frame(inner("a")["input_ids"])
+        self.prefix, self.suffix = self.frame(inner(**{side: "a"})["input_ids"])
+
+    @functools.cached_property
+    def targets(self) -> "Tokenizer":
+        """The tokeniser of a decoder's texts: a translation model's may have other pieces."""
+        untagged = getattr(self.inner, "tgt_lang", "") is None  # multilingual, with none chosen
+        return self if untagged else Tokenizer(self.inner, "text_target")
 
     def frame(self, framed: list[int]) -> tuple[list[int], list[int]]:
         """The control tokens before and after the text, given the framed ids of "a"."""
@@ -65,7 +72,7 @@ class Tokenizer:
         if not texts:
             return []
         encoded = self.inner(
-            list(texts),
+            **{self._side: list(texts)},
             add_special_tokens=False,
             split_special_tokens=True,
             return_attention_mask=False,

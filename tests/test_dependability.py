@@ -65,7 +65,7 @@ def test_nothing_is_paid_for_twice(encoded, models, cli):
 
 
 def test_an_interrupted_run_resumes(encoded, models, monkeypatch):
-    monkeypatch.setattr(engine, "_CHUNK", 50)
+    monkeypatch.setattr(engine, "_SMALL_CHUNK", 1)
     metric, store = f"self-sbert:model={models('bert')}", cache.store
 
     def interrupt(scores):
@@ -76,6 +76,7 @@ def test_an_interrupted_run_resumes(encoded, models, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(cache, "store", interrupt)
         manyref.compare([row | {"references": []} for row in ROWS], metric)
+    assert len(encoded) < 30
     manyref.compare([row | {"references": []} for row in ROWS], metric)
     assert len(encoded) == 2 * len(ROWS)
 

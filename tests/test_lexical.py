@@ -186,3 +186,16 @@ def test_wordnet_from_nltks_zip_or_not_at_all(tmp_path):
 )
 def test_sentences(text, count):
     assert len(split_sentences(text)) == count
+
+
+@given(st.text("ab c.-\n雨", max_size=20), st.text("ab c.-\n雨", max_size=20).map("{}a".format))
+def test_a_lone_pair_scores_as_it_does_among_others(output, reference):
+    names = ["bleu:refs=joint", "chrf++", "rouge2:stem=true", "rougeLsum:refs=mean", "meteor"]
+    alone, among = (manyref.score([output] * n, [reference] * n, metrics=names) for n in (1, 2))
+    for name in names:
+        assert alone[name].per_example == pytest.approx(among[name].per_example[:1])
+        assert alone[name].to_dict() == among[name].to_dict() | {
+            "value": alone[name].value,
+            "low": None,
+            "high": None,
+        }

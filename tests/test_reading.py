@@ -9,7 +9,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import manyref
-from manyref.data import formats
+from manyref.data import content as contents
+from manyref.data.json_values import json_values
 
 ROWS = [
     {"id": "1", "source": "Où, café?", "references": ["It’s here", "b"], "outputs": ["007", "NA"]},
@@ -185,7 +186,7 @@ def test_bad_files(write, name, content, options, message):
 
 
 def test_the_size_limit_holds_after_decompression(write, monkeypatch):
-    monkeypatch.setattr(formats, "MAX_BYTES", 1000)
+    monkeypatch.setattr(contents, "MAX_BYTES", 1000)
     with pytest.raises(manyref.InputError, match="limit"):
         manyref.read(write("a.txt.gz", gzip.compress(b"a" * 5000)))
 
@@ -214,3 +215,23 @@ def test_any_file_is_read_or_refused(write, name, content):
         )
     except manyref.InputError as error:
         assert name in str(error)
+
+
+@given(
+    rows=st.lists(values, max_size=5), indent=st.sampled_from([None, 1]), block=st.integers(1, 30)
+)
+def test_blocks_may_end_anywhere(write, monkeypatch, rows, indent, block):
+    monkeypatch.setattr(contents, "_BLOCK", block)
+    texts = [json.dumps(row, indent=indent) + "\r\n" for row in rows]
+    content = contents.Content(write("a.json", "".join(texts)))
+    assert list(content.lines()) == "".join(texts).splitlines()
+    assert [(line, json.dumps(value)) for line, value in json_values(content)] == [
+        ("".join(texts[:n]).count("\n") + 1, json.dumps(row)) for n, row in enumerate(rows)
+    ]
+
+
+def test_parquet_categories_and_times(write):
+    frame = pl.DataFrame({"output": ["a", "b"], "system": ["x", "x"], "at": [1, 2]})
+    frame.cast({"system": pl.Categorical, "at": pl.Datetime("ns")}).write_parquet("a.parquet")
+    first = manyref.read("a.parquet")[0]
+    assert (first.system, first.columns) == ("x", {"at": "1970-01-01 00:00:00.000000001"})

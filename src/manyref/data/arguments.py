@@ -37,6 +37,8 @@ def from_lists(outputs: Any, references: Any = None, sources: Any = None) -> lis
 
 
 def _entries(name: str, value: Any) -> list[Any]:
+    if type(value) is list:
+        return value
     if hasattr(value, "columns") and hasattr(value, "to_numpy"):  # a frame: a row an example
         value = value.to_numpy()
     if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):

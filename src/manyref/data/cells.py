@@ -33,7 +33,11 @@ def as_text(value: Any) -> str:
 
 def as_texts(value: Any) -> tuple[str, ...]:
     """A list of texts, where a lone one stands for a list of one."""
-    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+    if type(value) is str:
+        return (value,)
+    if type(value) is not list and (
+        isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable)
+    ):
         return (as_text(value),)
     return tuple([item if type(item) is str else as_text(item) for item in value])
 

@@ -23,6 +23,7 @@ _WEAK_NAMES = {"source": ("question", "article", "document", "context"), "refere
 _LISTS = ("references", "outputs")
 
 
+@functools.lru_cache(maxsize=1024)
 def normalise(name: str) -> str:
     """A column name without regard to case, outer space or the kind of separator."""
     return re.sub(r"[\s_-]+", "_", name.strip().lower())

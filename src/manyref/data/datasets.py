@@ -7,7 +7,7 @@ from typing import Any
 from urllib.parse import quote
 
 from manyref.data.catalogue import Dataset
-from manyref.data.formats import read_lines
+from manyref.data.content import read_lines
 from manyref.data.reader import read_rows
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath, cache_folder, write_jsonl

@@ -72,7 +72,7 @@ class Trial:
         **settings: Any,
     ) -> None:
         self.rated, self.level = rated, level or rated.protocol.level
-        self.metrics: list[Metric] = Parser(rated.protocol.defaults).parse(metrics)
+        self.metrics: list[Metric] = Parser(rated.protocol.options_for).parse(metrics)
         allowed = PAIR_STATISTICS if rated.paired else tuple(STATISTICS)
         self.statistics = list(statistics) or sorted(
             allowed, key=lambda s: s != rated.protocol.statistic

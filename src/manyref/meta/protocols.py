@@ -4,7 +4,9 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from manyref.data.catalogue import Dataset
+from manyref.metrics.names import Family
 from manyref.runtime.errors import InputError
+from manyref.similarity.nli import Entailment
 
 Level = Literal["all", "source", "system"]
 
@@ -31,6 +33,11 @@ class Protocol:
     detokenize: bool = False
     aspect: str = "preference"  # of ranked pairs
     defaults: dict[str, str] = field(default_factory=dict)
+
+    def options_for(self, family: Family) -> dict[str, str]:
+        """The defaults for one metric. No published figure cuts the texts of nli short."""
+        whole = family.similarity and family.similarity[0] is Entailment
+        return self.defaults | ({"long": "windows"} if whole else {})
 
 
 def protocol_of(dataset: Dataset) -> Protocol:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manyref.data.example import is_blank
+from manyref.runtime.compiled import kernel
 from manyref.similarity.base import Texts
 from manyref.stats.types import Ints
 from manyref.text.arrays import offsets_of
@@ -65,7 +66,10 @@ class Chunk:
         sources = self._numbered(row.source for row in rows)
         human = np.array([row.human for row in rows])
         shapes = (outputs.sizes * (references.sizes.max() + 1) + references.sizes) * 2 + human
-        order = np.argsort(shapes, kind="stable")
+        order = shapes.argsort(kind="stable")
+        alike = [order]
+        if shapes[order[0]] != shapes[order[-1]]:
+            alike = np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1)
         return [
             Group(
                 at,
@@ -76,7 +80,7 @@ class Chunk:
                 bool(human[at[0]]),
                 rows,
             )
-            for at in np.split(order, np.flatnonzero(np.diff(shapes[order])) + 1)
+            for at in alike
         ]
 
     def _numbered(self, texts: Iterable[str | None]) -> Ints:
@@ -85,12 +89,26 @@ class Chunk:
 
     def _sets(self, lists: list[tuple[str, ...]]) -> "_Sets":
         ids = self._numbered(text for texts in lists for text in texts)
-        owners = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-        base = max(len(self.texts), 1)
-        keys, repeats = np.unique((owners * base + ids)[ids >= 0], return_counts=True)
-        sizes = np.bincount(keys // base, minlength=len(lists))
-        blanks = np.bincount(owners[ids < 0], minlength=len(lists))
-        return _Sets(keys % base, repeats, offsets_of(sizes), sizes, blanks)
+        return _Sets(*_distinct(ids, offsets_of(list(map(len, lists))), len(self.texts)))
+
+
+@kernel
+def _distinct(ids: Ints, offsets: Ints, texts: int) -> tuple[Ints, Ints, Ints, Ints, Ints]:
+    """Move the distinct ids of each set to its front, and count them. A blank is -1."""
+    repeats = np.zeros(len(ids), dtype=np.int64)
+    sizes, blanks = np.zeros(len(offsets) - 1, np.int64), np.zeros(len(offsets) - 1, np.int64)
+    places = np.full(texts, -1, dtype=np.int64)  # by id: where it was last put
+    for n in range(len(sizes)):
+        for text in ids[offsets[n] : offsets[n + 1]]:
+            if text < 0:
+                blanks[n] += 1
+                continue
+            if places[text] < offsets[n]:
+                places[text] = offsets[n] + sizes[n]
+                ids[places[text]] = text
+                sizes[n] += 1
+            repeats[places[text]] += 1
+    return ids, repeats, offsets, sizes, blanks
 
 
 class _Sets(NamedTuple):

@@ -13,7 +13,9 @@ from manyref.runtime.options import option
 from manyref.similarity.base import Similarity
 from manyref.similarity.bleu import Bleu
 from manyref.similarity.chrf import Chrf
-from manyref.stats.types import Bools, Ints
+from manyref.stats.types import Bools, Floats, Ints
+
+_BLOCK = 1 << 16  # examples left out at a time, to bound memory
 
 
 @dataclass(kw_only=True, eq=False)
@@ -45,11 +47,16 @@ class _Pooled(Metric):
     def summarise(self, measures: Measures) -> Summary:
         """The score of the summed counts, averaged with the worst score for the other segments."""
         total = measures.sum(axis=0, keepdims=True)
-        sums = np.vstack([total, total - measures])
+        blocks = (measures[n : n + _BLOCK] for n in range(0, len(measures), _BLOCK))
+        without_each = np.concatenate([self._score(total - block) for block in blocks])
+        return jackknife(float(self._score(total)[0]), without_each)
+
+    def _score(self, sums: Ints) -> Floats:
         shares = sums[:, -2] / np.where(sums[:, -1] > 0, sums[:, -1], np.nan)
         worst = self.similarity.floor if self.higher_is_better else self.similarity.ceiling
-        scores = self._counter.from_statistics(sums[:, :-2]) * shares + worst * (1 - shares)
-        return jackknife(float(scores[0]), scores[1:])
+        return np.asarray(
+            self._counter.from_statistics(sums[:, :-2]) * shares + worst * (1 - shares)
+        )
 
 
 @dataclass(kw_only=True, eq=False)

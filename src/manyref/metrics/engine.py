@@ -20,6 +20,10 @@ from manyref.similarity.base import Run
 
 _CHUNK = 200_000  # characters, or their worth in pairs
 _PAIRS_A_CHARACTER = 4
+_SAVES = (
+    10  # the cache is written after each chunk, so a run has so many, unless they would be small
+)
+_SMALL_CHUNK = 20_000
 
 
 def check(metrics: Sequence[Metric], run: Run) -> None:
@@ -69,6 +73,9 @@ def measure(
 
     costly = any(similarity.costly for metric in metrics for similarity in metric.similarities)
     parts = list(chunks(examples, metrics))
+    if cached and len(parts) < _SAVES and any(metric.cacheable for metric in metrics):
+        total = sum(size for size, _ in _sizes(examples, metrics))
+        parts = list(chunks(examples, metrics, max(_SMALL_CHUNK, total // _SAVES)))
     done: list[Measures] = []
     with progress.task("Scoring examples", len(examples)) as advance:
         results = run_jobs(map(job, parts), costly or (len(parts) == 1 and not run.ray), run.ray)
@@ -81,24 +88,34 @@ def measure(
     return {m.name: whole.swapaxes(0, 1) for m, whole in zip(metrics, done, strict=True)}
 
 
-def chunks(examples: Sequence[Sequence[Example]], metrics: Sequence[Metric]) -> Iterator[slice]:
+def chunks(
+    examples: Sequence[Sequence[Example]], metrics: Sequence[Metric], most: float = np.inf
+) -> Iterator[slice]:
     """Cut the examples into chunks, if possible not between two that share their other texts."""
-    start = size = 0
-    previous, with_source = None, any("source" in metric.uses for metric in metrics)
-    for at, systems in enumerate(examples):
-        first = systems[0]
-        context = (first.source if with_source else None, first.references)
-        if size >= _CHUNK * (1 if context != previous else 2):
+    start = filled = 0
+    for at, (size, shares) in enumerate(_sizes(examples, metrics)):
+        if filled >= (2 * _CHUNK if shares else min(most, _CHUNK)):
             yield slice(start, at)
-            start, size = at, 0
-        if context != previous:
-            size += len(context[0] or "") + sum(map(len, set(first.references)))
-        previous = context
+            start, filled = at, 0
+        filled += size
+    yield slice(start, len(examples))
+
+
+def _sizes(
+    examples: Sequence[Sequence[Example]], metrics: Sequence[Metric]
+) -> Iterator[tuple[int, bool]]:
+    """What each example adds to a chunk, and whether it shares texts with the one before."""
+    previous, with_source = None, any("source" in metric.uses for metric in metrics)
+    for systems in examples:
+        references = systems[0].references
+        context = (systems[0].source if with_source else None, references)
+        shares, previous = context == previous and any(context), context
+        size = 0 if shares else len(context[0] or "") + sum(map(len, set(references)))
         for example in systems:
             count = len(example.outputs)
-            pairs = count * (count + len(first.references))
+            pairs = count * (count + len(references))
             size += sum(map(len, example.outputs)) + pairs // _PAIRS_A_CHARACTER
-    yield slice(start, len(examples))
+        yield size, shares
 
 
 def rows_of(

@@ -1,7 +1,7 @@
 """The grammar of metric names: `name[:key=value,...]`."""
 
 import re
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from manyref.metrics.base import Metric
@@ -15,7 +15,6 @@ from manyref.runtime.errors import InputError, suggest
 from manyref.runtime.options import Option, options_of, take
 from manyref.similarity.base import Similarity
 from manyref.similarity.custom import Custom, PairFunction
-from manyref.similarity.nli import Entailment
 from manyref.similarity.registry import Entry, similarities
 
 MAX_ORDER = 20
@@ -66,11 +65,9 @@ def family_of(name: str) -> Family:
         )
     if name.lower() in RECOMMENDED:
         return Family(name.lower(), RECOMMENDED[name.lower()], {})
-    prefix, base = re.findall(
-        f"(?s)^({'|'.join(sorted(REDUCTIONS, key=len, reverse=True))})(.*)", name.lower()
-    )[0]
+    prefix = max(filter(name.lower().startswith, REDUCTIONS), key=len)
     for known, entry in similarities().items():
-        if known.lower() == base:
+        if prefix + known.lower() == name.lower():
             return Family(prefix + known, REDUCTIONS[prefix], {}, entry)
     names = [
         *RECOMMENDED,
@@ -116,9 +113,9 @@ def with_options(name: str, options: Mapping[str, str]) -> str:
 class Parser:
     """Builds the metrics of one run. Those with equal similarities share one object."""
 
-    def __init__(self, defaults: Mapping[str, str] | None = None) -> None:
-        """`defaults` are options for the metrics that take them and do not set them."""
-        self._defaults = defaults or {}
+    def __init__(self, defaults: Callable[[Family], Mapping[str, str]] = lambda family: {}) -> None:
+        """`defaults` gives options for the metrics that take them and do not set them."""
+        self._defaults = defaults
         self._shared: dict[Hashable, Similarity] = {}
 
     def parse(self, metrics: MetricLike | Iterable[MetricLike]) -> list[Metric]:
@@ -150,11 +147,9 @@ class Parser:
                 f"unknown option {key!r}.{suggest(key, family.options)} "
                 f"{family.name} takes {', '.join(family.options)}."
             )
-        fields, options = dict(family.fields), {**self._defaults, **typed}
+        fields, options = dict(family.fields), {**self._defaults(family), **typed}
         if family.similarity:
             cls, preset = family.similarity
-            if issubclass(cls, Entailment):  # no published figure cuts its texts short
-                options["long"] = typed.get("long", "windows")
             similarity = cls(**preset | take(cls, options))
             fields["similarity"] = self._share(similarity)
             if "refs" not in typed and typed.get("against", similarity.against) == "source":

@@ -7,6 +7,7 @@ from manyref.data.arguments import from_lists
 from manyref.data.example import Example
 from manyref.metrics.base import Metric
 from manyref.metrics.engine import measure
+from manyref.metrics.lone import score_lone_pair
 from manyref.metrics.names import MetricLike, Parser
 from manyref.metrics.scores import Score, Scores
 from manyref.models.hardware import Hardware
@@ -70,6 +71,8 @@ def score(
     Bad input raises ValueError.
     """
     run = start_run([from_lists(outputs, references, sources)], **settings)
+    if (scored := score_lone_pair(metrics, run)) is not None:
+        return scored
     chosen = choose_metrics(metrics, run)
     measures = measure(chosen, run)
     scores = {m.name: Score.of(m, m.summarise(measures[m.name][0]), run.seed) for m in chosen}

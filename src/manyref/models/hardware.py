@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     import torch
 
 _Result = TypeVar("_Result")
+_DEVICES = re.compile(r"auto|cpu|mps|cuda(:\d+)?")
 _PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
 
 
@@ -22,7 +23,7 @@ class Hardware:
     precision: str = "fp32"
 
     def __post_init__(self) -> None:
-        if not re.fullmatch(r"auto|cpu|mps|cuda(:\d+)?", self.device):
+        if not _DEVICES.fullmatch(self.device):
             raise InputError(f"unknown device {self.device!r}. Use auto, cpu, cuda, cuda:N or mps.")
         if self.precision not in _PRECISIONS:
             raise InputError(f"unknown precision {self.precision!r}. Use fp32, fp16 or bf16.")

@@ -12,7 +12,7 @@ from manyref.models.seq2seq import Seq2Seq
 from manyref.models.stepping import Stepper, stepper_for
 from manyref.runtime.compiled import kernel, summing_kernel
 from manyref.stats.types import Hashes, Ints
-from manyref.text.tokens import mix
+from manyref.text.hashing import mix
 
 
 def _scores(

@@ -31,14 +31,6 @@ def ngrams_of(
     )
 
 
-def vocabulary(found: Tokens) -> tuple[Ints, Ints]:
-    """An id for each token, from 0, and the position of one token with each id."""
-    hashes, ids = np.unique(found.hashes, return_inverse=True)
-    positions = np.empty(len(hashes), dtype=np.int64)
-    positions[ids] = np.arange(len(ids))
-    return ids, positions
-
-
 def stem_ids(words: list[str], shortest: int = 0) -> tuple[Ints, dict[str, int]]:
     """An id for each word's stem, and the ids by stem. Words under `shortest` stay whole."""
     known: dict[str, int] = {}

@@ -9,9 +9,10 @@ import numpy as np
 from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Similarity, Texts
-from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, stem_ids, tokens_of, vocabulary
+from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, stem_ids, tokens_of
 from manyref.stats.types import Floats, Ints
 from manyref.text.arrays import Ragged
+from manyref.text.tokens import vocabulary
 from manyref.text.wordnet import find_wordnet, load_wordnet
 
 
@@ -42,7 +43,7 @@ class Meteor(Similarity):
 
     def _tables(self, texts: Texts) -> tuple[Ints, Ints, Ints, Ints]:
         tokens = tokens_of(texts, self.tokenize, lowercase=True)
-        ids, positions = vocabulary(tokens)
+        ids, positions = vocabulary(tokens.hashes)
         stems, known = stem_ids(tokens.words(positions))
         # Like NLTK, look up the synonyms of stems, not of words.
         synonyms = load_wordnet(self._place).synonyms

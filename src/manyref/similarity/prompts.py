@@ -4,7 +4,7 @@ import hashlib
 from pathlib import Path
 from typing import Literal
 
-from manyref.data.formats import read_lines
+from manyref.data.content import read_lines
 from manyref.runtime.errors import InputError
 from manyref.similarity.base import Against
 

@@ -8,12 +8,13 @@ import numpy as np
 
 from manyref.runtime.options import option
 from manyref.similarity.base import Similarity, Texts
-from manyref.similarity.lexical import Part, ratio, stem_ids, tokens_of, vocabulary
+from manyref.similarity.lexical import Part, ratio, stem_ids, tokens_of
 from manyref.stats.types import Floats, Ints
-from manyref.text.arrays import Ragged, offsets_of
+from manyref.text.arrays import Ragged, lengths_of, offsets_of
 from manyref.text.lcs import lcs_lengths, union_lcs_hits
 from manyref.text.ngrams import Ngrams, count_ngrams, shared_ngrams
 from manyref.text.sentences import split_sentences
+from manyref.text.tokens import vocabulary
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,7 +38,7 @@ class _Rouge(Similarity):
 
         def build() -> Ragged:
             tokens = tokens_of(texts, "alphanumeric", lowercase=True)
-            ids, positions = vocabulary(tokens)
+            ids, positions = vocabulary(tokens.hashes)
             if self.stem:
                 ids = stem_ids(tokens.words(positions), shortest=4)[0][ids]
             return Ragged(ids, tokens.offsets)
@@ -76,7 +77,7 @@ class RougeL(_Rouge):
 
     def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
         words = self._words(texts)
-        return lcs_lengths(*words, left, right), np.diff(words.offsets)
+        return lcs_lengths(*words, left, right), lengths_of(words.offsets)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -96,4 +97,4 @@ class RougeLsum(_Rouge):
 
         sentences, bounds = texts.shared(("sentences", self.sentences), build)
         words = self._words(sentences)
-        return union_lcs_hits(*words, bounds, left, right), np.diff(words.offsets[bounds])
+        return union_lcs_hits(*words, bounds, left, right), lengths_of(words.offsets[bounds])

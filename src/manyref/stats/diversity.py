@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
-from scipy.optimize import nnls
 
 from manyref.stats.types import Floats
 
@@ -15,6 +14,8 @@ _SLACK = 1e-9
 
 def _weighting(similarities: Floats) -> Floats:
     """The w >= 0 that minimises w'Zw / 2 - sum(w). Its sum is 1 / min p'Zp over distributions."""
+    from scipy.optimize import nnls  # slow to import
+
     values, vectors = np.linalg.eigh(similarities)
     system = np.vstack([(vectors * np.sqrt(values.clip(0))).T, np.ones(len(values))])
     solution = nnls(system, np.append(np.zeros(len(values)), 1), maxiter=30 * len(values))[0]

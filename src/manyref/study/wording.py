@@ -6,7 +6,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from manyref.data.formats import read_text
+from manyref.data.content import read_text
 from manyref.runtime.errors import InputError, suggest
 
 _MAY_BE_ZERO = ("check_every", "max_failed_checks")

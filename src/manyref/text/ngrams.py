@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
 from manyref.text.arrays import Ragged
-from manyref.text.tokens import Tokens, mix
+from manyref.text.hashing import hash_table, mix, slot_of
+from manyref.text.tokens import Tokens
 
 Counts = NDArray[np.int32]
 
@@ -29,9 +30,7 @@ class Ngrams(NamedTuple):
 
 def count_ngrams(tokens: Tokens, lowest: int, highest: int) -> Ngrams:
     """Count the n-grams of every order from `lowest` to `highest`."""
-    ids, counts, offsets, hashes = _count(tokens.hashes, tokens.offsets, lowest, highest)
-    totals = np.maximum(np.diff(tokens.offsets)[:, None] - np.arange(lowest - 1, highest), 0)
-    return Ngrams(ids, counts, offsets, totals, hashes)
+    return Ngrams(*_count(tokens.hashes, tokens.offsets, lowest, highest))
 
 
 def shared_ngrams(grams: Ngrams, left: Ints, right: Ints) -> Counts:
@@ -61,16 +60,14 @@ def pool(grams: Ngrams, sets: Ragged, repeats: Ints) -> tuple[Ragged, Ints]:
 @kernel
 def _count(
     tokens: Hashes, bounds: Ints, lowest: int, highest: int
-) -> tuple[Counts, Counts, Ints, Hashes]:
+) -> tuple[Counts, Counts, Ints, Ints, Hashes]:
     room = len(tokens) * (highest - lowest + 1)
     ids, counts = np.empty(room, dtype=np.int32), np.empty(room, dtype=np.int32)
     hashes = np.empty(room, dtype=np.uint64)
     latest = np.empty(room, dtype=np.int32)  # by id: the n-gram's most recent entry
     offsets = np.zeros((highest - lowest + 1, len(bounds)), dtype=np.int64)
-    size = 16
-    while size < 2 * len(tokens):
-        size *= 2
-    table = np.empty(size, dtype=np.int32)  # open addressing, from hash to id
+    totals = np.empty((len(bounds) - 1, highest - lowest + 1), dtype=np.int64)
+    table = hash_table(len(tokens))
     rolling = tokens.copy()  # the hash of the n-gram that starts at each token
     entries = known = 0
     for order in range(1, highest + 1):
@@ -83,10 +80,9 @@ def _count(
         offsets[order - lowest, 0] = entries
         for text in range(len(bounds) - 1):
             first = entries
+            totals[text, order - lowest] = max(bounds[text + 1] - bounds[text] - order + 1, 0)
             for at in range(bounds[text], bounds[text + 1] - order + 1):
-                slot = np.int64(rolling[at] >> np.uint64(1)) & (size - 1)
-                while table[slot] >= 0 and hashes[table[slot]] != rolling[at]:
-                    slot = (slot + 1) & (size - 1)
+                slot = slot_of(table, hashes, rolling[at])
                 if table[slot] < 0:
                     table[slot], hashes[known], latest[known] = known, rolling[at], -1
                     known += 1
@@ -97,7 +93,7 @@ def _count(
                     ids[entries], counts[entries], latest[gram] = gram, 1, entries
                     entries += 1
             offsets[order - lowest, text + 1] = entries
-    return ids[:entries], counts[:entries], offsets, hashes[:known]
+    return ids[:entries], counts[:entries], offsets, totals, hashes[:known]
 
 
 @kernel

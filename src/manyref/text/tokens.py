@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
 from manyref.text.arrays import offsets_of
+from manyref.text.hashing import hash_table, mix, slot_of
 
 Scheme = Literal["standard", "13a", "space", "char", "char+space", "alphanumeric", "chrf"]
 
@@ -46,6 +47,10 @@ _SCHEMES: dict[Scheme, tuple[int, dict[str, int]]] = {  # the usual action, then
         _SKIP,
         {"letter": _JOIN, "mark": _ATTACH, "unspaced": _ALONE, "picture": _ALONE},
     ),
+}
+_ACTIONS = {  # by class, from 1
+    scheme: np.array([usual, *(special.get(name, usual) for name in _CLASSES)], dtype=np.uint8)
+    for scheme, (usual, special) in _SCHEMES.items()
 }
 _13A_REPLACEMENTS = (
     *(("<skipped>", ""), ("-\n", "")),
@@ -80,10 +85,23 @@ def tokenize(texts: Sequence[str], scheme: Scheme, lowercase: bool = False) -> T
         texts = [_CHRF_EDGE.sub(lambda m: " ".join(filter(None, m.groups())), t) for t in texts]
     joined = "".join(texts)
     points = np.frombuffer(joined.encode("utf-32-le"), dtype=np.uint32)
-    usual, special = _SCHEMES[scheme]
-    actions = np.array([usual, *(special.get(name, usual) for name in _CLASSES)], dtype=np.uint8)
-    bounds = offsets_of(list(map(len, texts)))
-    return Tokens(*_split(points, actions.take(_classify(points)), bounds), joined)
+    actions = _ACTIONS[scheme].take(_classify(points))
+    return Tokens(*_split(points, actions, offsets_of(list(map(len, texts)))), joined)
+
+
+@kernel
+def vocabulary(hashes: Hashes) -> tuple[Ints, Ints]:
+    """An id for each token, from 0, and the position of the first token with each id."""
+    table = hash_table(len(hashes))
+    ids, positions = np.empty(len(hashes), dtype=np.int64), np.empty(len(hashes), dtype=np.int64)
+    distinct, known = np.empty_like(hashes), 0
+    for at, token in enumerate(hashes):
+        slot = slot_of(table, distinct, token)
+        if table[slot] < 0:
+            table[slot], distinct[known], positions[known] = known, token, at
+            known += 1
+        ids[at] = table[slot]
+    return ids, positions[:known]
 
 
 def _unescape(text: str) -> str:
@@ -95,7 +113,7 @@ def _unescape(text: str) -> str:
 
 def _classify(points: NDArray[np.uint32]) -> NDArray[np.uint8]:
     classes = _class_of.take(points)
-    if classes.all():
+    if np.count_nonzero(classes) == len(classes):
         return classes
     import regex
 
@@ -141,11 +159,3 @@ def _split(
             after_digit, after_split_dot = 48 <= points[at] <= 57, split_dot
         offsets[text + 1] = count
     return hashes[:count].copy(), offsets, spans[:count].copy()
-
-
-@kernel
-def mix(state: np.uint64, value: np.uint64) -> np.uint64:
-    """Extend a hash by one value."""
-    state = (state + np.uint64(0x9E3779B97F4A7C15)) * np.uint64(0xBF58476D1CE4E5B9)
-    state = ((state ^ (state >> np.uint64(31))) + value) * np.uint64(0x94D049BB133111EB)
-    return state ^ (state >> np.uint64(29))

@@ -1,0 +1,110 @@
+"""Parquet files and Excel workbooks. Each is measured before it is unpacked."""
+
+import io
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Iterator
+from itertools import chain
+
+import fastexcel
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from manyref.data.columns import Columns
+from manyref.data.content import Content, Record
+from manyref.data.tables import Rows, header_row, table
+from manyref.runtime.errors import InputError
+
+MAX_CELLS = 50_000_000  # of a sheet, from A1 to its last row and column
+_BATCH = 256  # rows
+_FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^<>]*? )?r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
+
+
+def binary_records(content: Content, columns: Columns) -> Iterable[Record]:
+    """The rows of a Parquet file, or of a workbook's one table."""
+    try:
+        if content.data[:4] == b"PAR1":
+            return _parquet(content)
+        sheets = _sheets(content)
+    except InputError:
+        raise
+    except (
+        pa.ArrowException,
+        fastexcel.FastExcelError,
+        zipfile.BadZipFile,
+        zlib.error,
+        OSError,
+    ) as error:
+        raise InputError(
+            f"{content.name} is damaged or of another format. Export it again."
+        ) from error
+    tables = [title for title, rows in sheets.items() if header_row(rows, columns)]
+    if len(tables) > 1:
+        raise InputError(
+            f"{content.name} has tables on the sheets {tables}. Save each as its own file."
+        )
+    return table(sheets[(tables or list(sheets))[0]], content.name, columns) if sheets else []
+
+
+def _parquet(content: Content) -> Iterator[Record]:
+    file = pq.ParquetFile(pa.BufferReader(content.data))
+    groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+    content.check_rows(file.metadata.num_rows)
+    content.check_size(sum(group.total_byte_size for group in groups), len(content.data))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for batch in file.iter_batches(_BATCH):
+            yield pa.record_batch(list(map(_plain, batch.columns)), batch.schema.names)
+
+    size = 0
+    for batch in batches():  # a repeated text is stored once, and counts each time
+        batch.validate(full=True)
+        content.check_size(size := size + batch.nbytes)
+    return enumerate(chain.from_iterable(batch.to_pylist() for batch in batches()), 1)
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """Categories as their values, and times as text, since Python's own hold no nanoseconds."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    return column.cast(pa.string()) if pa.types.is_temporal(column.type) else column
+
+
+def _sheets(content: Content) -> dict[str, Rows]:
+    if content.data[:2] == b"PK":
+        _check_workbook(content)
+    book, sheets = fastexcel.read_excel(content.data), {}
+    for title in book.sheet_names:
+        sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_arrow()
+        if sheet.num_rows:
+            sheets[title] = _cells(sheet)
+    return sheets
+
+
+def _cells(sheet: pa.RecordBatch) -> Rows:
+    def rows() -> Iterator[Record]:
+        for start in range(0, sheet.num_rows, _BATCH):
+            part = (column.to_pylist() for column in sheet.slice(start, _BATCH).columns)
+            for number, row in enumerate(zip(*part, strict=True), start + 1):
+                yield number, [cell or "" for cell in row]
+
+    return rows
+
+
+def _check_workbook(content: Content) -> None:
+    """A sheet is read as a full grid, so one stray cell far away would take all memory."""
+    book = zipfile.ZipFile(io.BytesIO(content.data))
+    content.check_size(sum(part.file_size for part in book.filelist), len(content.data))
+    for part in (name for name in book.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)):
+        letters, height = {b"A"}, 0
+        for cell in _FILLED_CELL.finditer(book.read(part)):
+            letters.add(cell[1])
+            height = max(height, int(cell[2]))
+        last = max(letters, key=lambda name: (len(name), name))
+        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+        if width * height > MAX_CELLS:
+            raise InputError(
+                f"{content.name} has a sheet that reaches {last.decode()}{height}, past the limit "
+                f"of {MAX_CELLS:,} cells. Delete any stray cell, or save it as CSV."
+            )

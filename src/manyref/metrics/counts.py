@@ -1,12 +1,12 @@
 """Diversity by counting n-grams: distinct-n (Li et al. 2016) and entropy-n (Zhang et al. 2018)."""
 
+import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from manyref.metrics.base import Measures, Metric, Summary, jackknife
 from manyref.metrics.chunk import Group
@@ -14,10 +14,10 @@ from manyref.metrics.planner import Planner
 from manyref.runtime.options import option
 from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, ngrams_of, tokens_of
 from manyref.stats.types import Floats, Hashes, Ints
-from manyref.text.arrays import Ragged
+from manyref.text.arrays import Ragged, offsets_of
 from manyref.text.ngrams import pool
 
-_ENTRY = np.dtype([("hash", "u8"), ("count", "u4")])
+_WORD = 8  # bytes
 _TABLES_A_BLOCK = 10_000
 
 
@@ -52,7 +52,7 @@ class _Counted(Metric):
         return ngrams
 
     def measure(self, group: Group, planner: Planner) -> Measures:
-        """Each row's value, or for the corpus form its n-grams' hashes and counts."""
+        """Each row's value, or for the corpus form a table: its size, then its n-grams' hashes."""
         texts, (rows, count) = planner.texts, group.outputs.shape
         if not count:
             return np.full(rows, None) if self.pooled else np.zeros(rows)
@@ -67,11 +67,13 @@ class _Counted(Metric):
         pooled, counts = pool(grams, sets, repeats.ravel())
         sizes = self._sizes(totals * repeats, lengths * repeats).sum(axis=1)
         if self.pooled:
-            # A row's table starts with its size, so that one small object holds all that it adds.
-            table = np.rec.fromarrays([grams.hashes[pooled.items], counts], dtype=_ENTRY)
-            heads = np.rec.fromarrays([sizes, sizes], dtype=_ENTRY)
-            packed = np.insert(table, pooled.offsets[:-1], heads).tobytes()
-            bounds = ((pooled.offsets + np.arange(rows + 1)) * _ENTRY.itemsize).tolist()
+            # One small object a row. A hash stands once for each occurrence, side by side.
+            hashes, starts = (
+                grams.hashes[pooled.items].repeat(counts),
+                offsets_of(counts)[pooled.offsets],
+            )
+            packed = np.insert(hashes, starts[:-1], sizes).tobytes()
+            bounds = ((starts + np.arange(rows + 1)) * _WORD).tolist()
             return np.fromiter((packed[a:b] for a, b in pairwise(bounds)), dtype=object, count=rows)
         owners = np.repeat(np.arange(rows), np.diff(pooled.offsets))
         return self._defined(
@@ -85,7 +87,9 @@ class _Counted(Metric):
         tables = _fill_blank_examples(list(measures))
         if not tables:
             return Summary(0.0, None, np.zeros(len(measures)))
-        sizes = _entries([table[: _ENTRY.itemsize] for table in tables])["count"].astype(float)
+        sizes = np.fromiter(
+            (int.from_bytes(table[:_WORD], sys.byteorder) for table in tables), float, len(tables)
+        )
         total, lost = 0.0, np.zeros(len(tables))
         parts = 1 + min(int(sizes.sum()) >> 20, 23)  # sorted a part at a time, to bound memory
         for part in range(parts):
@@ -102,19 +106,19 @@ class _Counted(Metric):
         return self._value(terms, np.where(sizes > 0, sizes, np.nan))
 
 
-def _entries(tables: list[bytes]) -> NDArray[np.void]:
-    return np.frombuffer(b"".join(tables), _ENTRY)
-
-
 def _part(tables: list[bytes], part: int, parts: int) -> Iterator[tuple[Ints, Hashes, Ints]]:
     """Block by block, the owners, hashes and counts of the n-grams in one part of the hashes."""
     for start in range(0, len(tables), _TABLES_A_BLOCK):
         block = tables[start : start + _TABLES_A_BLOCK]
-        entries, lengths = _entries(block), np.array(list(map(len, block))) // _ENTRY.itemsize
-        mine = entries["hash"] % np.uint64(parts) == part
-        mine[np.cumsum(lengths) - lengths] = False
-        owners = np.repeat(np.arange(start, start + len(block)), lengths)
-        yield owners[mine], entries["hash"][mine], entries["count"][mine].astype(np.int64)
+        hashes = np.frombuffer(b"".join(block), np.uint64)
+        heads = offsets_of(list(map(len, block)))[:-1] // _WORD
+        mine = hashes % np.uint64(parts) == part
+        mine[heads] = False
+        places = np.flatnonzero(mine)
+        owners, hashes = np.searchsorted(heads, places) - 1 + start, hashes[places]
+        new = np.ones(len(places), dtype=np.bool_)
+        new[1:] = (hashes[1:] != hashes[:-1]) | (owners[1:] != owners[:-1])
+        yield owners[new], hashes[new], np.diff(np.flatnonzero(new), append=len(places))
 
 
 def _fill_blank_examples(tables: list[bytes | None]) -> list[bytes]:
@@ -124,8 +128,9 @@ def _fill_blank_examples(tables: list[bytes | None]) -> list[bytes]:
         return real
 
     def rank(table: bytes) -> tuple[int, ...]:
-        entries = _entries([table])
-        return entries["count"][0], len(entries), entries["hash"].sum()
+        words = np.frombuffer(table, np.uint64)
+        distinct = np.unique(words[1:])
+        return words[0], len(distinct), distinct.sum(), words.sum()
 
     largest = max(real, key=rank)
     return [table or largest for table in tables]

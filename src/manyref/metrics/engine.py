@@ -61,27 +61,27 @@ def measure(
     system.
     """
     prepare(metrics, run)
-    examples = list(zip(*run.systems, strict=True))
+    count = len(run.systems[0])
     cut = common_size and any(metric.grows_with_outputs for metric in metrics)
 
     cached = run.cache and cache.capacity() > 0
 
     def job(part: slice) -> Job:
-        rows = rows_of(examples[part], metrics, human)
+        rows = rows_of([examples[part] for examples in run.systems], metrics, human)
         common = _at_common_size(rows, len(run.systems), run.seed) if cut else None
         return Job(metrics, rows, common, cached)
 
     costly = any(similarity.costly for metric in metrics for similarity in metric.similarities)
-    parts = list(chunks(examples, metrics))
+    parts = list(chunks(run.systems, metrics))
     if cached and len(parts) < _SAVES and any(metric.cacheable for metric in metrics):
-        total = sum(size for size, _ in _sizes(examples, metrics))
-        parts = list(chunks(examples, metrics, max(_SMALL_CHUNK, total // _SAVES)))
+        total = sum(size for size, _ in _sizes(run.systems, metrics))
+        parts = list(chunks(run.systems, metrics, max(_SMALL_CHUNK, total // _SAVES)))
     done: list[Measures] = []
-    with progress.task("Scoring examples", len(examples)) as advance:
+    with progress.task("Scoring examples", count) as advance:
         results = run_jobs(map(job, parts), costly or (len(parts) == 1 and not run.ray), run.ray)
         for part, result in zip(parts, results, strict=True):
             shaped = [m.reshape(part.stop - part.start, -1, *m.shape[1:]) for m in result]
-            done = done or [np.empty((len(examples), *m.shape[1:]), m.dtype) for m in shaped]
+            done = done or [np.empty((count, *m.shape[1:]), m.dtype) for m in shaped]
             for whole, measures in zip(done, shaped, strict=True):
                 whole[part] = measures
             advance(part.stop - part.start)
@@ -89,29 +89,29 @@ def measure(
 
 
 def chunks(
-    examples: Sequence[Sequence[Example]], metrics: Sequence[Metric], most: float = np.inf
+    systems: Sequence[Sequence[Example]], metrics: Sequence[Metric], most: float = np.inf
 ) -> Iterator[slice]:
     """Cut the examples into chunks, if possible not between two that share their other texts."""
     start = filled = 0
-    for at, (size, shares) in enumerate(_sizes(examples, metrics)):
+    for at, (size, shares) in enumerate(_sizes(systems, metrics)):
         if filled >= (2 * _CHUNK if shares else min(most, _CHUNK)):
             yield slice(start, at)
             start, filled = at, 0
         filled += size
-    yield slice(start, len(examples))
+    yield slice(start, len(systems[0]))
 
 
 def _sizes(
-    examples: Sequence[Sequence[Example]], metrics: Sequence[Metric]
+    systems: Sequence[Sequence[Example]], metrics: Sequence[Metric]
 ) -> Iterator[tuple[int, bool]]:
     """What each example adds to a chunk, and whether it shares texts with the one before."""
     previous, with_source = None, any("source" in metric.uses for metric in metrics)
-    for systems in examples:
-        references = systems[0].references
-        context = (systems[0].source if with_source else None, references)
+    for aligned in zip(*systems, strict=True):
+        references = aligned[0].references
+        context = (aligned[0].source if with_source else None, references)
         shares, previous = context == previous and any(context), context
         size = 0 if shares else len(context[0] or "") + sum(map(len, set(references)))
-        for example in systems:
+        for example in aligned:
             count = len(example.outputs)
             pairs = count * (count + len(references))
             size += sum(map(len, example.outputs)) + pairs // _PAIRS_A_CHARACTER
@@ -119,7 +119,7 @@ def _sizes(
 
 
 def rows_of(
-    examples: Sequence[Sequence[Example]], metrics: Sequence[Metric], human: bool
+    systems: Sequence[Sequence[Example]], metrics: Sequence[Metric], human: bool
 ) -> list[Row]:
     """Example by example, a row for each system and then one for the references."""
     with_references, with_source = (
@@ -127,8 +127,8 @@ def rows_of(
     )
     columns = [metric.column for metric in metrics if metric.column]
     rows = []
-    for systems in examples:
-        for e in systems:
+    for aligned in zip(*systems, strict=True):
+        for e in aligned:
             row = Row(
                 e.outputs,
                 e.references if with_references else (),
@@ -138,7 +138,7 @@ def rows_of(
                 row._replace(columns={c: column_values(e, c) for c in columns}) if columns else row
             )
         if human:
-            rows.append(rows[-len(systems)]._replace(outputs=systems[0].references, human=True))
+            rows.append(rows[-len(systems)]._replace(outputs=aligned[0].references, human=True))
     return rows
 
 

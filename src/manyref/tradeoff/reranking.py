@@ -59,10 +59,9 @@ def rerank(
         )
 
     results = list(examples)
-    columns = [(example,) for example in blind]
     with progress.task("Reranking", len(examples)) as advance:
-        for part in chunks(columns, [metric]):
-            rows = rows_of(columns[part], [metric], human=False)
+        for part in chunks([blind], [metric]):
+            rows = rows_of([blind[part]], [metric], human=False)
             chunk = Chunk(rows)
             groups = chunk.groups(rows)
             planner = Planner(

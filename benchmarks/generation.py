@@ -57,6 +57,17 @@ def training(examples, tokenizer, folder):
     return report("a training epoch / Seq2SeqTrainer", figures, ratio >= 2)
 
 
+def generated(model, k, strategy, texts):
+    examples = manyref.generate(model, texts, k, strategy, max_tokens=STEPS)
+    return [text for example in examples for text in example.outputs]
+
+
+def library(model, tokenizer, settings, texts):
+    inputs = tokenizer(texts, padding=True, return_tensors="pt")
+    sequences = model.generate(**inputs, max_new_tokens=STEPS, **settings)
+    return [text.strip() for text in tokenizer.batch_decode(sequences, skip_special_tokens=True)]
+
+
 def run():
     train = DATA / "comve/train"
     examples = read_sources(train / "subtaskC_data_all.csv", train / "subtaskC_answers_all.csv")
@@ -70,20 +81,6 @@ def run():
             f"{folder}/ct2", compute_type="float32", intra_threads=torch.get_num_threads()
         )
 
-        def ours(k, strategy, texts):
-            return [
-                t
-                for e in manyref.generate(tuned, texts, k, strategy, max_tokens=STEPS)
-                for t in e.outputs
-            ]
-
-        def library(settings, texts):
-            inputs = tokenizer(texts, padding=True, return_tensors="pt")
-            sequences = model.generate(**inputs, max_new_tokens=STEPS, **settings)
-            return [
-                text.strip() for text in tokenizer.batch_decode(sequences, skip_special_tokens=True)
-            ]
-
         def compiled(settings, texts):
             tokens = [tokenizer.convert_ids_to_tokens(ids) for ids in tokenizer(texts)["input_ids"]]
             translator.translate_batch(
@@ -94,8 +91,13 @@ def run():
                 **settings,
             )
 
-        beam, nucleus = functools.partial(ours, 3, "beam"), functools.partial(ours, 450, "nucleus")
-        beams = functools.partial(library, {"num_beams": 3, "num_return_sequences": 3})
+        beam, nucleus = (
+            functools.partial(generated, tuned, 3, "beam"),
+            functools.partial(generated, tuned, 450, "nucleus"),
+        )
+        beams = functools.partial(
+            library, model, tokenizer, {"num_beams": 3, "num_return_sequences": 3}
+        )
         assert beam(sources[:32]) == beams(sources[:32])
         yield race("beam search, 3 outputs / generate", beam, beams, sources, 2, None)
         yield race(
@@ -116,7 +118,7 @@ def run():
         yield race(
             "450 samples a source / generate",
             nucleus,
-            functools.partial(library, sampling),
+            functools.partial(library, model, tokenizer, sampling),
             sources[:1],
             3,
             None,

@@ -8,6 +8,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import weakref
 from pathlib import Path
 
 import pytest
@@ -17,7 +18,7 @@ from pytest import approx
 from safetensors.torch import load_file
 
 import manyref
-from manyref.generation import loop
+from manyref.generation import loop, selection
 from manyref.generation.callback import SelectionCallback
 from manyref.generation.recipe import PRESETS, Recipe
 from manyref.models.hardware import Hardware
@@ -93,6 +94,18 @@ def test_a_translation_model_reads_targets_with_its_target_pieces(tmp_path):
         Recipe(epochs=1), locate(str(folder)), examples, loop.make_accelerator(Hardware("cpu"))
     )
     assert -run.run_epoch(1)["loss"] == expected
+
+
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_an_epochs_checkpoint_leaves_memory(train, models, monkeypatch, kind):
+    loaded, decode = [], selection.with_outputs
+    monkeypatch.setattr(
+        selection,
+        "with_outputs",
+        lambda model, *rest: loaded.append(weakref.ref(model.network)) or decode(model, *rest),
+    )
+    train(model=str(models(kind)), epochs=1)
+    assert [network() for network in loaded] == [None, None]
 
 
 def test_a_second_precision_and_settings_that_transformers_will_not_save(train, models):

@@ -1,5 +1,7 @@
 """The `manyref` command, and how it ends when something goes wrong."""
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -60,6 +62,7 @@ def _main(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits 2, and a failure of the machine 1, each with one message."""
+    atexit.register(gc.freeze)  # a last collection over numba's and torch's objects takes 0.1 s
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     progress.log.setLevel(logging.INFO)

@@ -20,7 +20,7 @@ def is_missing(value: object) -> bool:
 
 def as_text(value: Any) -> str:
     """One text. A missing value is blank, and a number is the digits that spell it."""
-    if isinstance(value, str):
+    if isinstance(value, str) or type(value) is int:
         return str(value)
     if is_missing(value):
         return ""

@@ -7,11 +7,14 @@ from manyref.runtime.errors import InputError
 
 _ENVELOPES = ("request", "response", "body")
 _PAYLOAD = ("messages", "choices")
+_MARKS = frozenset((*_ENVELOPES, *_PAYLOAD, "output", "custom_id"))
 
 
 def is_log(row: Mapping[str, Any]) -> bool:
     """Whether a row is an API request, a response, or both."""
-    for key in ("messages", "choices", "output"):
+    if _MARKS.isdisjoint(row):
+        return False
+    for key in (*_PAYLOAD, "output"):
         items = row.get(key)
         if isinstance(items, list) and items and isinstance(items[0], dict):
             return True

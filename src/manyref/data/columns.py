@@ -22,6 +22,8 @@ NAMES = {
 _WEAK_NAMES = {"source": ("question", "article", "document", "context"), "references": ("answer",)}
 _LISTS = ("references", "outputs")
 
+Roles = dict[str, tuple[str, ...]]
+
 
 @functools.lru_cache(maxsize=1024)
 def normalise(name: str) -> str:
@@ -67,7 +69,7 @@ class Columns:
 
 
 @functools.lru_cache(maxsize=256)
-def assign(header: tuple[str, ...], columns: Columns) -> dict[str, tuple[str, ...]]:
+def assign(header: tuple[str, ...], columns: Columns) -> Roles:
     """Map each role to its columns, and "other" to the rest."""
     roles = {}
     free = [column for column in header if normalise(column) not in columns.chosen]

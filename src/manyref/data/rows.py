@@ -1,13 +1,15 @@
 """Records as examples: one per row, before any joining or merging."""
 
+import gc
 import sys
 import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from manyref.data import chat
 from manyref.data.cells import as_text, as_texts
-from manyref.data.columns import NAMES, Columns, assign, normalise
+from manyref.data.columns import Columns, Roles, assign, normalise
 from manyref.data.example import Example
 from manyref.data.formats import Records
 from manyref.runtime.errors import InputError
@@ -15,10 +17,23 @@ from manyref.runtime.errors import InputError
 _NO_COLUMNS: dict[str, Any] = {}  # shared, since a dict a row would outweigh short texts
 
 
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """Examples hold no cycles, and looking for some would take a quarter of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collection_paused()
 def examples_of(file: Records, columns: Columns, system: str, role: str) -> list[Example]:
     """Read every record. The cells of a table without a header fill `role`."""
     examples = []
-    seen: dict[str, None] = {}
+    layouts: dict[tuple[str, ...], Roles] = {}  # by the names of a row's cells
     shared: dict[str, str] = {}
     records: Iterable[tuple[int, Any]] = file.records
     if isinstance(records, list) and records and all(isinstance(r, list) for _, r in records):
@@ -26,49 +41,60 @@ def examples_of(file: Records, columns: Columns, system: str, role: str) -> list
     for number, row in records:
         place = f"{file.name}, {file.unit} {number}"
         try:
-            if not isinstance(row, Mapping):
+            if type(row) is not dict and not isinstance(row, Mapping):
                 raise InputError(f'expected an object like {{"outputs": [...]}}, not {row!r:.40}.')
             row = chat.flatten(row) if chat.is_log(row) else row
-            seen.update(dict.fromkeys(row))
-            fields = _fields(row, columns, system)
+            header = tuple(row)
+            roles = layouts.get(header) or layouts.setdefault(header, assign(header, columns))
+            outputs, references = (_texts(row, roles["outputs"]), _texts(row, roles["references"]))
+            source = "\n".join(_texts(row, roles["source"]))
+            key, name = _label(row, roles["id"]), _label(row, roles["system"])
         except InputError as error:
             raise InputError(f"{place}: {error}") from None
-        if "references" in fields:  # systems repeat them, and one copy serves all
-            fields["references"] = [shared.setdefault(text, text) for text in fields["references"]]
-        examples.append(Example(**fields, place=place))
+        # Systems repeat the references, and one copy serves all.
+        references = tuple(map(shared.setdefault, references, references))
+        others = {c: row[c] for c in roles["other"]} if roles["other"] else _NO_COLUMNS
+        examples.append(
+            Example(
+                outputs,
+                references,
+                source or None,
+                key or None,
+                sys.intern(name or system),
+                others,
+                place,
+            )
+        )
+    seen = list({name: None for header in layouts for name in header})
     if not examples:
         raise InputError(f"{file.name} has no rows. Check that it is the right file.")
     if missing := sorted(columns.chosen - {normalise(str(name)) for name in seen}):
-        raise InputError(f"{file.name} has no column {missing[0]!r}. It has {list(seen)}.")
+        raise InputError(f"{file.name} has no column {missing[0]!r}. It has {seen}.")
     _name_by_model(examples, system)
     return examples
 
 
-def _fields(row: Mapping[str, Any], columns: Columns, system: str) -> dict[str, Any]:
-    roles = assign(tuple(row), columns)
-    fields: dict[str, Any] = {
-        "system": system,
-        "columns": {c: row[c] for c in roles["other"]} or _NO_COLUMNS,
-    }
-    for role in NAMES:
-        if not (names := roles[role]):
-            continue
+def _texts(row: Mapping[str, Any], names: tuple[str, ...]) -> tuple[str, ...]:
+    texts: tuple[str, ...] = ()
+    for name in names:
         try:
-            if role in ("outputs", "references"):
-                fields[role] = [text for name in names for text in as_texts(row[name])]
-            elif role == "source":
-                fields[role] = "\n".join(text for name in names for text in as_texts(row[name]))
-            elif text := "/".join(_label(row[name]) for name in names):
-                fields[role] = sys.intern(text) if role == "system" else text
+            texts += as_texts(row[name])
         except InputError as error:
-            raise InputError(f"in {names[0]!r}, {error}") from None
-    return fields
+            raise InputError(f"in {name!r}, {error}") from None
+    return texts
 
 
-def _label(value: Any) -> str:
+def _label(row: Mapping[str, Any], names: tuple[str, ...]) -> str:
     """An id or a name. A data frame with a gap turns the id 7 into 7.0."""
-    text = as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
-    return unicodedata.normalize("NFC", text.strip())
+    parts = []
+    for name in names:
+        value = row[name]
+        try:
+            whole = isinstance(value, float) and value.is_integer()
+            parts.append(as_text(int(value) if whole else value).strip())
+        except InputError as error:
+            raise InputError(f"in {name!r}, {error}") from None
+    return unicodedata.normalize("NFC", "/".join(parts))
 
 
 def _name_cells(

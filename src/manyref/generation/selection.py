@@ -1,6 +1,7 @@
 """After each epoch: decode the dev set, score it, write the report, keep the best checkpoints."""
 
 import errno
+import gc
 import json
 import shutil
 from collections.abc import Callable, Sequence
@@ -94,6 +95,7 @@ class Selection:
                     rows
                 )
         del model
+        gc.collect()  # a network refers to itself, and each epoch would leave one in memory
 
         epochs = [entry for entry in self.summary["epochs"] if entry["epoch"] < epoch] + [record]
         files = [

@@ -132,15 +132,16 @@ class Seq2Seq:
                 ]
                 costs = [len(target) for _, target in batch]
                 budget = 2 * self.hardware.batch_tokens
-                if not self.encoder.packs:  # each target brings its own copy of the source
-                    costs = [
-                        cost + len(source) // 4
-                        for cost, (source, _) in zip(costs, batch, strict=True)
-                    ]
+                if not self.encoder.packs:  # each target is padded, with its own copy of the source
+                    batch.sort(key=lambda pair: -len(pair[1]))
+                    costs = [len(target) + len(source) // 4 for source, target in batch]
                     vocabulary = len(self.network.get_output_embeddings().weight)
                     budget = min(budget, _PLAIN_LOGITS // vocabulary)
                 for part, values in run_batches(
-                    costs, budget, lambda part: self._score(batch[part], states)
+                    costs,
+                    budget,
+                    lambda part: self._score(batch[part], states),
+                    not self.encoder.packs,
                 ):
                     ends = np.cumsum([len(target) for _, target in batch[part]])
                     results.update(zip(batch[part], np.split(values, ends[:-1]), strict=True))

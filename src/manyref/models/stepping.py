@@ -1,9 +1,9 @@
 """Decoding one token at a time. Sequences are paths in a tree, so a prefix is computed once."""
 
-import functools
 import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -90,7 +90,7 @@ class _Packed(Stepper):
         self.model, self._device = model, model.hardware.device
         self._sources = torch.cat(list(sources))[None]
         self._source_spans = spans(list(map(len, sources)))
-        self._positions = _position_table(model, min(1 << steps.bit_length(), model.encoder.limit))
+        self._positions = _position_table(model, steps)
         self._memory: dict[nn.Module, Any] = {}
         self._paths = torch.empty(0, 0, dtype=torch.long)
         self._nodes = 0
@@ -161,13 +161,15 @@ class _Packed(Stepper):
         return torch.cat(parts)[None, :, :, 0]
 
 
-@functools.lru_cache(maxsize=1)
 def _position_table(model: Seq2Seq, length: int) -> Tensor:
     """What the decoder adds at each position, however its architecture works that out."""
     seen: list[Tensor] = []
+
+    def stop(_module: nn.Module, _inputs: Any, table: Tensor) -> None:
+        seen.append(table)
+        raise StopIteration  # the layers need not run
+
     ordinary = model.encoder.tokenizer.encode(["a"])[0][:1]
-    with model.decoder.embed_positions.register_forward_hook(
-        lambda _, __, table: seen.append(table)
-    ):
+    with model.decoder.embed_positions.register_forward_hook(stop), suppress(StopIteration):
         model.decoder(input_ids=model.encoder.tensor([ordinary * length]), use_cache=False)
     return seen[0].reshape(length, -1)

@@ -1,0 +1,96 @@
+"""Every neural path gives the CPU's numbers on another device: a GPU, or else a stand-in for one."""
+
+import json
+import re
+
+import pytest
+import torch
+from pytest import approx
+
+import manyref
+from manyref.models import hardware
+from manyref.models.hub import locate
+from manyref.models.objective import Item, Objective
+from tests import foreign
+
+ROWS = [
+    {
+        "source": f"the source {n}",
+        "references": [f"a cat {n}", "the dog runs far"],
+        "outputs": [f"a dog {n}", "the cat sits here now " * 14, "rain"],
+    }
+    for n in range(2)
+]
+
+
+@pytest.fixture
+def on_both(monkeypatch):
+    """What `work(device)` gives on the CPU, and on the other device."""
+
+    def run(work):
+        expected = work("cpu")
+        if torch.cuda.is_available():
+            return expected, work("cuda")
+        monkeypatch.setattr(hardware, "_DEVICES", re.compile(".*"))
+        monkeypatch.setattr(hardware.Hardware, "resolved", lambda self: self)
+        with foreign.Literals(), foreign.Dispatch():
+            return expected, work(foreign.DEVICE.type)
+
+    return run
+
+
+@pytest.fixture
+def vae(models, tmp_path):
+    def make(kind):
+        Objective(locate(str(models(kind))), "cpu", 2).save(tmp_path)
+        return tmp_path
+
+    return make
+
+
+def test_metrics(on_both, models, judged):
+    metrics = [
+        *(f"{name}:model={models('bert')}" for name in ("self-sbert", "moverscore")),
+        *(f"bertscore:idf=true,model={models(kind)}" for kind in ("roberta", "mpnet")),
+        *(f"bartscore:model={models(kind)}" for kind in ("bart", "t5")),
+        f"learned:model={models('deberta-v2', ('score',))}",
+        *(f"{name}:{judged}" for name in ("accuracy", "diversity", "overall")),
+    ]
+    expected, found = on_both(
+        lambda device: [
+            s.value for s in manyref.compare(ROWS, metrics, device=device).systems[0].values()
+        ]
+    )
+    assert found == approx(expected, abs=1e-4)
+
+
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_decoding(on_both, vae, kind):
+    folder = vae(kind)
+    rules = {"no_repeat_ngram_size": 2, "repetition_penalty": 1.2, "min_length": 3}
+    settings = rules | {"eos_token_id": 2, "decoder_start_token_id": 0}
+    (folder / "generation_config.json").write_text(json.dumps(settings))
+    expected, found = on_both(
+        lambda device: [
+            manyref.generate(folder, ROWS, 2, strategy, max_tokens=4, device=device)
+            for strategy in ("beam", "nucleus", "vae")
+        ]
+    )
+    assert found == expected
+
+
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_the_training_loss(on_both, vae, kind):
+    checkpoint = locate(str(vae(kind)))
+
+    def divergence(device):
+        objective = Objective(checkpoint, device, 2).eval()
+        frame = objective.model.frame
+        loss, divergence = objective(
+            [Item(frame([r["source"]])[0], sorted(frame(r["references"]))) for r in ROWS]
+        )
+        assert loss.isfinite()
+        return divergence.sum().item()
+
+    expected, found = on_both(divergence)
+    assert found == approx(expected, rel=1e-4)

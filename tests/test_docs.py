@@ -1,6 +1,8 @@
-"""Every `sh` and `python` example in the docs runs. Commands in `text` blocks are parsed.
+"""Every example in the docs runs.
 
-Those are the ones that serve until stopped, download a data set, or take hours.
+`sh` and `python` blocks run as written. Commands in `text` blocks download a data set, take hours
+or serve until stopped, so they run on a local mirror, on tiny models and a few rows, or for one
+visit. `.ci/run` runs the README's two `make` commands.
 """
 
 import re
@@ -11,42 +13,87 @@ import sys
 from pathlib import Path
 
 import pytest
-import typer
+from fastapi.testclient import TestClient
 
-from manyref.cli.main import app
+from benchmarks import observations
+from manyref.similarity.bartscore import BartScore
+from manyref.similarity.bertscore import BertScore
+from tests import shared
+from tests.studies import filled_form
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
-def test_examples_and_links(path, cli, write, monkeypatch):
+def test_examples(path, cli, write, small, monkeypatch):
     monkeypatch.setenv("MANYREF_CACHE_MB", "10")  # several pages score the same file
     shutil.copytree(ROOT / "examples", "examples")
-    text = path.read_text(encoding="utf-8")
-    for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", text):
+    for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", path.read_text("utf-8")):
         if language == "python":
             exec(code, {"__name__": __name__})
         for line in code.replace("\\\n", "").splitlines() if language in ("sh", "text") else ():
-            if line.startswith("manyref ") and language == "text":
-                parse(shlex.split(line, comments=True)[1:])
+            if language == "text" and line.startswith(("manyref ", "python -m ")):
+                small(shlex.split(line, comments=True))
             elif line.startswith("manyref ") and "--ray" not in line:
                 cli(*shlex.split(line, comments=True)[1:])
-            elif language == "sh":
-                subprocess.run(
-                    f"PATH={shlex.quote(str(Path(sys.executable).parent))}:$PATH; {line}",
-                    shell=True,
-                    check=True,
-                )
-    for page, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
+            elif language == "sh" or line.startswith("awk "):
+                folder = shlex.quote(str(Path(sys.executable).parent))
+                subprocess.run(f"PATH={folder}:$PATH; {line}", shell=True, check=True)
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links(path):
+    for page, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
         target = path.parent / page if page else path
         assert target.exists(), page
-        headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8")) if anchor else []
+        headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else []
         assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
 
 
-def parse(arguments):
-    command = typer.main.get_command(app)
-    while hasattr(command, "commands"):
-        command = command.commands[arguments.pop(0)]
-    command.make_context("manyref", arguments)
+@pytest.fixture
+def small(cli, models, judged, write, request):
+    def run(words):
+        extra = []
+        if words[1] in ("data", "meta"):
+            extra = ["--data-dir", mirror(request.getfixturevalue("data"))]
+        if words[1] == "meta":
+            write("prompts.txt", "In short\nThe gist\n")
+            extra += ["--limit", 100]
+        if words[1] == "train":
+            extra = ["--model", models("t5"), "--limit", 4, "--dev-limit", 3, "--epochs", 2]
+            extra += ["--max-tokens", 4, "-m", f"overall:{judged}"]
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(BartScore, "english", str(models("t5")))
+            patch.setattr(BertScore, "english", str(models("bert")))
+            patch.setattr("manyref.study.web.run_server", visit)
+            if words[:3] == ["python", "-m", "benchmarks.observations"]:
+                observations.main(*words[3:])
+            else:
+                cli(*words[1:], *extra)
+
+    return run
+
+
+def mirror(data):
+    """The upstream repositories' files, in one folder."""
+    folder = Path("mirror")
+    if not folder.exists():
+        (folder / "data").mkdir(parents=True)
+        for place in (*(data / "bartscore").iterdir(), *(data / "comve").iterdir()):
+            (folder / place.name).symlink_to(place.resolve())
+        for split, name in (("train", "train"), ("dev", "valid")):
+            rows = shared.rows(f"commongen/{split}")[:100]
+            pairs = [(row["source"], text) for row in rows for text in row["references"]]
+            for side, texts in zip(("src", "trg"), zip(*pairs, strict=True), strict=True):
+                (folder / f"data/{name}_{side}.txt").write_text("\n".join(texts), "utf-8")
+    return folder
+
+
+def visit(app, *_):
+    """Open the first page. In a study, go on to rate everything."""
+    with TestClient(app, "http://127.0.0.1") as client:
+        if "consent" in client.get("/").raise_for_status().text:
+            page = client.post("/consent", data={"agree": "yes"}).text
+            while "rating-1" in (form := filled_form(page)):
+                page = client.post("/rate", data=form).raise_for_status().text

@@ -235,3 +235,8 @@ def test_parquet_categories_and_times(write):
     frame.cast({"system": pl.Categorical, "at": pl.Datetime("ns")}).write_parquet("a.parquet")
     first = manyref.read("a.parquet")[0]
     assert (first.system, first.columns) == ("x", {"at": "1970-01-01 00:00:00.000000001"})
+
+
+def test_numbered_columns_come_in_the_order_of_their_numbers(write):
+    (example,) = manyref.read(write("a.csv", "ref10,output,ref2,Ref 1\nc,x,b,a\n"))
+    assert example.references == ("a", "b", "c")

@@ -108,6 +108,25 @@ def test_an_epochs_checkpoint_leaves_memory(train, models, monkeypatch, kind):
     assert [network() for network in loaded] == [None, None]
 
 
+def test_running_out_of_memory_splits_the_step_and_keeps_its_result(train, models, monkeypatch):
+    settings = {"model": str(models("t5", dropout_rate=0.0)), "epochs": 2, "batch_size": 6}
+    whole, forward, room = train("whole", **settings), Objective.forward, 2
+
+    def cramped(self, items):
+        if sum(len(item.targets) for item in items) > room:
+            raise torch.OutOfMemoryError
+        return forward(self, items)
+
+    monkeypatch.setattr(Objective, "forward", cramped)
+    split = train("split", **settings)
+    assert [e["loss"] for e in split["epochs"]] == approx(
+        [e["loss"] for e in whole["epochs"]], rel=1e-3
+    )
+    room = 0
+    with pytest.raises(MemoryError, match="smaller model"):
+        train("none", **settings)
+
+
 def test_a_second_precision_and_settings_that_transformers_will_not_save(train, models):
     folder = shutil.copytree(models("t5"), Path("model"))
     settings = json.loads((folder / "generation_config.json").read_text())

@@ -23,7 +23,7 @@ from manyref.cli import (
     study,
 )
 from manyref.runtime import progress
-from manyref.runtime.errors import InputError
+from manyref.runtime.errors import InputError, is_out_of_memory
 from manyref.runtime.version import VERSION
 
 app = typer.Typer(
@@ -80,8 +80,10 @@ def main(arguments: list[str] | None = None) -> None:
     except BrokenPipeError:
         _drop_output()
         sys.exit(1)
-    except MemoryError as error:
-        console.print_notes([f"out of memory. {error}"], "error")
+    except (MemoryError, RuntimeError) as error:
+        if isinstance(error, RuntimeError) and not is_out_of_memory(error):
+            raise
+        console.print_notes([f"out of memory. {error}".partition("\n")[0]], "error")
         sys.exit(1)
     except OSError as error:
         place = f"{error.filename}: " if error.filename else ""

@@ -91,4 +91,7 @@ def _find(header: Sequence[str], role: str, names: Sequence[str]) -> tuple[str, 
         rivals = " and ".join(repr(found[name][0]) for name in present)
         flag = role.removesuffix("s")
         raise InputError(f"{rivals} could each be the {role}. Name one with --{flag}-column.")
-    return tuple(found[present[0]][: None if role in _LISTS else 1])
+    if role not in _LISTS:
+        return (found[present[0]][0],)
+    # ref1 is the first reference wherever its column stands, which --pair and --stage rely on.
+    return tuple(sorted(found[present[0]], key=lambda column: int(re.sub(r"\D", "", column) or 0)))

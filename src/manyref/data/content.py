@@ -5,6 +5,7 @@ import gzip
 import io
 import re
 import sys
+import unicodedata
 import zlib
 from collections.abc import Iterator
 from contextlib import nullcontext
@@ -116,5 +117,6 @@ def read_text(path: StrPath) -> str:
 
 
 def read_lines(path: StrPath) -> list[str]:
-    """The lines of a text file that are not blank."""
-    return [line.strip() for line in Content(path).lines() if not is_blank(line)]
+    """The lines of a text file that are not blank, composed as examples are."""
+    lines = (line.strip() for line in Content(path).lines() if not is_blank(line))
+    return [unicodedata.normalize("NFC", line) for line in lines]

@@ -11,7 +11,7 @@ from manyref.data.example import Example
 from manyref.data.formats import Records, load
 from manyref.data.joins import Position, SideFile, filled_length
 from manyref.data.rows import examples_of
-from manyref.data.systems import merge
+from manyref.data.systems import merge, one_per_source
 from manyref.runtime.errors import InputError, plural
 from manyref.runtime.files import StrPath
 
@@ -47,7 +47,7 @@ def read_sources(
 ) -> list[Example]:
     """Read examples to train on or to decode, one a source. Plain lines are sources."""
     rows = read_rows(file, references, columns=columns, role="source")
-    return merge(replace(row, system="system", outputs=()) for row in rows)
+    return one_per_source(rows)
 
 
 def read_rows(

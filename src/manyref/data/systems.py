@@ -53,6 +53,11 @@ def merge(examples: Iterable[Example]) -> list[Example]:
     return merged
 
 
+def one_per_source(examples: Iterable[Example], system: str = "system") -> list[Example]:
+    """Examples to train on or to decode: without outputs, whatever systems they came from."""
+    return merge(replace(example, system=system, outputs=()) for example in examples)
+
+
 def _merged(rows: list[Example]) -> Example:
     sourced = [row for row in rows if row.source is not None]
     for row in sourced:

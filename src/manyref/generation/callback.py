@@ -9,7 +9,7 @@ from typing import Any
 from transformers import TrainerCallback
 
 from manyref.data.arguments import from_rows
-from manyref.data.systems import merge, require
+from manyref.data.systems import one_per_source, require
 from manyref.generation.selection import Selection, check_unused
 from manyref.models.loading import save_network
 from manyref.runtime.errors import InputError
@@ -25,7 +25,7 @@ class SelectionCallback(TrainerCallback):
     def __init__(
         self, dev: Any, out: StrPath, metrics: Sequence[str] | None = None, **settings: Any
     ) -> None:
-        examples = merge(from_rows(dev))
+        examples = one_per_source(from_rows(dev))
         require(examples, "source", "generating")
         self.selection = Selection(Path(out), examples, metrics, **settings)
 

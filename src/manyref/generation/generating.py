@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from manyref.data.arguments import from_rows
 from manyref.data.example import Example
-from manyref.data.systems import merge, require
+from manyref.data.systems import one_per_source, require
 from manyref.models.hardware import Hardware
 from manyref.models.hub import Checkpoint, locate
 from manyref.models.strategy import Strategy, StrategyName
@@ -49,7 +49,7 @@ def generate(
     )
     if isinstance(examples, list | tuple) and all(isinstance(item, str) for item in examples):
         examples = [Example(source=text, id=str(n)) for n, text in enumerate(examples)]
-    examples = merge(replace(e, system=system or strategy, outputs=()) for e in from_rows(examples))
+    examples = one_per_source(from_rows(examples), system or strategy)
     require(examples, "source", "generating")
     checkpoint = locate(str(model))
 

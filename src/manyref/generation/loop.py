@@ -11,6 +11,7 @@ from pathlib import Path
 import torch
 from accelerate import Accelerator, InitProcessGroupKwargs
 from accelerate.state import AcceleratorState
+from torch import Tensor
 
 from manyref.data.example import Example
 from manyref.generation.recipe import BETAS, Recipe
@@ -19,7 +20,7 @@ from manyref.models.hub import Checkpoint
 from manyref.models.objective import Item, Objective
 from manyref.models.seq2seq import Ids
 from manyref.runtime import progress
-from manyref.runtime.errors import InputError, plural
+from manyref.runtime.errors import InputError, is_out_of_memory, plural
 from manyref.runtime.files import atomic
 
 _LATENT_RATE = 1e-3  # the least learning rate of the layers that start from nothing
@@ -80,6 +81,7 @@ class Loop:
         )
         self._module, self._optimiser = accelerator.prepare(objective, self._adam)
         self.step = 0
+        self._pieces = 1  # passes a step
         self._sums = torch.zeros(4, dtype=torch.float64)  # this epoch's loss, tokens, KL and pairs
 
     def _batches(self, epoch: int) -> Iterator[list[Item]]:
@@ -124,33 +126,50 @@ class Loop:
 
     def _update(self, batch: list[Item]) -> None:
         accelerator, recipe = self.accelerator, self.recipe
-        rank, processes = accelerator.process_index, accelerator.num_processes
-        torch.manual_seed(random.Random(f"{recipe.seed} {self.step} {rank}").getrandbits(63))
-        mine = batch[rank::processes]
-        loss, divergence = (bool(mine) * part for part in self._module(mine or batch[:1]))
-        # Free bits: a dimension's mean KL costs nothing below the threshold.
-        charged = divergence.mean(0).clamp(min=recipe.free_bits).sum() * len(divergence)
         tokens = sum(len(target) for item in batch for target in item.targets)
-        totals = accelerator.reduce(
-            torch.stack([loss, divergence.sum()]).detach().float(), "sum"
-        ).tolist()
+        pairs = sum(len(item.targets) for item in batch)
+        while (sums := self._gradients(batch, tokens)) is None:
+            if accelerator.num_processes > 1 or self._pieces >= pairs:
+                raise MemoryError("Lower --batch-size, or use --precision bf16 or a smaller model.")
+            self._optimiser.zero_grad()
+            self._pieces *= 2
+            progress.log.warning("Out of memory: each step now takes %d passes.", self._pieces)
+        totals = accelerator.reduce(sums, "sum").tolist()
         if not math.isfinite(sum(totals)):
             raise InputError(
                 f"the loss is not finite at step {self.step + 1}. The checkpoints so far are kept. "
                 "Start a new run with a lower --learning-rate, or with --precision fp32."
             )
-        accelerator.backward(
-            (loss + recipe.kl_weight(self.step, self.ends[-1]) * charged) * processes / tokens
-        )
         accelerator.clip_grad_norm_(self.objective.parameters(), 1.0)
         for group in self._adam.param_groups:
             group["lr"] = group["peak"] * recipe.rate_factor(self.step, self.ends[-1])
         self._optimiser.step()
         self._optimiser.zero_grad()
-        self._sums += torch.tensor(
-            [totals[0], tokens, totals[1], sum(len(item.targets) for item in batch)]
-        )
+        self._sums += torch.tensor([totals[0], tokens, totals[1], pairs])
         self.step += 1
+
+    def _gradients(self, batch: list[Item], tokens: int) -> Tensor | None:
+        """Add this process's gradients, and give its summed loss and KL. None if memory runs out."""
+        accelerator, recipe = self.accelerator, self.recipe
+        rank, processes = accelerator.process_index, accelerator.num_processes
+        torch.manual_seed(random.Random(f"{recipe.seed} {self.step} {rank}").getrandbits(63))
+        mine, sums = batch[rank::processes], []
+        if self._pieces > len(mine):
+            mine = [Item(item.source, [target]) for item in mine for target in item.targets]
+        try:
+            for piece in range(max(1, min(self._pieces, len(mine)))):
+                items = mine[piece :: self._pieces] or batch[:1]  # an idle process must take part
+                loss, divergence = (bool(mine) * part for part in self._module(items))
+                # Free bits: a dimension's mean KL costs nothing below the threshold.
+                charged = divergence.mean(0).clamp(min=recipe.free_bits).sum() * len(divergence)
+                weight = recipe.kl_weight(self.step, self.ends[-1])
+                accelerator.backward((loss + weight * charged) * processes / tokens)
+                sums.append(torch.stack([loss, divergence.sum()]).detach().float())
+        except RuntimeError as error:
+            if not is_out_of_memory(error):
+                raise
+            return None
+        return torch.stack(sums).sum(0)
 
     def save(self, path: Path) -> None:
         """Write all that resuming needs, over the last such file, whole or not at all."""

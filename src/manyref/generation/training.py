@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from manyref.data.arguments import from_rows
 from manyref.data.example import Example
-from manyref.data.systems import merge, require
+from manyref.data.systems import one_per_source, require
 from manyref.generation.recipe import PRESETS, Recipe
 from manyref.models.hardware import Hardware
 from manyref.models.hub import locate
@@ -44,10 +44,7 @@ def train(
         raise InputError(f"unknown preset {preset!r}. There is: {', '.join(PRESETS)}.")
     given = {key: value for key, value in settings.items() if value is not None}
     recipe = Recipe(**PRESETS.get(preset or "", {}) | given)  # type: ignore[arg-type]
-    examples, dev = (
-        merge(replace(e, system="", outputs=()) for e in from_rows(rows))
-        for rows in (examples, dev)
-    )
+    examples, dev = one_per_source(from_rows(examples)), one_per_source(from_rows(dev))
     require(examples, "source", "training")
     require(examples, "references", "training")
     require(dev, "source", "generating")

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
 
-from manyref.runtime.errors import InputError
+from manyref.runtime.errors import InputError, is_out_of_memory
 
 if TYPE_CHECKING:
     import torch
@@ -61,8 +61,6 @@ def run_batches(
     A batch is padded to its longest item: for the whole pass with `padded`, or else only while it
     is embedded, which allows more.
     """
-    import torch
-
     start = 0
     while start < len(costs):
         stop, spent, longest = start + 1, costs[start], costs[start]
@@ -75,9 +73,7 @@ def run_batches(
         try:
             result = work(slice(start, stop))
         except RuntimeError as error:
-            if not isinstance(error, torch.OutOfMemoryError) and not re.search(
-                "out of memory|can't allocate memory", str(error)
-            ):
+            if not is_out_of_memory(error):
                 raise
             if stop == start + 1:
                 raise MemoryError("one text does not fit on the device.") from None

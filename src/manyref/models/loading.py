@@ -1,22 +1,25 @@
-"""Loading a network and its tokeniser through transformers, quietly and safely."""
+"""Loading and saving a network and its tokeniser through transformers, quietly and safely."""
 
 import functools
 import pickle
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import torch
 import transformers
 from safetensors import SafetensorError
-from torch import nn
+from safetensors.torch import load_file
+from torch import Tensor, nn
 from transformers.utils import logging
 
 from manyref.models.hardware import Hardware
 from manyref.models.hub import Checkpoint
 from manyref.models.packing import ATTENTION, PACKABLE
 from manyref.models.tokenizer import Tokenizer
-from manyref.runtime.errors import InputError
+from manyref.runtime.errors import InputError, is_out_of_memory
 
 _USUAL_LIMIT = 512
 
@@ -34,7 +37,7 @@ def quietly(name: str, reading: bool = True) -> Iterator[None]:
     except (OSError, ValueError, RuntimeError, SafetensorError, pickle.UnpicklingError) as error:
         if not reading:
             raise
-        if "out of memory" in str(error):
+        if isinstance(error, RuntimeError) and is_out_of_memory(error):
             raise MemoryError(f"{name} does not fit on the device.") from None
         reason = "it runs code of its own" if "trust_remote_code" in str(error) else str(error)
         raise InputError(f"cannot load {name}: {reason.strip().splitlines()[0]}") from error
@@ -76,6 +79,32 @@ def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settin
                 "Choose a model of the right kind."
             )
         return network.to(hardware.device).eval()
+
+
+def load_state(network: Any, path: Path) -> None:
+    """Load fine-tuned weights. Only tensors are read, so no code in the file can run."""
+    with quietly(str(path)):
+        if path.suffix == ".safetensors":
+            state = load_file(path)
+        else:
+            try:
+                state = torch.load(
+                    path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path)
+                )
+            except (pickle.UnpicklingError, EOFError, KeyError, IndexError) as error:
+                raise InputError(
+                    f"{path} holds more than plain tensors. Save a state_dict() alone."
+                ) from error
+        if not isinstance(state, dict) or not all(
+            isinstance(value, Tensor) for value in state.values()
+        ):
+            raise InputError(f"{path} is not a state dict. Save the model's state_dict() alone.")
+        state = {key.removeprefix("module."): value for key, value in state.items()}
+        network.load_state_dict(state, strict=False)
+    own = dict(network.named_parameters(remove_duplicate=False))
+    loaded = {id(own[key]) for key in own.keys() & state.keys()}  # tied weights need one name
+    if missing := [key for key, weight in own.items() if id(weight) not in loaded]:
+        raise InputError(f"{path} lacks {missing[0]}. Give the model that it was fine-tuned from.")
 
 
 def save_network(network: Any, tokenizer: Any, folder: Path) -> None:

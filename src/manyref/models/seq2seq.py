@@ -1,8 +1,6 @@
 """The log-probability of each token of a target, given a source."""
 
 import functools
-import pickle
-import zipfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,15 +8,15 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from manyref.models.encoder import Encoder
 from manyref.models.hardware import Hardware, run_batches
+from manyref.models.head import Head
 from manyref.models.hub import Checkpoint
 from manyref.models.latent import Latent, enable_shift, load_latent, shifted
-from manyref.models.linear import PackedLinear, prepack
-from manyref.models.loading import load_network, load_tokenizer, quietly
+from manyref.models.linear import prepack
+from manyref.models.loading import load_network, load_state, load_tokenizer
 from manyref.models.packing import PACKABLE, enable_packing, packed
 from manyref.models.prefixes import pack_prefixes
 from manyref.runtime import progress
@@ -27,37 +25,6 @@ from manyref.runtime.errors import InputError, plural
 Ids = tuple[int, ...]
 _REMEMBERED_CELLS = 1 << 26  # of encoder states kept for a later call: 256 MB
 _PLAIN_LOGITS = 1 << 25  # at a time, where the network's own head makes them
-
-
-class Head:
-    """The output layer, in slabs of the vocabulary, so that all the logits never exist at once."""
-
-    def __init__(self, network: Any) -> None:
-        layer = network.get_output_embeddings()
-        self._weight: Tensor = layer.weight.detach()
-        biases = (layer.bias, getattr(network, "final_logits_bias", None))
-        self._bias = self._weight.new_zeros(len(self._weight))
-        for bias in (bias for bias in biases if bias is not None):
-            self._bias += bias.detach().flatten()
-        width = 1024 if self._weight.device.type == "cpu" else 8192
-        slabs = zip(self._weight.split(width), self._bias.split(width), strict=True)
-        self._slabs = [PackedLinear(weight, bias) for weight, bias in slabs]
-
-    def log_probs(self, states: Tensor, positions: Tensor, tokens: Tensor) -> Tensor:
-        """The log-probability of `tokens[k]` after `states[positions[k]]`."""
-        totals = torch.stack([_log_sum_exp(slab(states)) for slab in self._slabs]).logsumexp(0)
-        chosen = (states[positions].float() * self._weight[tokens].float()).sum(1)
-        log_probs: Tensor = chosen + self._bias[tokens] - totals[positions]
-        return log_probs
-
-    def logits(self, states: Tensor) -> Tensor:
-        """Every logit, for a few states."""
-        return torch.cat([slab(states) for slab in self._slabs], dim=1).float()
-
-
-def _log_sum_exp(logits: Tensor) -> Tensor:
-    top = logits.amax(1, keepdim=True)
-    return logits.sub_(top).exp_().sum(1, dtype=torch.float32).log_() + top[:, 0]
 
 
 class Seq2Seq:
@@ -243,33 +210,7 @@ def load_seq2seq(
     """Load a network for inference, once a process. `state` is a state dict's path and digest."""
     network = load_network(checkpoint, "AutoModelForSeq2SeqLM", hardware)
     if state:
-        _load_state(network, state[0])
+        load_state(network, state[0])
     model = Seq2Seq(network, checkpoint, hardware, load_latent(checkpoint, hardware.device))
     prepack(network, keep=network.get_output_embeddings() if model.encoder.packs else None)
     return model
-
-
-def _load_state(network: Any, path: Path) -> None:
-    """Load fine-tuned weights. Only tensors are read, so no code in the file can run."""
-    with quietly(str(path)):
-        if path.suffix == ".safetensors":
-            state = load_file(path)
-        else:
-            try:
-                state = torch.load(
-                    path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path)
-                )
-            except (pickle.UnpicklingError, EOFError, KeyError, IndexError) as error:
-                raise InputError(
-                    f"{path} holds more than plain tensors. Save a state_dict() alone."
-                ) from error
-        if not isinstance(state, dict) or not all(
-            isinstance(value, Tensor) for value in state.values()
-        ):
-            raise InputError(f"{path} is not a state dict. Save the model's state_dict() alone.")
-        state = {key.removeprefix("module."): value for key, value in state.items()}
-        network.load_state_dict(state, strict=False)
-    own = dict(network.named_parameters(remove_duplicate=False))
-    loaded = {id(own[key]) for key in own.keys() & state.keys()}  # tied weights need one name
-    if missing := [key for key, weight in own.items() if id(weight) not in loaded]:
-        raise InputError(f"{path} lacks {missing[0]}. Give the model that it was fine-tuned from.")

@@ -9,6 +9,14 @@ class InputError(ValueError):
     """Bad input. The message names the place, the fault and the remedy."""
 
 
+def is_out_of_memory(error: RuntimeError) -> bool:
+    """Whether torch ran out of memory, on any device."""
+    spelled = f"{type(error).__name__} {error}"
+    return any(
+        sign in spelled for sign in ("OutOfMemory", "out of memory", "can't allocate memory")
+    )
+
+
 def suggest(typed: str, known: Iterable[str]) -> str:
     """Return " Did you mean 'x'?" for the known name nearest to `typed`, or ""."""
     names = {name.lower(): name for name in known}

@@ -11,7 +11,7 @@ from manyref.data.systems import merge
 from manyref.metrics.chunk import Chunk, Group
 from manyref.metrics.engine import chunks, prepare, rows_of
 from manyref.metrics.judge import Judge
-from manyref.metrics.names import Parser, with_option
+from manyref.metrics.names import Parser, with_options
 from manyref.metrics.overall import MAX_CAP, Overall
 from manyref.metrics.planner import Grid, Planner
 from manyref.metrics.recommended import soundness
@@ -42,10 +42,9 @@ def rerank(
     if k < 1:
         raise InputError(f"-k is the number of outputs to keep, so it cannot be {k}.")
     examples = merge(from_rows(examples))
-    name = f"overall:weight={weight},nli=none" + (f",encoder={encoder}" if encoder else "")
-    metric = Parser().metric(
-        with_option(name, "quality", "free" if quality == "consensus" else quality)
-    )
+    options = {"weight": str(weight), "quality": "free" if quality == "consensus" else quality}
+    options |= {"encoder": str(encoder)} if encoder else {}
+    metric = Parser().metric(with_options("overall:nli=none", options))
     if not isinstance(metric, Overall) or "references" in metric.needs:
         raise InputError(
             f"reranking sees no references, and {quality} needs them. Add against=source."

@@ -1,11 +1,14 @@
 """Every neural path gives the CPU's numbers on another device: a GPU, or else a stand-in for one."""
 
+import functools
 import json
 import re
+import shutil
 
 import pytest
 import torch
 from pytest import approx
+from safetensors.torch import load_file, save_file
 
 import manyref
 from manyref.models import hardware
@@ -94,3 +97,18 @@ def test_the_training_loss(on_both, vae, kind):
 
     expected, found = on_both(divergence)
     assert found == approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("side", ["encoder", "decoder"])
+def test_an_overflow_in_half_precision_is_refused(models, tmp_path, side):
+    folder = shutil.copytree(models("bart"), tmp_path / "model")
+    weights = load_file(folder / "model.safetensors")
+    weights[f"model.{side}.layers.0.fc2.bias"][0] = 1e6
+    save_file(weights, folder / "model.safetensors", {"format": "pt"})
+    for work in (
+        functools.partial(manyref.compare, ROWS, f"bartscore:model={folder}"),
+        functools.partial(manyref.generate, folder, ROWS, max_tokens=3),
+    ):
+        work(precision="fp32")
+        with pytest.raises(ValueError, match="not finite in fp16"):
+            work(precision="fp16")

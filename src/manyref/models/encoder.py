@@ -68,7 +68,7 @@ class Encoder:
         """Yield batches of indices, longest sequences first, with the result of `work` on each."""
         order = sorted(range(len(sequences)), key=lambda n: -len(sequences[n]))
         lengths = [len(sequences[n]) for n in order]
-        run = torch.inference_mode()(lambda part: work(order[part]))
+        run = torch.inference_mode()(lambda part: self.hardware.finite(work(order[part])))
         with progress.task(label, sum(lengths) if label else 0) as advance:
             for part, result in run_batches(
                 lengths, self.hardware.batch_tokens, run, not self.packs

@@ -47,6 +47,17 @@ class Hardware:
         dtype: torch.dtype = getattr(torch, _PRECISIONS[self.precision])
         return dtype
 
+    def finite(self, values: "torch.Tensor") -> "torch.Tensor":
+        """A network's results, refused if they overflowed: a NaN would pass for an absent value."""
+        import torch
+
+        if not values.sum(dtype=torch.float32).isfinite():
+            remedy = (
+                "Use --precision bf16 or fp32" if self.precision == "fp16" else "Check its weights"
+            )
+            raise InputError(f"the model's values are not finite in {self.precision}. {remedy}.")
+        return values
+
     @property
     def batch_tokens(self) -> int:
         """Tokens a pass: few enough for a CPU's caches, or enough to fill a GPU."""

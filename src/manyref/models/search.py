@@ -22,6 +22,7 @@ def _scores(
     size = stepper.model.hardware.batch_tokens // 8
     for part in (slice(start, start + size) for start in range(0, len(states), size)):
         scores = stepper.logits(states[part])
+        stepper.model.hardware.finite(scores[:, rules.start])
         scores = torch.log_softmax(scores, 1, out=scores) if log else scores
         yield part, rules.apply(scores, history[part], owners[part])
 

@@ -151,7 +151,7 @@ class Seq2Seq:
             else:
                 logits = self.plain_logits(encoded, owners, targets)
                 values = -nn.functional.cross_entropy(logits, tokens, reduction="none")
-        return values.float().cpu().numpy()
+        return self.hardware.finite(values).float().cpu().numpy()
 
     def decode(
         self,

@@ -62,7 +62,11 @@ def measure(
     """
     prepare(metrics, run)
     count = len(run.systems[0])
-    cut = common_size and any(metric.grows_with_outputs for metric in metrics)
+    cut = (
+        common_size
+        and len(run.systems) > 1
+        and any(metric.grows_with_outputs for metric in metrics)
+    )
 
     cached = run.cache and cache.capacity() > 0
 

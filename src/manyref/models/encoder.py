@@ -51,16 +51,14 @@ class Encoder:
 
     def forward(self, sequences: Sequence[Sequence[int]]) -> Tensor:
         """The states of one batch's real tokens, end to end: (tokens, width)."""
-        states: Tensor = self.call(self.stack, sequences).last_hidden_state
+        output = self.call(self.stack, sequences)
+        self._output_class = type(output)
+        states: Tensor = output.last_hidden_state
         return states[0] if self.packs else states[self.mask(sequences).bool()]
 
     def as_output(self, states: Tensor) -> Any:
-        """Padded states in the class that the stack gives them in, which its decoder expects."""
+        """States from `forward`, padded, in the stack's own class, which its decoder expects."""
         return self._output_class(last_hidden_state=states)
-
-    @functools.cached_property
-    def _output_class(self) -> Any:
-        return type(self.call(self.stack, self.tokenizer.encode(["a"])))
 
     def batches(
         self, sequences: Sequence[Sequence[int]], work: Any, label: str

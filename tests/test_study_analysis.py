@@ -191,6 +191,8 @@ def test_random_ratings_decide_nothing(study, tmp_path, judged):
         analysis = analyse(tmp_path / str(seed))
         assert (analysis["holds"], analysis["boundary"]) == (False, None)
         assert abs(analysis["agreement"]["overall"]["alpha"]) < 0.1
+    simulate(study, tmp_path / "again", seed=seed)
+    assert analyse(tmp_path / "again") == analysis
     assert fit(tmp_path / "0", f"overall:{judged}")["weight"] is None
     with pytest.raises(ValueError, match="holds no weight"):
         value(f"overall:fit={tmp_path / '0'}", "a", "a")

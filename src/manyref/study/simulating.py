@@ -59,7 +59,8 @@ def simulate(
     target.mkdir(parents=True)
     for name in ("study.json", "study.toml", "groups.jsonl"):
         shutil.copy(source / name, target)
-    store, rng = Store(target, read_wording(target)), np.random.default_rng(settings.get("seed", 0))
+    seed = settings.get("seed", 0)
+    store, rng = Store(target, read_wording(target), seed), np.random.default_rng(seed)
     store.open_groups(groups, simulated=True)
     while (rater := store.rater(store.enrol()) or 0) and store.task(rater):
         level, spread = rng.normal(0, 0.3), rng.uniform(0.2, 0.5)

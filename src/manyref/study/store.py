@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import random
 import secrets
 import sqlite3
 import time
@@ -14,6 +15,7 @@ from manyref.study.groups import OptionGroup
 from manyref.study.wording import Wording
 
 VERSION = 1
+_PRIME = 2**31 - 1  # for a random order of rows, since SQLite's own takes no seed
 _SCHEMA = f"""
 BEGIN;
 CREATE TABLE facts (name TEXT PRIMARY KEY);
@@ -70,7 +72,9 @@ class Rating(NamedTuple):
 class Store:
     """Raters, their tasks and their answers. One thread uses it at a time."""
 
-    def __init__(self, folder: Path, wording: Wording) -> None:
+    def __init__(self, folder: Path, wording: Wording, seed: int | None = None) -> None:
+        """With a `seed`, tasks are assigned the same way every time."""
+        self._rng = random.Random(seed)
         self.wording, path = wording, folder / "ratings.sqlite"
         path.touch(mode=0o600)
         self._db = sqlite3.connect(path, timeout=10, check_same_thread=False)
@@ -186,12 +190,15 @@ class Store:
             f"SELECT id, {_TAKEN} AS taken FROM groups WHERE open AND taken < :target "
             "AND id NOT IN (SELECT group_id FROM tasks WHERE rater = :rater AND group_id NOTNULL) "
             "ORDER BY taken, example IN (SELECT example FROM tasks JOIN groups ON groups.id = group_id "
-            "WHERE rater = :rater), random() LIMIT 1",
+            "WHERE rater = :rater), (groups.rowid * :salt + :shift) % :prime LIMIT 1",
             {
                 "now": time.time(),
                 "failures": wording.max_failed_checks,
                 "target": wording.raters_per_group,
                 "rater": rater,
+                "prime": _PRIME,
+                "salt": self._rng.randrange(1, _PRIME),
+                "shift": self._rng.randrange(_PRIME),
             },
         ).fetchone()
         if found:
@@ -200,7 +207,7 @@ class Store:
             with self._db as db:
                 db.execute(
                     "INSERT INTO tasks (rater, group_id, seed, checked, lease) VALUES (?, ?, ?, ?, ?)",
-                    (rater, group, secrets.randbits(62), checked, self._lease_end()),
+                    (rater, group, self._rng.getrandbits(62), checked, self._lease_end()),
                 )
         return bool(found)
 

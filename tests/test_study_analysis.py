@@ -141,7 +141,7 @@ def test_alpha_equals_nltks():
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):
-    return make_study(tmp_path_factory.mktemp("study") / "real", 120)
+    return make_study(tmp_path_factory.mktemp("study") / "real", 120, groups_per_rater=20)
 
 
 def test_report_recovers_a_known_boundary(cli, study, write, page):
@@ -185,14 +185,14 @@ def test_fit_recovers_a_known_weight(cli, study, write, weight):
     )
 
 
-def test_random_ratings_decide_nothing(study, tmp_path, judged):
+def test_random_ratings_decide_nothing(study, tmp_path):
     for seed in range(3):
         simulate(study, tmp_path / str(seed), seed=seed)
         analysis = analyse(tmp_path / str(seed))
         assert (analysis["holds"], analysis["boundary"]) == (False, None)
         assert abs(analysis["agreement"]["overall"]["alpha"]) < 0.1
+        assert fit(tmp_path / str(seed), f"overall:encoder={MINI},nli=none")["weight"] is None
     simulate(study, tmp_path / "again", seed=seed)
     assert analyse(tmp_path / "again") == analysis
-    assert fit(tmp_path / "0", f"overall:{judged}")["weight"] is None
     with pytest.raises(ValueError, match="holds no weight"):
         value(f"overall:fit={tmp_path / '0'}", "a", "a")

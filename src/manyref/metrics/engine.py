@@ -20,9 +20,7 @@ from manyref.similarity.base import Run
 
 _CHUNK = 200_000  # characters, or their worth in pairs
 _PAIRS_A_CHARACTER = 4
-_SAVES = (
-    10  # the cache is written after each chunk, so a run has so many, unless they would be small
-)
+_SAVES = 10  # the fewest chunks of a cached run, which saves after each, unless they would be small
 _SMALL_CHUNK = 20_000
 
 

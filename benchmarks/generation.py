@@ -2,6 +2,7 @@
 
 import functools
 import tempfile
+from pathlib import Path
 
 import ctranslate2
 import torch
@@ -53,7 +54,7 @@ def training(examples, tokenizer, folder):
     print(f"  the epoch's mean loss: {figures['loss']:.2f} against {result.training_loss:.2f}")
     ratio = peer_time / our_time
     figures = f"{ratio:7.1f}x (target 2x): {our_time:.1f} s against {peer_time:.1f} s"
-    loop.objective.save(f"{folder}/tuned")
+    loop.objective.save(Path(folder, "tuned"))
     return report("a training epoch / Seq2SeqTrainer", figures, ratio >= 2)
 
 

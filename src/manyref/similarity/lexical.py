@@ -40,5 +40,5 @@ def stem_ids(words: list[str], shortest: int = 0) -> tuple[Ints, dict[str, int]]
 
 def ratio(top: Ints | Floats, bottom: Ints | Floats) -> Floats:
     """`top / bottom`, and 0 where there is nothing to divide by."""
-    result: Floats = np.divide(top, bottom, out=np.zeros(np.shape(top)), where=bottom != 0)
+    result: Floats = top / np.where(bottom, bottom, np.inf)
     return result

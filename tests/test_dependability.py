@@ -139,7 +139,7 @@ for ray in ("local", None):
     assert done.returncode == 0, done.stderr
     sharded, single = (
         json.loads(line, parse_float=lambda x: approx(float(x), abs=1e-6) if n else float(x))
-        for n, line in enumerate(done.stdout.splitlines()[-2:])
+        for n, line in enumerate(done.stdout.splitlines())
     )
     assert sharded == single
     assert Path("killed").exists()

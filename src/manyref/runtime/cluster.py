@@ -1,5 +1,6 @@
 """Jobs as Ray tasks. A worker process keeps its model loaded from one task to the next."""
 
+import importlib
 import logging
 import os
 from collections.abc import Callable
@@ -56,6 +57,7 @@ def _connect(address: str) -> Any:
 
     if ray.is_initialized():
         return ray
+    _keep_off_standard_output()
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     if address != "local":
         try:
@@ -82,3 +84,12 @@ def _connect(address: str) -> Any:
             **quiet,
         )
     return ray
+
+
+def _keep_off_standard_output() -> None:
+    """Whatever its settings, Ray prints a worker's death where the results go."""
+    worker: Any = importlib.import_module("ray._private.worker")
+    if show := getattr(worker, "print_to_stdstream", None):
+        worker.print_to_stdstream = lambda data, *rest, **named: show(
+            data | {"is_err": True}, *rest, **named
+        )

@@ -17,8 +17,8 @@ _OUTPUT, _REFERENCE = np.array([0]), np.array([1])
 def score_lone_pair(metrics: object, run: Run) -> Scores | None:
     """The scores, if the run is one pair and each metric is a model-free similarity. Else None."""
     names = [metrics] if isinstance(metrics, str) else metrics
-    (example, *others) = run.systems[0]
-    if others or run.ray or not names or not isinstance(names, list | tuple):
+    example = run.systems[0][0]
+    if len(run.systems[0]) > 1 or run.ray or not names or not isinstance(names, list | tuple):
         return None
     if len(example.outputs) != 1 or len(example.references) != 1 or is_blank(example.outputs[0]):
         return None

@@ -93,7 +93,7 @@ class BartScore(Neural):
             raise InputError(f"{self.model} has no language tags. Drop tag and source_tag.")
         if self.weights == "idf":
             before, after = frames(self.tokenizer, self.tag, self.tag)[1]
-            framed = (before + ids + after for ids in self._encode(run.documents, target=True))
+            framed = (before + ids + after for ids in self.tokenize(run.documents, target=True))
             self._rarity = inverse_document_frequency(framed, size)
 
     def settings(self) -> dict[str, Any]:
@@ -146,10 +146,6 @@ class BartScore(Neural):
 
         return load_seq2seq(self.checkpoint, self.hardware.resolved(), self._state)
 
-    def _encode(self, texts: Sequence[str], target: bool) -> list[list[int]]:
-        tokenizer = self.tokenizer.targets if target else self.tokenizer
-        return tokenizer.encode(texts, self.unknown == "keep")
-
     def _scored(self, pairs: list[tuple[str, str]], texts: Texts) -> list[Scored]:
         """Score each target. In a long text, each token takes its best window of the given one."""
         network = self._network
@@ -167,7 +163,7 @@ class BartScore(Neural):
             room = network.encoder.limit - len(before) - len(after)
             split = (
                 split_windows(ids, room, self.long)
-                for ids in self._encode(distinct, target=bool(side))
+                for ids in self.tokenize(distinct, target=bool(side))
             )
             return {
                 t: [(*before, *w, *after) for w in parts]

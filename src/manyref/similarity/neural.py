@@ -46,9 +46,10 @@ class Neural(Similarity):
 
         return load_tokenizer(self.checkpoint)
 
-    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
+    def tokenize(self, texts: Sequence[str], target: bool = False) -> list[list[int]]:
         """Each text's token ids, without the control tokens that frame it."""
-        return self.tokenizer.encode(texts, self.unknown == "keep")
+        tokenizer = self.tokenizer.targets if target else self.tokenizer
+        return tokenizer.encode(texts, self.unknown == "keep")
 
 
 def inverse_document_frequency(documents: Iterable[Iterable[int]], vocabulary: int) -> Floats:

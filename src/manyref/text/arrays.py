@@ -29,5 +29,5 @@ def offsets_of(lengths: Sequence[int] | Ints) -> Ints:
 
 
 def lengths_of(offsets: Ints) -> Ints:
-    """The inverse of `offsets_of`. On a few lists it is five times as fast as `np.diff`."""
+    """The inverse of `offsets_of`. It spares a lone pair the overhead of `np.diff`."""
     return offsets[1:] - offsets[:-1]

@@ -2,13 +2,16 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 
-.PHONY: demo test lint bench
+.PHONY: demo test quick lint bench
 
 demo: .venv/.main
 	$(BIN)/manyref score examples/everyday.jsonl --report report.html
 
 test: .venv/.dev
 	$(BIN)/python -m pytest
+
+quick: .venv/.dev
+	$(BIN)/python -m pytest -m "not large and not slow"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

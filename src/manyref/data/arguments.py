@@ -3,16 +3,20 @@
 from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
-from manyref.data.cells import as_text, as_texts
+from manyref.data.cells import as_outputs, as_text
 from manyref.data.columns import Columns
 from manyref.data.example import Example
 from manyref.data.formats import Records
+from manyref.data.messages import as_messages, is_chat, source_of
 from manyref.data.rows import examples_of
 from manyref.runtime.errors import InputError
 
 
 def from_lists(outputs: Any, references: Any = None, sources: Any = None) -> list[Example]:
-    """Build one example per entry. An entry is a text or a list of texts."""
+    """Build one example per entry. An entry is a text or a list of texts.
+
+    A source may also be a list of chat messages, and an output a list that ends in a reply.
+    """
     given = {"outputs": outputs, "references": references, "sources": sources}
     lists = {name: _entries(name, value) for name, value in given.items() if value is not None}
     count = len(lists.get("outputs", ()))
@@ -27,12 +31,14 @@ def from_lists(outputs: Any, references: Any = None, sources: Any = None) -> lis
     examples = []
     for n in range(count):
         try:
-            texts = as_texts(lists["outputs"][n])
-            answers = () if references is None else as_texts(lists["references"][n])
-            source = None if sources is None else as_text(lists["sources"][n])
+            texts = as_outputs(lists["outputs"][n])
+            answers = () if references is None else as_outputs(lists["references"][n])
+            prompt = None if sources is None else lists["sources"][n]
+            messages = as_messages(prompt or ()) if is_chat(prompt) else None
+            source = source_of(messages) if messages else as_text(prompt)
         except InputError as error:
             raise InputError(f"example {n}: {error}") from None
-        examples.append(Example(texts, answers, source, str(n)))
+        examples.append(Example(texts, answers, source, str(n), messages=messages))
     return examples
 
 

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from manyref.data.messages import is_chat, is_message, last_reply, reply_text, role_of
 from manyref.runtime.errors import InputError
 
 
@@ -40,6 +41,24 @@ def as_texts(value: Any) -> tuple[str, ...]:
     ):
         return (as_text(value),)
     return tuple([item if type(item) is str else as_text(item) for item in value])
+
+
+def as_outputs(value: Any) -> tuple[str, ...]:
+    """A list of outputs, each a text, a reply, or a chat that ends in a reply."""
+    if type(value) is str:
+        return (value,)
+    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+        return (_as_output(value),)
+    items = value if type(value) is list else list(value)
+    if is_chat(items) and any(role_of(item) != "assistant" for item in items if is_message(item)):
+        return (last_reply(items),)
+    return tuple([item if type(item) is str else _as_output(item) for item in items])
+
+
+def _as_output(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return reply_text(value)
+    return last_reply(value) if is_chat(value) else as_text(value)
 
 
 def spelled_list(cell: str) -> list[str] | None:

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from manyref.runtime.errors import InputError
 
@@ -20,9 +20,21 @@ def is_blank(text: str) -> bool:
     return _VISIBLE.search(text) is None
 
 
+class Message(NamedTuple):
+    """One message of a chat. `role` is "system", "user", "assistant" or "tool"."""
+
+    role: str
+    content: str
+
+
 @dataclass(slots=True)
 class Example:
-    """One row of input. `columns` keeps its other fields; `place` says where it was read."""
+    """One row of input.
+
+    `columns` keeps the row's other fields, and `place` says where it was read. `repeat` names the
+    run, where a system was run several times on the same examples. `messages` is the chat that
+    the source came from, with its system message.
+    """
 
     outputs: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
@@ -31,6 +43,8 @@ class Example:
     system: str = "system"
     columns: Mapping[str, Any] = field(default_factory=dict)
     place: str = field(default="", compare=False)
+    repeat: str | None = None
+    messages: tuple[Message, ...] | None = None
 
     def __post_init__(self) -> None:
         if len(self.outputs) > MAX_OUTPUTS:
@@ -72,10 +86,17 @@ class Example:
 
     def to_row(self) -> dict[str, Any]:
         """The example as a row that `read` accepts."""
-        row = {"id": self.id, "system": self.system, "source": self.source}
-        return {
-            **{key: value for key, value in row.items() if value is not None},
+        fields = {
+            "id": self.id,
+            "system": self.system,
+            "repeat": self.repeat,
+            "source": self.source,
+            "messages": self.messages and [message._asdict() for message in self.messages],
             "references": list(self.references),
             "outputs": list(self.outputs),
-            **self.columns,
         }
+        row = {name: value for name, value in fields.items() if value is not None}
+        for name, value in self.columns.items():
+            # A spare column must not take the place of a field, now or when it is read back.
+            row[f"other_{name}" if name in fields else name] = value
+        return row

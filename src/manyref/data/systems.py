@@ -37,14 +37,14 @@ def _keyed(examples: Sequence[Example]) -> Iterator[tuple[Hashable, Example]]:
 
 def merge(examples: Iterable[Example]) -> list[Example]:
     """Make one example of the rows that have the same system and key."""
-    firsts: dict[str, dict[Hashable, int]] = {}
+    firsts: dict[tuple[str, str | None], dict[Hashable, int]] = {}
     merged: list[Example] = []
     later: dict[int, list[Example]] = {}
     for example in examples:
         key, at = example.key, len(merged)
-        if key is None or (at := firsts.setdefault(example.system, {}).setdefault(key, at)) == len(
-            merged
-        ):
+        if key is None or (
+            at := firsts.setdefault((example.system, example.repeat), {}).setdefault(key, at)
+        ) == len(merged):
             merged.append(example)
         else:
             later.setdefault(at, []).append(example)
@@ -55,7 +55,7 @@ def merge(examples: Iterable[Example]) -> list[Example]:
 
 def one_per_source(examples: Iterable[Example], system: str = "system") -> list[Example]:
     """Examples to train on or to decode: without outputs, whatever systems they came from."""
-    return merge(replace(example, system=system, outputs=()) for example in examples)
+    return merge(replace(example, system=system, outputs=(), repeat=None) for example in examples)
 
 
 def _merged(rows: list[Example]) -> Example:
@@ -74,6 +74,7 @@ def _merged(rows: list[Example]) -> Example:
         outputs=tuple(text for row in rows for text in row.outputs),
         references=tuple(dict.fromkeys(references) if sum(map(bool, lists)) > 1 else references),
         source=sourced[0].source if sourced else None,
+        messages=next((row.messages for row in rows if row.messages), None),
         columns={name: _merged_column(rows, name) for name in rows[0].columns},
     )
 

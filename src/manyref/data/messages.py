@@ -1,0 +1,150 @@
+"""Chat messages, in the shapes that the usual APIs and data sets give them, as text."""
+
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from manyref.data.example import Message, is_blank
+from manyref.runtime.errors import InputError
+
+_ROLES = {
+    **dict.fromkeys(("human", "prompter"), "user"),
+    **dict.fromkeys(("gpt", "chatgpt", "bard", "bing", "ai", "bot", "model"), "assistant"),
+    "developer": "system",
+}
+_SPEAKER_FIELDS = ("role", "from")
+_CONTENT_FIELDS = ("content", "value", "parts", "text")
+_REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+_REASONING_PARTS = ("reasoning", "thinking", "redacted_thinking")
+_TOOL_CALL_PARTS = ("function_call", "custom_tool_call", "tool_use")
+# The fields in which a part of a message holds its text, or further parts.
+_TEXT_FIELDS = ("text", "refusal", "content", "output")
+_DIGEST_LENGTH = 12
+
+
+def is_message(value: object) -> bool:
+    """Whether a value is an object that names its speaker."""
+    return isinstance(value, Mapping) and ("role" in value or "from" in value)
+
+
+def is_chat(value: object) -> bool:
+    """Whether a value is a list of chat messages."""
+    return isinstance(value, list | tuple) and len(value) > 0 and is_message(value[0])
+
+
+def role_of(message: Mapping[str, Any]) -> str:
+    """Who speaks: "system", "user", "assistant", or any other name as it stands."""
+    role = str(_first(message, _SPEAKER_FIELDS) or "tool").lower()
+    return _ROLES.get(role, role)
+
+
+def as_messages(chat: Iterable[Any]) -> tuple[Message, ...]:
+    """The messages of a prompt. An image or another attachment becomes a short label."""
+    messages = []
+    for message in chat:
+        if not isinstance(message, Mapping):
+            raise InputError(f"expected a chat message, found {message!r:.60}.")
+        # The Responses API lists tool calls and their results among the messages.
+        content = _first(message, _CONTENT_FIELDS) if is_message(message) else message
+        texts = [_prompt_text(part) for part in _parts(content)] + _tool_calls(message)
+        messages.append(Message(role_of(message), "\n".join(filter(None, texts))))
+    return tuple(messages)
+
+
+def source_of(messages: Iterable[Message]) -> str:
+    """A prompt as plain text. The system message belongs to the system, not to the example."""
+    return "\n".join(message.content for message in messages if message.role != "system")
+
+
+def reply_text(reply: Mapping[str, Any]) -> str:
+    """The text of one reply: an assistant's message, or an API's choice that holds one.
+
+    A tool call is written as JSON. A reply that holds nothing but reasoning is written as a
+    <think> block, so that it is never mistaken for an empty one.
+    """
+    if isinstance(reply.get("message"), Mapping):
+        reply = reply["message"]
+    if not any(name in reply for name in (*_CONTENT_FIELDS, *_REASONING_FIELDS, "tool_calls")):
+        raise InputError(f"expected a text or a reply, found an object with {list(reply)}.")
+    parts = _parts(_first(reply, (*_CONTENT_FIELDS, "refusal")))
+    thoughts = [part for part in parts if _is_reasoning(part)]
+    text = "".join(_answer_text(part) for part in parts if not _is_reasoning(part))
+    text = "\n".join(filter(None, [text, *_tool_calls(reply)]))
+    if not is_blank(text):
+        return text
+    if thoughts or _first(reply, _REASONING_FIELDS):
+        return f"<think>{''.join(map(_reasoning_text, [reply, *thoughts]))}</think>"
+    if reply.get("audio"):
+        raise InputError("this reply is audio. Put its transcript in a column.")
+    return text
+
+
+def last_reply(chat: Any) -> str:
+    """The text of the assistant's message that ends a chat."""
+    if not is_message(chat[-1]) or role_of(chat[-1]) != "assistant":
+        raise InputError("these chat messages do not end in an assistant's, so they hold no reply.")
+    return reply_text(chat[-1])
+
+
+def _first(fields: Mapping[str, Any], names: Iterable[str]) -> Any:
+    return next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
+
+
+def _parts(content: Any) -> list[Any]:
+    if content is None:
+        return []
+    return list(content) if isinstance(content, list | tuple) else [content]
+
+
+def _is_reasoning(part: Any) -> bool:
+    if not isinstance(part, Mapping):
+        return False
+    return part.get("type") in _REASONING_PARTS or part.get("thought") is True
+
+
+def _reasoning_text(part: Mapping[str, Any]) -> str:
+    text = _first(part, _REASONING_FIELDS)
+    return text if isinstance(text, str) else ""
+
+
+def _answer_text(part: Any) -> str:
+    if not isinstance(part, Mapping):
+        return str(part)
+    if part.get("type") in _TOOL_CALL_PARTS:
+        return _call_text(part)
+    if any(name in part for name in _TEXT_FIELDS):
+        return "".join(map(_answer_text, _parts(_first(part, _TEXT_FIELDS))))
+    raise InputError(f"this reply holds a part that is not text: {part.get('type') or list(part)}.")
+
+
+def _prompt_text(part: Any) -> str:
+    if not isinstance(part, Mapping):
+        return str(part)
+    if _is_reasoning(part):
+        return ""
+    if part.get("type") in _TOOL_CALL_PARTS:
+        return _call_text(part)
+    if (inner := _first(part, _TEXT_FIELDS)) is not None:
+        return "\n".join(map(_prompt_text, _parts(inner)))
+    if part.get("type") in ("text", "input_text"):
+        return ""
+    # The digest keeps apart two prompts that differ only in their attachment.
+    digest = hashlib.sha256(json.dumps(part, sort_keys=True, default=str).encode()).hexdigest()
+    return f"[{part.get('type') or 'attachment'} {digest[:_DIGEST_LENGTH]}]"
+
+
+def _tool_calls(message: Mapping[str, Any]) -> list[str]:
+    return [_call_text(call) for call in _parts(_first(message, ("tool_calls", "function_call")))]
+
+
+def _call_text(call: Any) -> str:
+    """A tool call's name and arguments, without the id that the API made up for it."""
+    if not isinstance(call, Mapping):
+        return str(call)
+    if isinstance(call.get("function"), Mapping):
+        call = call["function"]
+    arguments = _first(call, ("arguments", "input"))
+    if not isinstance(arguments, str):
+        arguments = json.dumps(arguments, ensure_ascii=False, default=str)
+    return f"{_first(call, ('name', 'function'))}({arguments})"

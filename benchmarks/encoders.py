@@ -7,10 +7,11 @@ from sentence_transformers import SentenceTransformer
 
 import manyref
 from benchmarks.harness import race, report, scored, sets, timed
-from manyref.models.encoder import load_encoder
+from manyref.models.acceleration.linear import PackedLinear
+from manyref.models.encoders.encoder import load_encoder
 from manyref.models.hardware import Hardware
-from manyref.models.hub import locate
-from manyref.models.linear import PackedLinear
+from manyref.models.loading.hub import locate
+from manyref.models.store import Models
 from manyref.similarity.bertscore import BertScore
 from manyref.similarity.sbert import SentenceBert
 from tests import oracles
@@ -59,7 +60,7 @@ def flop_rate(rows):
         matrix = torch.randn(size, size)
         products = (PackedLinear(matrix, None), matrix.matmul)
         peak = max(peak, 2 * size**3 / min(timed(p, matrix)[0] for p in products for _ in range(9)))
-    encoder = load_encoder(locate(BertScore.english), Hardware("cpu"), 17)
+    encoder = load_encoder(Models(), locate(BertScore.english), Hardware("cpu"), 17)
     texts = [" " + text for row in rows for text in row["outputs"] + row["references"]]
     sequences = [
         encoder.tokenizer.windows(ids, 512, "truncate")[0]

@@ -13,9 +13,10 @@ from sklearn.linear_model import LogisticRegression
 
 import manyref
 from manyref.metrics.judge import ENCODERS
+from manyref.models.encoders.sentence import load_sentence_encoder
 from manyref.models.hardware import Hardware
-from manyref.models.hub import locate
-from manyref.models.sentence import load_sentence_encoder
+from manyref.models.loading.hub import locate
+from manyref.models.store import Models
 from manyref.text.sentences import split_sentences
 from tests import shared
 
@@ -44,7 +45,7 @@ def examples(texts, count):
     natural = [restyled(text) for text in rng.sample(texts, min(count, len(texts)))]
     shuffled = [" ".join(rng.sample(text.split(), len(text.split()))) for text in natural]
     pairs = [(a, b) for a, b in zip(natural, shuffled, strict=True) if a.split() != b.split()]
-    vectors = load_sentence_encoder(locate(MODEL), Hardware().resolved()).embed(
+    vectors = load_sentence_encoder(Models(), locate(MODEL), Hardware().resolved()).embed(
         [t for p in pairs for t in p]
     )
     return vectors / np.linalg.norm(vectors, axis=1, keepdims=True), np.tile([1, 0], len(pairs))

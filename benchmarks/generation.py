@@ -13,9 +13,9 @@ from benchmarks.harness import race, report, timed
 from manyref.data.reader import read_sources
 from manyref.generation.loop import Loop, make_accelerator
 from manyref.generation.recipe import Recipe
+from manyref.models.generators.objective import Item
 from manyref.models.hardware import Hardware
-from manyref.models.hub import locate
-from manyref.models.objective import Item
+from manyref.models.loading.hub import locate
 from tests.shared import DATA
 
 MODEL = "facebook/bart-base"

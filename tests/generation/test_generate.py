@@ -12,7 +12,7 @@ from scipy.stats import chisquare
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, TopPLogitsWarper
 
 import manyref
-from manyref.models.search import _draw
+from manyref.models.generators.search import _draw
 
 SOURCES = ["The ferry leaves at noon.", "No.", "We sell warm bread and cold milk every single day."]
 

@@ -21,9 +21,9 @@ import manyref
 from manyref.generation import loop, selection
 from manyref.generation.callback import SelectionCallback
 from manyref.generation.recipe import PRESETS, Recipe
+from manyref.models.generators.objective import Item, Objective
 from manyref.models.hardware import Hardware
-from manyref.models.hub import locate
-from manyref.models.objective import Item, Objective
+from manyref.models.loading.hub import locate
 from tests import tiny
 from tests.helpers import value
 from tests.oracles import PlainBartScore

@@ -8,7 +8,8 @@ import pytest
 from pytest import approx
 
 import manyref
-from manyref.models import encoder
+from manyref.models.encoders import encoder
+from manyref.models.store import Models, forget_recent
 from tests.helpers import value
 
 FERRY = "the ferry leaves at noon"
@@ -109,10 +110,10 @@ def test_unknown_tokens_and_long_tails_count(metric, pair):
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "t5"])
 def test_typed_control_tokens_stay_text(models, kind):
-    from manyref.models.hub import locate
-    from manyref.models.loading import load_tokenizer
+    from manyref.models.loading.hub import locate
+    from manyref.models.loading.networks import load_tokenizer
 
-    tokenizer = load_tokenizer(locate(str(models(kind))))
+    tokenizer = load_tokenizer(Models(), locate(str(models(kind))))
     texts = [f"so {token} and{token}" for token in tokenizer.inner.all_special_tokens[:8]]
     encoded = tokenizer.encode(texts)
     assert len(set(map(tuple, encoded))) == len(texts)
@@ -161,7 +162,7 @@ def test_one_model_load_and_one_encoding(models, monkeypatch):
     load, forward = encoder.load_network, encoder.Encoder.forward
     monkeypatch.setattr(encoder, "load_network", lambda *a, **k: loads.append(a) or load(*a, **k))
     monkeypatch.setattr(encoder.Encoder, "forward", lambda e, s: encoded.extend(s) or forward(e, s))
-    encoder.load_encoder.cache_clear()
+    forget_recent()
     name = f"bertscore:model={models('electra')}"
     for _ in range(20):
         manyref.score(

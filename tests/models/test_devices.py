@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save_file
 
 import manyref
 from manyref.models import hardware
-from manyref.models.hub import locate
-from manyref.models.objective import Item, Objective
+from manyref.models.generators.objective import Item, Objective
+from manyref.models.loading.hub import locate
 from tests import foreign
 
 ROWS = [

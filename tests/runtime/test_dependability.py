@@ -17,7 +17,7 @@ from safetensors.torch import load_file, save_file
 
 import manyref
 from manyref.metrics import engine
-from manyref.models import encoder
+from manyref.models.encoders import encoder
 from manyref.runtime import cache
 from tests.helpers import value
 

@@ -8,9 +8,10 @@ from sentence_transformers.sentence_transformer import modules
 from transformers import AutoModel
 
 import manyref
-from manyref.models.encoder import load_encoder
+from manyref.models.encoders.encoder import load_encoder
 from manyref.models.hardware import Hardware, run_batches
-from manyref.models.hub import locate
+from manyref.models.loading.hub import locate
+from manyref.models.store import Models
 from manyref.text.language import detect_language
 from tests import oracles, shared, tiny
 from tests.helpers import value
@@ -51,7 +52,7 @@ def test_rescaling_by_the_published_baseline():
 
 @pytest.mark.parametrize("kind", tiny.KINDS)
 def test_states_equal_a_plain_forward_pass(models, kind):
-    encoder = load_encoder(locate(str(models(kind))), Hardware("cpu"))
+    encoder = load_encoder(Models(), locate(str(models(kind))), Hardware("cpu"))
     plain = AutoModel.from_pretrained(models(kind))
     plain = plain.get_encoder() if plain.config.is_encoder_decoder else plain
     sequences = [list(range(5, 5 + length)) for length in (3, 60, 3, 17, 16, 1)]

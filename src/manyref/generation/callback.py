@@ -11,7 +11,7 @@ from transformers import TrainerCallback
 from manyref.data.arguments import from_rows
 from manyref.data.systems import one_per_source, require
 from manyref.generation.selection import Selection, check_unused
-from manyref.models.loading import save_network
+from manyref.models.loading.networks import save_network
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
 

@@ -9,16 +9,17 @@ from typing import TYPE_CHECKING, Any
 from manyref.data.arguments import from_rows
 from manyref.data.example import Example
 from manyref.data.systems import one_per_source, require
+from manyref.models.generators.strategy import Strategy, StrategyName
 from manyref.models.hardware import Hardware
-from manyref.models.hub import Checkpoint, locate
-from manyref.models.strategy import Strategy, StrategyName
+from manyref.models.loading.hub import Checkpoint, locate
+from manyref.models.store import Models
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
 from manyref.runtime.parallel import run_jobs
 
 if TYPE_CHECKING:
-    from manyref.models.seq2seq import Seq2Seq
+    from manyref.models.generators.seq2seq import Seq2Seq
 
 _OUTPUTS_A_JOB = 2000
 
@@ -53,8 +54,8 @@ def generate(
     require(examples, "source", "generating")
     checkpoint = locate(str(model))
 
-    from manyref.models.latent import has_latent
-    from manyref.models.seq2seq import check_seq2seq
+    from manyref.models.generators.latent import has_latent
+    from manyref.models.generators.seq2seq import check_seq2seq
 
     check_seq2seq(checkpoint)
     if strategy == "vae" and not has_latent(checkpoint):
@@ -79,10 +80,13 @@ def _job(
     strategy: Strategy,
     seed: int,
 ) -> list[Example]:
-    from manyref.models.seq2seq import load_seq2seq
+    from manyref.models.generators.seq2seq import load_generator
 
     return with_outputs(
-        load_seq2seq(checkpoint, hardware.resolved(), None), examples, strategy, seed
+        load_generator(Models(remember=True), checkpoint, hardware.resolved()),
+        examples,
+        strategy,
+        seed,
     )
 
 
@@ -90,7 +94,7 @@ def with_outputs(
     model: "Seq2Seq", examples: Sequence[Example], strategy: Strategy, seed: int
 ) -> list[Example]:
     """Decode with a loaded model. An example's samples follow from the seed and its content."""
-    from manyref.models.decoding import decode
+    from manyref.models.generators.decoding import decode
 
     digests = (
         hashlib.blake2b(ascii((seed, e.id, e.source)).encode(), digest_size=8) for e in examples

@@ -15,10 +15,10 @@ from torch import Tensor
 
 from manyref.data.example import Example
 from manyref.generation.recipe import BETAS, Recipe
+from manyref.models.generators.objective import Item, Objective
+from manyref.models.generators.seq2seq import Ids
 from manyref.models.hardware import Hardware
-from manyref.models.hub import Checkpoint
-from manyref.models.objective import Item, Objective
-from manyref.models.seq2seq import Ids
+from manyref.models.loading.hub import Checkpoint
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, is_out_of_memory, plural
 from manyref.runtime.files import atomic

@@ -1,7 +1,6 @@
 """After each epoch: decode the dev set, score it, write the report, keep the best checkpoints."""
 
 import errno
-import gc
 import json
 import shutil
 from collections.abc import Callable, Sequence
@@ -16,10 +15,11 @@ from manyref.data.reader import read
 from manyref.generation.generating import with_outputs
 from manyref.metrics.engine import check
 from manyref.metrics.scoring import choose_metrics, start_run
+from manyref.models.generators.seq2seq import load_generator
+from manyref.models.generators.strategy import Strategy
 from manyref.models.hardware import Hardware
-from manyref.models.hub import locate
-from manyref.models.seq2seq import load_seq2seq
-from manyref.models.strategy import Strategy
+from manyref.models.loading.hub import locate
+from manyref.models.store import Models
 from manyref.report.comparison import export
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import write_json, write_jsonl
@@ -79,7 +79,8 @@ class Selection:
         checkpoint = self.folder / "checkpoints" / f"epoch-{epoch}"
         if not checkpoint.exists():
             _save_whole(checkpoint, save)
-        model = load_seq2seq.__wrapped__(locate(str(checkpoint)), self._hardware.resolved(), None)
+        models = Models()
+        model = load_generator(models, locate(str(checkpoint)), self._hardware.resolved())
         (self.folder / "outputs").mkdir(exist_ok=True)
         record: dict[str, Any] = {"epoch": epoch, **(figures or {})}
         for strategy in self._strategies[: 3 if model.latent else 2]:
@@ -95,7 +96,7 @@ class Selection:
                     rows
                 )
         del model
-        gc.collect()  # a network refers to itself, and each epoch would leave one in memory
+        models.close()
 
         epochs = [entry for entry in self.summary["epochs"] if entry["epoch"] < epoch] + [record]
         files = [

@@ -15,7 +15,7 @@ from manyref.data.example import Example
 from manyref.data.systems import one_per_source, require
 from manyref.generation.recipe import PRESETS, Recipe
 from manyref.models.hardware import Hardware
-from manyref.models.hub import locate
+from manyref.models.loading.hub import locate
 from manyref.runtime.errors import InputError, plural, require_extra
 from manyref.runtime.files import StrPath, write_json
 from manyref.runtime.progress import log
@@ -61,7 +61,7 @@ def train(
 
     from manyref.generation.loop import Loop, make_accelerator
     from manyref.generation.selection import FORMAT, Selection
-    from manyref.models.seq2seq import check_seq2seq
+    from manyref.models.generators.seq2seq import check_seq2seq
 
     folder = Path(out)
     longest = max((len(text.encode()) for e in examples for text in e.references), default=0)

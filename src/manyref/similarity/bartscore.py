@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from manyref.models.hub import file_digest
-from manyref.models.languages import choose_tag, frames, language_tags
-from manyref.models.tokenizer import split_windows
+from manyref.models.loading.hub import file_digest
+from manyref.models.loading.languages import choose_tag, frames, language_tags
+from manyref.models.loading.tokenizer import split_windows
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Texts
@@ -21,7 +21,7 @@ from manyref.stats.types import Floats, Ints
 from manyref.text.language import STOP_WORDS, detect_language
 
 if TYPE_CHECKING:
-    from manyref.models.seq2seq import Seq2Seq
+    from manyref.models.generators.seq2seq import Seq2Seq
 
 _AT_A_TIME = 20_000  # prompted pairs whose tokens are held at once
 
@@ -74,7 +74,7 @@ class BartScore(Neural):
 
     def prepare(self, run: Run) -> None:
         """Choose language tags, fit token weights, and set the floor to a uniform guess."""
-        from manyref.models.seq2seq import check_seq2seq
+        from manyref.models.generators.seq2seq import check_seq2seq
 
         if self.weights == "nostop" and run.language != "en":
             raise InputError("the stop words are English. Use weights=idf for other languages.")
@@ -142,9 +142,9 @@ class BartScore(Neural):
 
     @property
     def _network(self) -> "Seq2Seq":
-        from manyref.models.seq2seq import load_seq2seq
+        from manyref.models.generators.seq2seq import load_generator
 
-        return load_seq2seq(self.checkpoint, self.hardware.resolved(), self._state)
+        return load_generator(self.models, self.checkpoint, self.hardware.resolved(), self._state)
 
     def _scored(self, pairs: list[tuple[str, str]], texts: Texts) -> list[Scored]:
         """Score each target. In a long text, each token takes its best window of the given one."""
@@ -160,7 +160,7 @@ class BartScore(Neural):
             side: int, before: list[int], after: list[int]
         ) -> dict[str, list[tuple[int, ...]]]:
             distinct = list(dict.fromkeys(pair[side] for pair in new))
-            room = network.encoder.limit - len(before) - len(after)
+            room = network.limit - len(before) - len(after)
             split = (
                 split_windows(ids, room, self.long)
                 for ids in self.tokenize(distinct, target=bool(side))

@@ -10,6 +10,7 @@ import numpy as np
 
 from manyref.data.example import Example, is_blank
 from manyref.models.hardware import Hardware
+from manyref.models.store import Models
 from manyref.runtime.options import settings_of
 from manyref.stats.types import Floats, Ints
 from manyref.text.language import detect_language
@@ -29,6 +30,7 @@ class Run:
     cache: bool = True
     ray: str | None = None  # a cluster's address
     notes: list[str] = field(default_factory=list)
+    models: Models = field(default_factory=lambda: Models(remember=True))
 
     @functools.cached_property
     def documents(self) -> list[str]:

@@ -43,7 +43,7 @@ class BertScore(Contextual):
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """Precision matches the output's tokens into the reference; recall the other way."""
-        from manyref.models.matching import greedy_match
+        from manyref.models.encoders.matching import greedy_match
 
         used, left, right = renumber(len(texts), left, right)
         vectors, weights = self.vectors(texts, used)

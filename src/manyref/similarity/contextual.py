@@ -15,7 +15,7 @@ from manyref.stats.types import Floats, Ints
 if TYPE_CHECKING:
     from torch import Tensor
 
-    from manyref.models.encoder import Encoder
+    from manyref.models.encoders.encoder import Encoder
 
 _DEPTH_KEYS = ("encoder_layers", "num_hidden_layers", "n_layers", "num_layers", "n_layer")
 
@@ -60,10 +60,10 @@ class Contextual(Neural):
 
     @property
     def _encoder(self) -> "Encoder":
-        from manyref.models.encoder import load_encoder
+        from manyref.models.encoders.encoder import load_encoder
 
         layers = None if self.layer == self._depth else self.layer
-        return load_encoder(self.checkpoint, self.hardware.resolved(), layers)
+        return load_encoder(self.models, self.checkpoint, self.hardware.resolved(), layers)
 
     def _windows(self, texts: list[str]) -> list[list[list[int]]]:
         encoder = self._encoder
@@ -74,7 +74,7 @@ class Contextual(Neural):
 
     def vectors(self, texts: Texts, ids: Ints) -> tuple[list["Tensor"], list[Floats]]:
         """For each text, its tokens' unit vectors and their weights, which sum to 1."""
-        from manyref.models.matching import token_vectors
+        from manyref.models.encoders.matching import token_vectors
 
         encoder = self._encoder
         key = (encoder, self.long, self.unknown)

@@ -58,9 +58,9 @@ class Learned(Neural):
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """A pair that is too long is cut into aligned parts, whose scores are averaged."""
-        from manyref.models.classifier import load_classifier
+        from manyref.models.encoders.classifier import load_classifier
 
-        classifier = load_classifier(self.checkpoint, self.hardware.resolved())
+        classifier = load_classifier(self.models, self.checkpoint, self.hardware.resolved())
         sides = (right, left) if self.first == "reference" else (left, right)
         firsts, seconds = (
             texts.encoded((self.tokenizer, self.unknown), ids, self.tokenize) for ids in sides

@@ -1,13 +1,10 @@
 """MoverScore (Zhao et al. 2019), in the unigram form of its authors' second version."""
 
-import functools
-import string
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from manyref.models.tokenizer import Tokenizer
 from manyref.runtime.options import option
 from manyref.similarity.base import Texts, renumber
 from manyref.similarity.contextual import Contextual
@@ -47,15 +44,4 @@ class MoverScore(Contextual):
 
     def _counted(self) -> Floats:
         counted = super()._counted()
-        return counted * _words(self.tokenizer) if self.tokens == "words" else counted
-
-
-@functools.cache
-def _words(tokenizer: Tokenizer) -> Floats:
-    """By id, 1 for a token that starts a word."""
-    tokens = tokenizer.inner.convert_ids_to_tokens(range(len(tokenizer.inner)))
-    marks = set(string.punctuation)
-    return np.array(
-        [not (t is None or t.startswith("##") or t.lstrip("Ġ▁") in marks) for t in tokens],
-        dtype=float,
-    )
+        return counted * self.tokenizer.word_starts if self.tokens == "words" else counted

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from manyref.models.hub import Checkpoint, locate
-from manyref.models.tokenizer import Long, Tokenizer
+from manyref.models.loading.hub import Checkpoint, locate
+from manyref.models.loading.tokenizer import Long, Tokenizer
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Similarity
 from manyref.stats.types import Floats
@@ -32,7 +32,7 @@ class Neural(Similarity):
         """Choose the model and find its files. Its weights load at the first pair."""
         self.model = self.model or (self.english if run.language == "en" else self.multilingual)
         self.checkpoint: Checkpoint = locate(self.model)
-        self.hardware = run.hardware
+        self.hardware, self.models = run.hardware, run.models
 
     def settings(self) -> dict[str, Any]:
         """The options, the identity of the weights, and the precision."""
@@ -42,9 +42,9 @@ class Neural(Similarity):
     @property
     def tokenizer(self) -> Tokenizer:
         """The model's tokeniser."""
-        from manyref.models.loading import load_tokenizer
+        from manyref.models.loading.networks import load_tokenizer
 
-        return load_tokenizer(self.checkpoint)
+        return load_tokenizer(self.models, self.checkpoint)
 
     def tokenize(self, texts: Sequence[str], target: bool = False) -> list[list[int]]:
         """Each text's token ids, without the control tokens that frame it."""

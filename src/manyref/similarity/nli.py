@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 from scipy.special import softmax
 
-from manyref.models.tokenizer import split_windows
+from manyref.models.loading.tokenizer import split_windows
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Texts
@@ -65,9 +65,9 @@ class Entailment(Neural):
 
     def relations(self, texts: Texts, left: Ints, right: Ints, window: int | None = None) -> Floats:
         """(pairs, 2): entailment and contradiction. A sentence takes its most supportive window."""
-        from manyref.models.classifier import load_classifier
+        from manyref.models.encoders.classifier import load_classifier
 
-        classifier = load_classifier(self.checkpoint, self.hardware.resolved())
+        classifier = load_classifier(self.models, self.checkpoint, self.hardware.resolved())
         premise_room = min(window or self.window, classifier.room * 4 // 5)
         claims = texts.encoded(
             (self, "claims", window),

@@ -12,7 +12,7 @@ from manyref.similarity.neural import Neural
 from manyref.stats.types import Floats, Ints
 
 if TYPE_CHECKING:
-    from manyref.models.sentence import SentenceEncoder
+    from manyref.models.encoders.sentence import SentenceEncoder
 
 _BLOCK = 4096  # pairs whose vectors are gathered at a time
 _SHORT_TEXTS = ("a", "No.", "rain", "7")
@@ -67,9 +67,9 @@ class SentenceBert(Neural):
 
     @property
     def _encoder(self) -> "SentenceEncoder":
-        from manyref.models.sentence import load_sentence_encoder
+        from manyref.models.encoders.sentence import load_sentence_encoder
 
-        return load_sentence_encoder(self.checkpoint, self.hardware.resolved())
+        return load_sentence_encoder(self.models, self.checkpoint, self.hardware.resolved())
 
     def _raw(self, texts: Texts, ids: Ints) -> NDArray[np.float32]:
         encoder, keep = self._encoder, self.unknown == "keep"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import torch
 
-from manyref.models.packing import Attention, Packing, spans
+from manyref.models.acceleration.packing import Attention, Packing, spans
 from manyref.stats.types import Ints
 
 

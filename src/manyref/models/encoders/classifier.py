@@ -1,6 +1,5 @@
 """Cross-encoders: networks that read two texts together and give a few logits."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,12 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from manyref.models.encoder import Encoder
+from manyref.models.acceleration.linear import prepack
+from manyref.models.acceleration.packing import layers_of
+from manyref.models.encoders.encoder import Encoder
 from manyref.models.hardware import Hardware
-from manyref.models.hub import Checkpoint
-from manyref.models.linear import prepack
-from manyref.models.loading import load_network, load_tokenizer
-from manyref.models.packing import layers_of
+from manyref.models.loading.hub import Checkpoint
+from manyref.models.loading.networks import load_network, load_tokenizer
+from manyref.models.store import Models, stored
 from manyref.stats.types import Floats
 
 # Their heads read the first token alone, and their layers have one `attention.output` step.
@@ -23,10 +23,10 @@ _FIRST_TOKEN_ONLY = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "
 class Classifier:
     """Scores pairs of token sequences."""
 
-    def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
+    def __init__(self, models: Models, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self._network = load_network(checkpoint, "AutoModelForSequenceClassification", hardware)
         prepack(self._network)
-        kind, tokenizer = self._network.config.model_type, load_tokenizer(checkpoint)
+        kind, tokenizer = self._network.config.model_type, load_tokenizer(models, checkpoint)
         self._encoder = Encoder(
             self._network.base_model, tokenizer, hardware, kind in _FIRST_TOKEN_ONLY
         )
@@ -36,7 +36,7 @@ class Classifier:
             last.attention.output.register_forward_pre_hook(self._keep_first_tokens)
 
         # The frame is whatever the tokeniser puts around two texts.
-        framed = tokenizer.inner("a", "a")
+        framed = tokenizer.framed("a", "a")
         self._types = framed.get("token_type_ids")
         before, rest = tokenizer.frame(framed["input_ids"])
         self._frame = before, *tokenizer.frame(rest)
@@ -72,4 +72,7 @@ class Classifier:
         return tuple(states[:, :1].contiguous() for states in args)
 
 
-load_classifier = functools.cache(Classifier)
+@stored
+def load_classifier(models: Models, checkpoint: Checkpoint, hardware: Hardware) -> Classifier:
+    """Load a network that has a head for classifying sequences."""
+    return Classifier(models, checkpoint, hardware)

@@ -1,6 +1,5 @@
 """Loading and saving a network and its tokeniser through transformers, quietly and safely."""
 
-import functools
 import pickle
 import zipfile
 from collections.abc import Iterator
@@ -15,10 +14,11 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers.utils import logging
 
+from manyref.models.acceleration.packing import ATTENTION, PACKABLE
 from manyref.models.hardware import Hardware
-from manyref.models.hub import Checkpoint
-from manyref.models.packing import ATTENTION, PACKABLE
-from manyref.models.tokenizer import Tokenizer
+from manyref.models.loading.hub import Checkpoint
+from manyref.models.loading.tokenizer import Tokenizer
+from manyref.models.store import Models, stored
 from manyref.runtime.errors import InputError, is_out_of_memory
 
 _USUAL_LIMIT = 512
@@ -47,8 +47,8 @@ def quietly(name: str, reading: bool = True) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-@functools.cache
-def load_tokenizer(checkpoint: Checkpoint) -> Tokenizer:
+@stored
+def load_tokenizer(models: Models, checkpoint: Checkpoint) -> Tokenizer:
     """A checkpoint's tokeniser."""
     with quietly(checkpoint.name):
         inner = transformers.AutoTokenizer.from_pretrained(checkpoint.path, trust_remote_code=False)

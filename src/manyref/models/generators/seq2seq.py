@@ -10,15 +10,17 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-from manyref.models.encoder import Encoder
+from manyref.models.acceleration.head import Head
+from manyref.models.acceleration.linear import prepack
+from manyref.models.acceleration.packing import PACKABLE, enable_packing, packed
+from manyref.models.acceleration.prefixes import pack_prefixes
+from manyref.models.encoders.encoder import Encoder
+from manyref.models.generators.latent import Latent, enable_shift, load_latent, shifted
 from manyref.models.hardware import Hardware, run_batches
-from manyref.models.head import Head
-from manyref.models.hub import Checkpoint
-from manyref.models.latent import Latent, enable_shift, load_latent, shifted
-from manyref.models.linear import prepack
-from manyref.models.loading import load_network, load_state, load_tokenizer
-from manyref.models.packing import PACKABLE, enable_packing, packed
-from manyref.models.prefixes import pack_prefixes
+from manyref.models.loading.hub import Checkpoint
+from manyref.models.loading.networks import load_network, load_state, load_tokenizer
+from manyref.models.loading.tokenizer import Tokenizer
+from manyref.models.store import Models, stored
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, plural
 
@@ -31,11 +33,12 @@ class Seq2Seq:
     """A sequence-to-sequence network. A source is encoded once for all its targets."""
 
     def __init__(
-        self, network: Any, checkpoint: Checkpoint, hardware: Hardware, latent: Latent | None = None
+        self, network: Any, tokenizer: Tokenizer, hardware: Hardware, latent: Latent | None = None
     ) -> None:
         self.network, self.hardware, self.latent = network, hardware, latent
         pack = network.config.model_type in PACKABLE  # not so for two BERTs joined
-        self.encoder = Encoder(network.get_encoder(), load_tokenizer(checkpoint), hardware, pack)
+        self.encoder = Encoder(network.get_encoder(), tokenizer, hardware, pack)
+        self.tokenizer, self.limit = tokenizer, self.encoder.limit
         self.decoder = network.get_decoder()
         if self.encoder.packs:
             enable_packing(self.decoder)
@@ -203,14 +206,22 @@ def check_seq2seq(checkpoint: Checkpoint) -> None:
         )
 
 
-@functools.cache
-def load_seq2seq(
-    checkpoint: Checkpoint, hardware: Hardware, state: tuple[Path, str] | None = None
+@stored
+def load_generator(
+    models: Models,
+    checkpoint: Checkpoint,
+    hardware: Hardware,
+    state: tuple[Path, str] | None = None,
 ) -> Seq2Seq:
-    """Load a network for inference, once a process. `state` is a state dict's path and digest."""
+    """Load a network for inference. `state` is a state dict's path and digest."""
     network = load_network(checkpoint, "AutoModelForSeq2SeqLM", hardware)
     if state:
         load_state(network, state[0])
-    model = Seq2Seq(network, checkpoint, hardware, load_latent(checkpoint, hardware.device))
+    model = Seq2Seq(
+        network,
+        load_tokenizer(models, checkpoint),
+        hardware,
+        load_latent(checkpoint, hardware.device),
+    )
     prepack(network, keep=network.get_output_embeddings() if model.encoder.packs else None)
     return model

@@ -1,6 +1,5 @@
 """Sentence embeddings, built as a Sentence-Transformers model's own files describe."""
 
-import functools
 from collections.abc import Callable, Sequence
 from pathlib import PurePosixPath
 from typing import Any
@@ -11,11 +10,12 @@ from numpy.typing import NDArray
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from manyref.models.encoder import load_encoder
+from manyref.models.acceleration.linear import PackedLinear
+from manyref.models.encoders.encoder import load_encoder
 from manyref.models.hardware import Hardware
-from manyref.models.hub import Checkpoint
-from manyref.models.linear import PackedLinear
-from manyref.models.tokenizer import Long
+from manyref.models.loading.hub import Checkpoint
+from manyref.models.loading.tokenizer import Long
+from manyref.models.store import Models, stored
 from manyref.runtime.errors import InputError
 
 # Each pooling but "max" weights a token by its place, and by the first and last places pooled.
@@ -39,7 +39,7 @@ _POOLING_FLAGS = {
 class SentenceEncoder:
     """An encoder, its pooling, and any dense and normalising layers after that."""
 
-    def __init__(self, checkpoint: Checkpoint, hardware: Hardware) -> None:
+    def __init__(self, models: Models, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self._checkpoint, self._device = checkpoint, hardware.device
         self._modes, self._pool_prompt = ["mean"], True
         self._head: list[Callable[[Tensor], Tensor]] = []
@@ -51,7 +51,7 @@ class SentenceEncoder:
             self._lowercase, limit = settings.get("do_lower_case"), settings.get("max_seq_length")
             settings = checkpoint.read_json("config_sentence_transformers.json")
             self._prompt = settings.get("prompts", {}).get(settings.get("default_prompt_name"), "")
-        self._encoder = load_encoder(checkpoint, hardware)
+        self._encoder = load_encoder(models, checkpoint, hardware)
         self._limit = min(limit or self._encoder.limit, self._encoder.limit)
 
     def _add(self, kind: str, folder: PurePosixPath) -> None:
@@ -141,4 +141,9 @@ class SentenceEncoder:
         return torch.cat(parts, dim=1)
 
 
-load_sentence_encoder = functools.cache(SentenceEncoder)
+@stored
+def load_sentence_encoder(
+    models: Models, checkpoint: Checkpoint, hardware: Hardware
+) -> SentenceEncoder:
+    """Load a Sentence-Transformers model, or a plain encoder with mean pooling."""
+    return SentenceEncoder(models, checkpoint, hardware)

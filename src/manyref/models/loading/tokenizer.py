@@ -1,13 +1,21 @@
 """A model's tokeniser, held to two rules: text stays text, and none of it is lost."""
 
 import functools
+import string
+import threading
 import unicodedata
 import zlib
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Any, Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 Long = Literal["windows", "truncate"]
+Frame = tuple[list[int], list[int]]  # the control tokens before a text, and those after it
+
+_lock = threading.RLock()  # a tokeniser of transformers keeps each call's settings on itself
 
 
 def split_windows(ids: list[int], room: int, long: Long) -> list[list[int]]:
@@ -26,7 +34,7 @@ class Tokenizer:
         self.inner, self._side = inner, side
         self._control = frozenset(inner.all_special_ids)
         self._probe = self._raw(["a"])[0]
-        self.prefix, self.suffix = self.frame(inner(**{side: "a"})["input_ids"])
+        self.prefix, self.suffix = self.frame(self.framed("a")["input_ids"])
 
     @functools.cached_property
     def targets(self) -> "Tokenizer":
@@ -34,11 +42,37 @@ class Tokenizer:
         untagged = getattr(self.inner, "tgt_lang", "") is None  # multilingual, with none chosen
         return self if untagged else Tokenizer(self.inner, "text_target")
 
-    def frame(self, framed: list[int]) -> tuple[list[int], list[int]]:
+    @functools.cached_property
+    def word_starts(self) -> NDArray[np.bool_]:
+        """By id, whether a token starts a word: it is no punctuation mark, and no ## piece."""
+        tokens = self.inner.convert_ids_to_tokens(range(len(self.inner)))
+        marks = set(string.punctuation)
+        return np.array(
+            [not (t is None or t.startswith("##") or t.lstrip("Ġ▁") in marks) for t in tokens]
+        )
+
+    def frame(self, framed: list[int]) -> Frame:
         """The control tokens before and after the text, given the framed ids of "a"."""
         size = len(self._probe)
         at = next(n for n in range(len(framed)) if framed[n : n + size] == self._probe)
         return framed[:at], framed[at + size :]
+
+    def tagged_frames(self, source_tag: str | None, target_tag: str) -> tuple[Frame, Frame]:
+        """The frames of a source and of a target in the languages with these tags."""
+        inner = self.inner
+        with _lock:
+            usual = inner.src_lang, inner.tgt_lang
+            try:
+                inner.src_lang, inner.tgt_lang = source_tag, target_tag
+                source, target = inner("a")["input_ids"], inner(text_target="a")["input_ids"]
+            finally:
+                inner.src_lang, inner.tgt_lang = usual
+        return self.frame(source), self.frame(target)
+
+    def framed(self, *texts: str) -> Any:
+        """One text or a pair, as the tokeniser itself encodes it with its control tokens."""
+        with _lock:
+            return self.inner(*texts) if self._side == "text" else self.inner(text_target=texts[0])
 
     def encode(self, texts: Sequence[str], keep_unknown: bool = False) -> list[list[int]]:
         """Each text's ids, without the tokens that frame it."""
@@ -71,14 +105,15 @@ class Tokenizer:
     def _raw(self, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
             return []
-        encoded = self.inner(
-            **{self._side: list(texts)},
-            add_special_tokens=False,
-            split_special_tokens=True,
-            return_attention_mask=False,
-            return_token_type_ids=False,
-            verbose=False,
-        )
+        with _lock:
+            encoded = self.inner(
+                **{self._side: list(texts)},
+                add_special_tokens=False,
+                split_special_tokens=True,
+                return_attention_mask=False,
+                return_token_type_ids=False,
+                verbose=False,
+            )
         return list(encoded["input_ids"])
 
     def _respell(self, text: str, barred: frozenset[int]) -> list[int]:

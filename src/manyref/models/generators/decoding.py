@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from manyref.models.generators.rules import Rules
+from manyref.models.generators.search import beam_search, sample
+from manyref.models.generators.seq2seq import Seq2Seq
+from manyref.models.generators.strategy import Strategy
 from manyref.models.hardware import run_batches
-from manyref.models.rules import Rules
-from manyref.models.search import beam_search, sample
-from manyref.models.seq2seq import Seq2Seq
-from manyref.models.strategy import Strategy
 from manyref.runtime import progress
 
 _USUAL_STEPS = 128

@@ -3,7 +3,7 @@
 import functools
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ _TIMEOUT = 10
 class Checkpoint:
     """A model on disk. `revision` is its hub commit, or a hash of a folder's contents."""
 
-    name: str
+    name: str = field(compare=False)
     path: Path
     revision: str
     on_hub: bool
@@ -35,6 +35,12 @@ class Checkpoint:
     def config(self) -> dict[str, Any]:
         """The contents of config.json."""
         return dict(self.read_json("config.json"))
+
+    @functools.cached_property
+    def size(self) -> int:
+        """The bytes of its weights."""
+        kinds = (list(self.path.glob(pattern)) for pattern in ("*.safetensors", "*.bin"))
+        return sum(file.stat().st_size for file in next(filter(None, kinds), []))
 
     def file(self, name: str) -> Path | None:
         """One of the model's files, fetched if the cache lacks it. None if there is none."""
@@ -97,7 +103,7 @@ def file_digest(path: Path) -> str:
     return _digest(path.resolve(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-@functools.cache
+@functools.lru_cache(maxsize=4096)
 def _digest(path: Path, *_stamps: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,19 +1,26 @@
 """Token states from any encoder."""
 
-import functools
 from collections.abc import Iterator, Sequence, Sized
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from manyref.models.acceleration.linear import prepack
+from manyref.models.acceleration.packing import (
+    PACKABLE,
+    Packing,
+    enable_packing,
+    layers_of,
+    packed,
+    pad,
+)
+from manyref.models.acceleration.relative import trim_relative_positions
 from manyref.models.hardware import Hardware, run_batches
-from manyref.models.hub import Checkpoint
-from manyref.models.linear import prepack
-from manyref.models.loading import length_limit, load_network, load_tokenizer
-from manyref.models.packing import PACKABLE, Packing, enable_packing, layers_of, packed, pad
-from manyref.models.relative import trim_relative_positions
-from manyref.models.tokenizer import Tokenizer
+from manyref.models.loading.hub import Checkpoint
+from manyref.models.loading.networks import length_limit, load_network, load_tokenizer
+from manyref.models.loading.tokenizer import Tokenizer
+from manyref.models.store import Models, stored
 from manyref.runtime import progress
 
 
@@ -81,11 +88,13 @@ class Encoder:
         )
 
 
-@functools.cache
-def load_encoder(checkpoint: Checkpoint, hardware: Hardware, layers: int | None = None) -> Encoder:
-    """Load an encoder once a process, with only its first `layers` layers."""
+@stored
+def load_encoder(
+    models: Models, checkpoint: Checkpoint, hardware: Hardware, layers: int | None = None
+) -> Encoder:
+    """Load an encoder, with only its first `layers` layers."""
     settings = {} if layers is None else {"num_hidden_layers": layers}
     network = load_network(checkpoint, "AutoModel", hardware, **settings)
     stack = network.get_encoder() if hasattr(network, "decoder") else network
     prepack(stack)
-    return Encoder(stack, load_tokenizer(checkpoint), hardware)
+    return Encoder(stack, load_tokenizer(models, checkpoint), hardware)

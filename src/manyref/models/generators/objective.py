@@ -7,13 +7,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor, nn
 
+from manyref.models.acceleration.linear import speed_up_training
+from manyref.models.acceleration.packing import layers_of
+from manyref.models.generators.latent import Latent, load_latent, shifted
+from manyref.models.generators.seq2seq import Ids, Seq2Seq
 from manyref.models.hardware import Hardware
-from manyref.models.hub import Checkpoint
-from manyref.models.latent import Latent, load_latent, shifted
-from manyref.models.linear import speed_up_training
-from manyref.models.loading import load_network, save_network
-from manyref.models.packing import layers_of
-from manyref.models.seq2seq import Ids, Seq2Seq
+from manyref.models.loading.hub import Checkpoint
+from manyref.models.loading.networks import load_network, load_tokenizer, save_network
+from manyref.models.store import Models
 from manyref.runtime.errors import InputError
 
 
@@ -38,7 +39,9 @@ class Objective(nn.Module):
         if size and not self.latent:
             width = self.network.get_input_embeddings().embedding_dim
             self.latent = Latent(width, size, len(layers_of(self.network.get_decoder()))).to(device)
-        self.model = Seq2Seq(self.network, checkpoint, hardware, self.latent)
+        self.model = Seq2Seq(
+            self.network, load_tokenizer(Models(), checkpoint), hardware, self.latent
+        )
 
     def forward(self, items: Sequence[Item]) -> tuple[Tensor, Tensor]:
         """The summed negative log-likelihood, and the KL of each pair in each latent dimension."""

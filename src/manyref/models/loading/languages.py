@@ -1,9 +1,8 @@
 """The language tags of multilingual translation models (M2M-100, mBART, NLLB)."""
 
-import functools
 import re
 
-from manyref.models.tokenizer import Tokenizer
+from manyref.models.loading.tokenizer import Frame, Tokenizer
 from manyref.runtime.errors import InputError
 
 # NLLB's tags start with three-letter codes.
@@ -12,8 +11,6 @@ _LONG_CODES = dict(
     for pair in "ar:arb cs:ces de:deu en:eng es:spa fi:fin fr:fra gu:guj hi:hin it:ita ja:jpn "
     "kk:kaz ko:kor lt:lit nl:nld pl:pol pt:por ru:rus tr:tur uk:ukr zh:zho".split()
 )
-
-Frame = tuple[list[int], list[int]]
 
 
 def language_tags(tokenizer: Tokenizer) -> list[str]:
@@ -32,7 +29,6 @@ def choose_tag(tags: list[str], language: str) -> str:
     raise InputError(f"the model has no tag for {language!r}. Give one as tag=, such as {tags[0]}.")
 
 
-@functools.cache
 def frames(
     tokenizer: Tokenizer, source_tag: str | None, target_tag: str | None
 ) -> tuple[Frame, Frame, set[int]]:
@@ -40,9 +36,6 @@ def frames(
     if target_tag is None:
         targets = tokenizer.targets
         return (tokenizer.prefix, tokenizer.suffix), (targets.prefix, targets.suffix), set()
+    source, target = tokenizer.tagged_frames(source_tag, target_tag)
     inner = tokenizer.inner
-    inner.src_lang, inner.tgt_lang = source_tag, target_tag
-    source, target = (
-        tokenizer.frame(inner(**{side: "a"})["input_ids"]) for side in ("text", "text_target")
-    )
     return source, target, {*target[0], *target[1]} - {inner.eos_token_id, inner.bos_token_id}

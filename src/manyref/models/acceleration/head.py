@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from manyref.models.linear import PackedLinear
+from manyref.models.acceleration.linear import PackedLinear
 
 
 class Head:

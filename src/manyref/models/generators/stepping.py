@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from transformers import Cache
 
-from manyref.models.latent import shifted
-from manyref.models.packing import Attention, packed, spans
-from manyref.models.seq2seq import Seq2Seq
+from manyref.models.acceleration.packing import Attention, packed, spans
+from manyref.models.generators.latent import shifted
+from manyref.models.generators.seq2seq import Seq2Seq
 from manyref.stats.types import Ints
 
 

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from manyref.models.encoder import Encoder
-from manyref.models.linear import linear
+from manyref.models.acceleration.linear import linear
+from manyref.models.encoders.encoder import Encoder
 from manyref.stats.types import Floats, Ints
 
 _MAX_CELLS = 1 << 25  # of one block of token-to-token cosines

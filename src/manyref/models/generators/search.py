@@ -7,9 +7,9 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from manyref.models.rules import Rules
-from manyref.models.seq2seq import Seq2Seq
-from manyref.models.stepping import Stepper, stepper_for
+from manyref.models.generators.rules import Rules
+from manyref.models.generators.seq2seq import Seq2Seq
+from manyref.models.generators.stepping import Stepper, stepper_for
 from manyref.runtime.compiled import kernel, summing_kernel
 from manyref.stats.types import Hashes, Ints
 from manyref.text.hashing import mix

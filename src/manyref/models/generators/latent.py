@@ -13,8 +13,8 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.distributions import Normal
 
-from manyref.models.hub import Checkpoint
-from manyref.models.packing import layers_of, per_token
+from manyref.models.acceleration.packing import layers_of, per_token
+from manyref.models.loading.hub import Checkpoint
 from manyref.runtime.errors import InputError
 
 FILE = "latent.safetensors"

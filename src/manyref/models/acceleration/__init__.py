@@ -1,0 +1,1 @@
+"""Faster ways to the same numbers: no padding, shared prefixes and prepacked weights."""

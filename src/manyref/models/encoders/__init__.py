@@ -1,0 +1,1 @@
+"""Networks that read text: token states, sentence embeddings and cross-encoders."""

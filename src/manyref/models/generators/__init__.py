@@ -1,0 +1,1 @@
+"""Networks that write text: scoring a target, decoding, and the training loss."""

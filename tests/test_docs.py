@@ -66,7 +66,7 @@ def small(cli, models, judged, write, request):
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(BartScore, "english", str(models("t5")))
             patch.setattr(BertScore, "english", str(models("bert")))
-            patch.setattr("manyref.study.web.run_server", visit)
+            patch.setattr("manyref.web.serving.run_server", visit)
             if words[:3] == ["python", "-m", "benchmarks.observations"]:
                 observations.main(*words[3:])
             else:

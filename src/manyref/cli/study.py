@@ -85,7 +85,7 @@ def serve(
     """Collect ratings."""
     require_extra("study", "fastapi", "uvicorn")
     from manyref.study.server import study_app
-    from manyref.study.web import run_server
+    from manyref.web.serving import run_server
 
     def announce(url: str) -> None:
         print(f"Raters:   {url}")
@@ -173,7 +173,7 @@ def playground(
     """Open a local page on which to try metrics on your own texts."""
     require_extra("study", "fastapi", "uvicorn")
     from manyref.playground.app import playground_app
-    from manyref.study.web import run_server
+    from manyref.web.serving import run_server
 
     run_server(
         playground_app(metric or (), device),

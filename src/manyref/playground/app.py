@@ -18,7 +18,7 @@ from manyref.metrics.scoring import score
 from manyref.report.pages import render
 from manyref.runtime.errors import InputError
 from manyref.similarity.bartscore import BartScore
-from manyref.study.web import HEADERS, new_app, read_body
+from manyref.web.application import HEADERS, new_app, read_body
 
 MAX_BODY = 200_000
 MAX_TEXTS = 30

@@ -16,8 +16,8 @@ from manyref.study.exporting import EXPORTS
 from manyref.study.groups import read_groups
 from manyref.study.screens import Screen
 from manyref.study.store import Store, Task
-from manyref.study.web import HEADERS, RateLimit, new_app, read_body
 from manyref.study.wording import read_wording
+from manyref.web.application import HEADERS, RateLimit, new_app, read_body
 
 MAX_BODY = 16_000
 RATER_REQUESTS = 300  # a minute

@@ -1,16 +1,11 @@
-"""What manyref's servers share: limits on requests, safe headers, and starting up."""
+"""An application with safe headers, and limits on its requests."""
 
-import socket
 import time
-from collections.abc import Callable, Hashable
-from typing import Any
+from collections.abc import Hashable
 
-import uvicorn
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import PlainTextResponse
 from starlette.exceptions import HTTPException as StarletteHTTPException
-
-from manyref.runtime.errors import InputError
 
 HEADERS = {
     "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'; "
@@ -46,7 +41,7 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 class RateLimit:
-    """At most `most` requests a minute for each key."""
+    """At most `most` requests per minute for each key."""
 
     def __init__(self, most: int) -> None:
         self._most, self._minute = most, 0
@@ -63,21 +58,3 @@ class RateLimit:
                 "Too many requests. Wait a minute, then reload this page.",
                 {"Retry-After": "60"},
             )
-
-
-def run_server(app: FastAPI, host: str, port: int, announce: Callable[[str], Any]) -> None:
-    """Listen, announce the address, and serve until interrupted. Port 0 takes any free one."""
-    try:
-        listener = socket.create_server(
-            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET, backlog=2048
-        )
-    except (OSError, OverflowError) as error:
-        raise InputError(
-            f"cannot listen on {host} port {port}: {error}. Choose another --port."
-        ) from None
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    announce(f"http://{f'[{host}]' if ':' in host else host}:{listener.getsockname()[1]}/")
-    config = uvicorn.Config(
-        app, log_level="warning", access_log=False, server_header=False, timeout_keep_alive=120
-    )
-    uvicorn.Server(config).run([listener])

@@ -1,0 +1,1 @@
+"""What the study's server and the playground share."""

@@ -3,9 +3,11 @@
 import json
 import random
 import re
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
+from functools import partial
 
 from manyref.study.wording import default_wording
 
@@ -50,14 +52,18 @@ def make_study(folder, count=6, **settings):
 
 
 @contextmanager
-def serving(*arguments):
-    """Run a server on a free loopback port; yield its address. It ends by kill -9."""
+def serving(*arguments, ending=signal.SIGKILL):
+    """Run a server on a free loopback port; yield its address. It ends by a signal."""
     command = [sys.executable, "-m", "manyref", *map(str, arguments), "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+    # A background job would ignore Ctrl-C.
+    heed_ctrl_c = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, text=True, preexec_fn=heed_ctrl_c
+    ) as process:
         try:
             yield re.search(r"http://127\.0\.0\.1:\d+/", process.stdout.readline())[0]
         finally:
-            process.kill()
+            process.send_signal(ending)
 
 
 def filled_form(html, attentive=True):

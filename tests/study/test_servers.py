@@ -96,8 +96,10 @@ def test_balance_checks_and_the_researchers_pages(tmp_path):
     folder = make_study(tmp_path / "study", raters_per_group=2, groups_per_rater=4, check_every=1)
     with serving("study", "serve", folder) as url:
         finish(*rater(url), attentive=False)
-        for n in range(4):
-            assert "Thank you" in finish(*rater(url, PROLIFIC_PID=f"person{n}")) or n == 3
+        people = 0
+        while "Thank you" in finish(*rater(url, PROLIFIC_PID=f"person{people}")):
+            people += 1
+        assert people == 3  # 6 groups, 2 raters each, and 4 groups for each rater
         client, html = rater(url)
         assert "nothing to rate" in html
         for path in ("progress", "export/ratings.csv", "export/benchmark.jsonl"):

@@ -82,8 +82,14 @@ class Store:
             version = self._one("PRAGMA user_version")
             if version > VERSION:
                 raise InputError(f"{path} was made by a newer manyref. Upgrade to open it.")
+            if not version and self._one("PRAGMA journal_mode") == "wal":
+                self._db.close()
+                raise InputError(
+                    f"{path} is empty without {path}-wal. Put that file back beside it."
+                )
+            # This takes in any write-ahead log, and from now on the file itself holds every commit.
             self._db.executescript(
-                "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL;"
+                "PRAGMA journal_mode = DELETE; PRAGMA synchronous = FULL;"
                 + ("" if version else _SCHEMA)
             )
         except sqlite3.DatabaseError as error:
@@ -94,7 +100,7 @@ class Store:
         return row and row[0]
 
     def close(self) -> None:
-        """Fold the write-ahead log into the file."""
+        """Let go of the file."""
         self._db.close()
 
     @property
@@ -107,8 +113,8 @@ class Store:
         with self._db as db:
             db.execute("UPDATE groups SET open = 0")
             db.executemany(
-                "INSERT INTO groups VALUES (?, ?, ?, 1) ON CONFLICT DO UPDATE SET open = 1, content = "
-                "iif(EXISTS (SELECT 1 FROM tasks WHERE group_id = groups.id), content, excluded.content)",
+                "INSERT INTO groups VALUES (?, ?, ?, 1) ON CONFLICT (id) DO UPDATE SET open = 1, "
+                "content = iif(EXISTS (SELECT 1 FROM tasks WHERE group_id = groups.id), content, excluded.content)",
                 [(group.id, group.example, json.dumps(group.to_row())) for group in groups],
             )
             if simulated:

@@ -1,20 +1,45 @@
 """Jobs as Ray tasks. A worker process keeps its model loaded from one task to the next."""
 
 import importlib
+import inspect
 import logging
 import os
+import pkgutil
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 from unittest import mock
 
 from manyref.runtime.errors import InputError, require_extra
 
 _RETRIES = 5  # of a job whose worker died
-_CPUS_A_MODEL = 4
+_CPUS_PER_MODEL = 4
+
+
+class _Patch(NamedTuple):
+    """A name under `ray._private` that we replace, and the function of Ray's that looks it up."""
+
+    target: str
+    user: str
+    prevents: str
+
+
+_PRINTING = _Patch("worker.print_to_stdstream", "worker.connect", "printing among the results")
+_LOCAL_ONLY = (
+    _Patch(
+        "node.Node.start_api_server",
+        "node.Node.start_head_processes",
+        "contacting a cloud's metadata address",
+    ),
+    _Patch(
+        "ray_constants.ENABLE_RAY_CLUSTER",
+        "services.get_node_ip_address",
+        "listening beyond this machine",
+    ),
+)
 
 
 class Workers:
-    """A cluster's workers: one a GPU for jobs that run a model, or else one every few cores."""
+    """A cluster's workers: one per GPU for jobs that run a model, or else one per few cores."""
 
     def __init__(self, address: str, heavy: bool) -> None:
         self._ray = ray = _connect(address)
@@ -22,7 +47,7 @@ class Workers:
         cpus, gpus = (int(sum(node.get(kind, 0) for node in nodes)) for kind in ("CPU", "GPU"))
         on_gpu = heavy and gpus > 0
         largest = int(max(node.get("CPU", 0) for node in nodes))
-        each = max(1, min(_CPUS_A_MODEL, cpus // 2, largest)) if heavy and not on_gpu else 1
+        each = max(1, min(_CPUS_PER_MODEL, cpus // 2, largest)) if heavy and not on_gpu else 1
         self.count = max(1, gpus if on_gpu else cpus // each)
         # By default Ray ends a GPU worker after each task, and the model would load again.
         self._task = ray.remote(
@@ -57,6 +82,7 @@ def _connect(address: str) -> Any:
 
     if ray.is_initialized():
         return ray
+    _check_patches([_PRINTING, *(_LOCAL_ONLY if address == "local" else ())], ray.__version__)
     _keep_off_standard_output()
     quiet: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
     if address != "local":
@@ -86,10 +112,26 @@ def _connect(address: str) -> Any:
     return ray
 
 
+def _check_patches(patches: list[_Patch], version: str) -> None:
+    """Refuse a Ray in which a name that we replace is gone, or is no longer the one in use."""
+    for patch in patches:
+        try:
+            pkgutil.resolve_name(f"ray._private.{patch.target}")
+            user = inspect.unwrap(pkgutil.resolve_name(f"ray._private.{patch.user}"))
+            applies = patch.target.rpartition(".")[2] in user.__code__.co_names
+        except (ImportError, AttributeError):
+            applies = False
+        if not applies:
+            raise InputError(
+                f"Ray {version} was not started, because manyref cannot keep it from {patch.prevents}. "
+                'In a clone of manyref, install a version that it can: pip install ".[ray]"'
+            )
+
+
 def _keep_off_standard_output() -> None:
     """Whatever its settings, Ray prints a worker's death where the results go."""
     worker: Any = importlib.import_module("ray._private.worker")
-    if show := getattr(worker, "print_to_stdstream", None):
-        worker.print_to_stdstream = lambda data, *rest, **named: show(
-            data | {"is_err": True}, *rest, **named
-        )
+    show = worker.print_to_stdstream
+    worker.print_to_stdstream = lambda data, *rest, **named: show(
+        data | {"is_err": True}, *rest, **named
+    )

@@ -10,9 +10,16 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 def kernel(function: _Function) -> _Function:
     """Compile a function once per machine. It runs without the GIL, so threads use every core."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    return _compiled(function, error_model="numpy")
 
 
 def summing_kernel(function: _Function) -> _Function:
     """A kernel that may add floats in any order, so that its sums vectorise."""
-    return cast(_Function, numba.njit(cache=True, nogil=True, fastmath=True)(function))
+    return _compiled(function, fastmath=True)
+
+
+def _compiled(function: _Function, **options: Any) -> _Function:
+    try:
+        return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))
+    except RuntimeError:  # numba can write neither beside the source nor in a home folder
+        return cast(_Function, numba.njit(nogil=True, **options)(function))

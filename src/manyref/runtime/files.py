@@ -16,8 +16,11 @@ StrPath = str | os.PathLike[str]
 
 def cache_folder() -> Path:
     """The folder named by MANYREF_CACHE, or the user's cache folder."""
-    default = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "manyref"
-    return Path(os.environ.get("MANYREF_CACHE") or default).expanduser()
+    default = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache", "manyref")
+    try:
+        return Path(os.environ.get("MANYREF_CACHE") or default).expanduser()
+    except RuntimeError:
+        raise OSError("there is no home folder for the cache. Set MANYREF_CACHE.") from None
 
 
 def check_targets(targets: Iterable[Path | None], inputs: Iterable[StrPath | None] = ()) -> None:

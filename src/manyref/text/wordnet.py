@@ -40,7 +40,8 @@ def _inside(folder: Path) -> list[Path]:
 def _usual_places() -> Iterator[Path]:
     shares = [Path(sys.prefix, "share"), Path("/usr/share"), Path("/usr/local/share")]
     nltk = [Path(path) for path in os.environ.get("NLTK_DATA", "").split(os.pathsep) if path]
-    homes = (Path.home(), Path(os.environ.get("APPDATA", sys.prefix)), Path(sys.prefix), *shares)
+    home = Path(os.path.expanduser("~"))  # noqa: PTH111 (Path.home fails for a user with no home)
+    homes = (home, Path(os.environ.get("APPDATA", sys.prefix)), Path(sys.prefix), *shares)
     for folder in (*nltk, *(h / "nltk_data" for h in homes), *(s / "wordnet" for s in shares)):
         yield from _inside(folder)
 

@@ -8,11 +8,11 @@ import ctypes
 import functools
 import gc
 import sys
-import threading
 import weakref
 from collections.abc import Callable, Hashable
 from typing import Any, Concatenate, NamedTuple, ParamSpec, TypeVar
 
+from manyref.models.guest import load_lock
 from manyref.models.loading.hub import Checkpoint
 
 _Model = TypeVar("_Model")
@@ -22,9 +22,6 @@ _Settings = ParamSpec("_Settings")
 MOST_NETWORKS = 8
 MOST_FROM_FOLDERS = 3  # checkpoints of a training run come as folders, and are seldom used twice
 MOST_BYTES = 5e9  # of weights, as they are on disk
-
-# transformers changes global settings while it loads, so loads take turns.
-_lock = threading.RLock()
 
 
 class _Key(NamedTuple):
@@ -53,7 +50,7 @@ class Models:
 
     def close(self) -> None:
         """Let go of every model, which frees those that nothing else holds."""
-        with _lock:
+        with load_lock:
             unwanted = self._held.keys() - _recent.keys()
             self._held.clear()
             if unwanted:
@@ -62,7 +59,7 @@ class Models:
     def _get(self, key: _Key) -> Any:
         if (model := self._held.get(key)) is not None:
             return model
-        with _lock:
+        with load_lock:
             if (model := _alive.get(key)) is None:
                 self._make_room(key.checkpoint)
                 model = _alive[key] = key.load(self, key.checkpoint, *key.settings)
@@ -101,7 +98,7 @@ def stored(
 
 def forget_recent() -> None:
     """Empty the process-wide store."""
-    with _lock:
+    with load_lock:
         _recent.clear()
         _free_memory()
 

@@ -16,6 +16,7 @@ from manyref.models.acceleration.packing import (
     pad,
 )
 from manyref.models.acceleration.relative import trim_relative_positions
+from manyref.models.guest import inference
 from manyref.models.hardware import Hardware, run_batches
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import length_limit, load_network, load_tokenizer
@@ -73,7 +74,7 @@ class Encoder:
         """Yield batches of indices, longest sequences first, with the result of `work` on each."""
         order = sorted(range(len(sequences)), key=lambda n: -len(sequences[n]))
         lengths = [len(sequences[n]) for n in order]
-        run = torch.inference_mode()(lambda part: self.hardware.finite(work(order[part])))
+        run = inference()(lambda part: self.hardware.finite(work(order[part])))
         with progress.task(label, sum(lengths) if label else 0) as advance:
             for part, result in run_batches(
                 lengths, self.hardware.batch_tokens, run, not self.packs

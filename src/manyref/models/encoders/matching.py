@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from manyref.models.acceleration.linear import linear
 from manyref.models.encoders.encoder import Encoder
+from manyref.models.guest import inference
 from manyref.stats.types import Floats, Ints
 
 _MAX_CELLS = 1 << 25  # of one block of token-to-token cosines
@@ -21,7 +22,7 @@ class TokenVectors(NamedTuple):
     ids: Ints
 
 
-@torch.inference_mode()
+@inference()
 def token_vectors(encoder: Encoder, texts: Sequence[Sequence[list[int]]]) -> list[TokenVectors]:
     """Encode texts, each given as its windows."""
     sequences = [window for windows in texts for window in windows]
@@ -38,7 +39,7 @@ def token_vectors(encoder: Encoder, texts: Sequence[Sequence[list[int]]]) -> lis
     return results
 
 
-@torch.inference_mode()
+@inference()
 def greedy_match(
     texts: Sequence[Tensor], weights: Sequence[Floats], left: Ints, right: Ints
 ) -> Floats:

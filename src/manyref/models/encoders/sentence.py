@@ -12,6 +12,7 @@ from torch import Tensor, nn
 
 from manyref.models.acceleration.linear import PackedLinear
 from manyref.models.encoders.encoder import load_encoder
+from manyref.models.guest import inference
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.tokenizer import Long
@@ -86,7 +87,7 @@ class SentenceEncoder:
             raise InputError(f"{self._checkpoint.name} lacks the weights in {folder}.")
         return {name: tensor.to(self._device, torch.float32) for name, tensor in weights.items()}
 
-    @torch.inference_mode()
+    @inference()
     def embed(
         self, texts: Sequence[str], long: Long = "windows", keep_unknown: bool = False
     ) -> NDArray[np.float32]:
@@ -101,7 +102,7 @@ class SentenceEncoder:
         counts = list(map(len, windows))
         owners = torch.from_numpy(np.repeat(np.arange(len(texts)), counts)).to(self._device)
         shares = [len(window) / sum(map(len, parts)) for parts in windows for window in parts]
-        weights = torch.tensor(shares, device=self._device)[:, None]
+        weights = torch.tensor(shares, dtype=torch.float32, device=self._device)[:, None]
         skip = 0
         if self._prompt and not self._pool_prompt:
             skip = len(tokenizer.prefix + tokenizer.encode([self._prompt.strip()])[0])

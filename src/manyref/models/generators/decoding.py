@@ -10,13 +10,14 @@ from manyref.models.generators.rules import Rules
 from manyref.models.generators.search import beam_search, sample
 from manyref.models.generators.seq2seq import Seq2Seq
 from manyref.models.generators.strategy import Strategy
+from manyref.models.guest import inference
 from manyref.models.hardware import run_batches
 from manyref.runtime import progress
 
 _USUAL_STEPS = 128
 
 
-@torch.inference_mode()
+@inference()
 def decode(
     model: Seq2Seq, sources: Sequence[str], seeds: Sequence[int], strategy: Strategy
 ) -> list[list[str]]:

@@ -16,6 +16,7 @@ from manyref.models.acceleration.packing import PACKABLE, enable_packing, packed
 from manyref.models.acceleration.prefixes import pack_prefixes
 from manyref.models.encoders.encoder import Encoder
 from manyref.models.generators.latent import Latent, enable_shift, load_latent, shifted
+from manyref.models.guest import inference
 from manyref.models.hardware import Hardware, run_batches
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import load_network, load_state, load_tokenizer
@@ -83,7 +84,7 @@ class Seq2Seq:
         )
         return int(next(token for token in choices if token is not None))
 
-    @torch.inference_mode()
+    @inference()
     def log_probs(
         self, pairs: Sequence[tuple[Ids, Ids]], memory: dict[Ids, Tensor] | None = None
     ) -> list[NDArray[np.float32]]:

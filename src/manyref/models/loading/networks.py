@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from transformers.utils import logging
 
 from manyref.models.acceleration.packing import ATTENTION, PACKABLE
+from manyref.models.guest import loading
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.tokenizer import Tokenizer
@@ -25,26 +26,34 @@ _USUAL_LIMIT = 512
 
 
 @contextmanager
-def quietly(name: str, reading: bool = True) -> Iterator[None]:
-    """Silence transformers' reports, and turn a failure to read a model into one message."""
-    verbosity, bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
+def _silently() -> Iterator[None]:
+    """Hold back transformers' reports and progress bars."""
+    with loading():
+        verbosity = logging.get_verbosity()
+        logging.set_verbosity_error()
+        hook = logging.set_tqdm_hook(
+            lambda bar, args, named: bar(*args, **named | {"disable": True})
+        )
+        try:
+            yield
+        finally:
+            logging.set_tqdm_hook(hook)
+            logging.set_verbosity(verbosity)
+
+
+@contextmanager
+def quietly(name: str) -> Iterator[None]:
+    """Read a model in silence, and turn a failure into one message."""
     try:
-        yield
+        with _silently():
+            yield
     except InputError:
         raise
     except (OSError, ValueError, RuntimeError, SafetensorError, pickle.UnpicklingError) as error:
-        if not reading:
-            raise
         if isinstance(error, RuntimeError) and is_out_of_memory(error):
             raise MemoryError(f"{name} does not fit on the device.") from None
         reason = "it runs code of its own" if "trust_remote_code" in str(error) else str(error)
         raise InputError(f"cannot load {name}: {reason.strip().splitlines()[0]}") from error
-    finally:
-        logging.set_verbosity(verbosity)
-        if bars:
-            logging.enable_progress_bar()
 
 
 @stored
@@ -113,7 +122,7 @@ def save_network(network: Any, tokenizer: Any, folder: Path) -> None:
     # without beams. They apply once beams are asked for, so they are written as they are.
     settings, network.generation_config = network.generation_config, transformers.GenerationConfig()
     try:
-        with quietly(str(folder), reading=False):
+        with _silently():
             network.save_pretrained(folder)
             tokenizer.save_pretrained(folder)
             settings.to_json_file(folder / "generation_config.json")

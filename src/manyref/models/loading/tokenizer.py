@@ -2,7 +2,6 @@
 
 import functools
 import string
-import threading
 import unicodedata
 import zlib
 from collections.abc import Sequence
@@ -12,10 +11,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from manyref.models.guest import tokenizer_lock
+
 Long = Literal["windows", "truncate"]
 Frame = tuple[list[int], list[int]]  # the control tokens before a text, and those after it
-
-_lock = threading.RLock()  # a tokeniser of transformers keeps each call's settings on itself
 
 
 def split_windows(ids: list[int], room: int, long: Long) -> list[list[int]]:
@@ -60,7 +59,7 @@ class Tokenizer:
     def tagged_frames(self, source_tag: str | None, target_tag: str) -> tuple[Frame, Frame]:
         """The frames of a source and of a target in the languages with these tags."""
         inner = self.inner
-        with _lock:
+        with tokenizer_lock:
             usual = inner.src_lang, inner.tgt_lang
             try:
                 inner.src_lang, inner.tgt_lang = source_tag, target_tag
@@ -71,7 +70,7 @@ class Tokenizer:
 
     def framed(self, *texts: str) -> Any:
         """One text or a pair, as the tokeniser itself encodes it with its control tokens."""
-        with _lock:
+        with tokenizer_lock:
             return self.inner(*texts) if self._side == "text" else self.inner(text_target=texts[0])
 
     def encode(self, texts: Sequence[str], keep_unknown: bool = False) -> list[list[int]]:
@@ -105,7 +104,7 @@ class Tokenizer:
     def _raw(self, texts: Sequence[str]) -> list[list[int]]:
         if not texts:
             return []
-        with _lock:
+        with tokenizer_lock:
             encoded = self.inner(
                 **{self._side: list(texts)},
                 add_special_tokens=False,

@@ -1,6 +1,6 @@
 """Fit the probe that tells a sentence from its shuffled words, and test it on other data.
 
-`python -m benchmarks.fit_word_order` rewrites src/manyref/metrics/word_order.json.
+`python -m benchmarks.fit_word_order` rewrites src/manyref/similarity/word_order.json.
 """
 
 import json
@@ -12,11 +12,11 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 import manyref
-from manyref.metrics.judge import ENCODERS
 from manyref.models.encoders.sentence import load_sentence_encoder
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import locate
 from manyref.models.store import Models
+from manyref.similarity.evidence import ENCODERS
 from manyref.text.sentences import split_sentences
 from tests import shared
 
@@ -73,7 +73,7 @@ def main():
         "bias": round(float(probe.intercept_[0]), 3),
         "weights": probe.coef_[0].astype(float).round(3).tolist(),
     }
-    Path("src/manyref/metrics/word_order.json").write_text(json.dumps(fitted) + "\n")
+    Path("src/manyref/similarity/word_order.json").write_text(json.dumps(fitted) + "\n")
     for name, key in (
         ("systems/comve_llm_sets", "outputs"),
         ("systems/dialog_decoding_sets", "outputs"),

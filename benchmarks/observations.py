@@ -9,14 +9,14 @@ from pathlib import Path
 import numpy as np
 
 import manyref
-from manyref.report.text import interval
-from manyref.stats.intervals import mean_intervals
+from manyref.display.text import interval
+from manyref.stats.intervals import BySource, mean_intervals
 
 AXES = {"accuracy": "bertscore", "diversity": "self-bertscore:form=complement"}
 
 
 def difference(a, b):
-    low, high = mean_intervals((a - b)[None], 0)[0]
+    low, high = mean_intervals([BySource(a - b, np.ones(len(a)))], 0)[0]
     return interval({"value": (a - b).mean(), "low": low, "high": high}, 4)
 
 

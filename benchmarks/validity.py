@@ -10,7 +10,7 @@ import numpy as np
 import manyref
 from benchmarks.harness import timed
 from manyref.data.systems import by_system
-from manyref.stats.intervals import mean_intervals
+from manyref.stats.intervals import BySource, mean_intervals
 from tests.shared import DATA
 
 rng = random.Random(0)
@@ -120,7 +120,7 @@ def reranking(file=None):
         "the most central": central,
     }.items():
         theirs = values("overall", [replace(e, outputs=choose(e)) for e in pools])
-        low, high = mean_intervals((ours - theirs)[None], 0)[0]
+        low, high = mean_intervals([BySource(ours - theirs, np.ones(len(ours)))], 0)[0]
         print(
             f"overall {ours.mean():.3f} against {theirs.mean():.3f} for {label}: {low:+.3f} to {high:+.3f}"
         )

@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from manyref.generation.generating import generate
     from manyref.generation.training import train
     from manyref.meta.evaluation import meta_evaluate
-    from manyref.metrics.explaining import explain
-    from manyref.metrics.scores import Score, Scores
-    from manyref.metrics.scoring import score
     from manyref.report.comparison import export
-    from manyref.similarity.registry import register
+    from manyref.scoring.explaining import explain
+    from manyref.scoring.families import register
+    from manyref.scoring.scorer import Scorer, score
+    from manyref.scoring.scores import Score, Scores
     from manyref.tradeoff.comparing import compare
     from manyref.tradeoff.reranking import rerank
     from manyref.tradeoff.results import Comparison
@@ -27,6 +27,7 @@ __all__ = [
     "Example",
     "InputError",
     "Score",
+    "Scorer",
     "Scores",
     "compare",
     "explain",
@@ -44,18 +45,19 @@ __all__ = [
 _HOMES = {
     "Comparison": "tradeoff.results",
     "Example": "data.example",
-    "Score": "metrics.scores",
-    "Scores": "metrics.scores",
+    "Score": "scoring.scores",
+    "Scores": "scoring.scores",
     "compare": "tradeoff.comparing",
-    "explain": "metrics.explaining",
+    "explain": "scoring.explaining",
     "export": "report.comparison",
     "generate": "generation.generating",
     "train": "generation.training",
     "rerank": "tradeoff.reranking",
     "meta_evaluate": "meta.evaluation",
     "read": "data.reader",
-    "register": "similarity.registry",
-    "score": "metrics.scoring",
+    "register": "scoring.families",
+    "score": "scoring.scorer",
+    "Scorer": "scoring.scorer",
 }
 
 

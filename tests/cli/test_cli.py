@@ -30,7 +30,7 @@ def test_json(cli, write):
         "self-rouge1": 0.5,
     }
     score = result["systems"][0]["scores"]["self-rouge1"]
-    assert (score["low"], score["high"], score["higher_is_better"]) == (1, 1, False)
+    assert (score["low"], score["high"], score["higher_is_better"]) == (None, None, False)
     assert score["signature"].startswith("self-rouge1:part=f")
     assert len(result["front"]) == 2
     assert "leaves out 1" in result["notes"][0]
@@ -76,7 +76,7 @@ def test_a_function_in_a_file(cli, write):
     ("arguments", "message"),
     [
         (["-m", "bertscore:model=nobody/nothing", "-m", "blue"], "unknown metric"),
-        (["-m", "bertscore:model=nobody/nothing"], "o.jsonl, line 2 (id 7) has no references"),
+        (["-m", "sbert:model=nobody/nothing,against=source"], "line 1 (id 6) has no source"),
         (["-m", "self-bleu", "--device", "tpu"], "unknown device"),
         (["-m", "self-bleu", "--by", "topic"], "no example has a column"),
         (["--per-example", "o.jsonl"], "already read"),

@@ -27,7 +27,7 @@ manyref.register("number", lambda output, reference: float(output), floor=-99, c
 manyref.register("opposite", lambda output, reference: -float(output), floor=-99, ceiling=99)
 
 
-def rated_rows(seed=0, sources=12):
+def rated_rows(seed=0, sources=20):
     rng = np.random.default_rng(seed)
     return [
         {
@@ -73,7 +73,7 @@ def test_weighted_statistics_equal_those_of_the_repeated_data(items):
 def test_levels():
     rows = rated_rows()
     x, y = (
-        np.array([float(row[key]) for row in rows]).reshape(12, 4) for key in ("output", "human")
+        np.array([float(row[key]) for row in rows]).reshape(20, 4) for key in ("output", "human")
     )
     expected = {
         "all": stats.spearmanr(x.ravel(), y.ravel())[0],
@@ -99,6 +99,14 @@ def test_intervals_cover_and_tests_tell_metrics_apart():
     ).results
     assert good.p_values == {"opposite": approx(0, abs=1e-3), "number:refs=mean": 1}
     assert (good.leads, bad.leads, same.leads) == (True, False, True)
+
+
+def test_too_few_sources_are_not_tested(cli, write):
+    rows = write("few.jsonl", rated_rows(sources=19))
+    printed = cli("meta", rows, "-m", "opposite", "-m", "number", "--report", "board.html").out
+    assert "number is highest, but too few examples to test" in printed
+    assert not {"*", "["} & set(printed)
+    assert "too few examples to test" in Path("board.html").read_text()
 
 
 def test_a_users_files(cli, write):
@@ -229,6 +237,7 @@ def test_prompt_search_reports_on_rows_it_did_not_see(cli, write, models):
     assert "24 rows searched" in printed.err
 
 
+@pytest.mark.slow
 def test_leaderboard(cli, write, models, page):
     name = f"bartscore:model={models('bart')}"
     rows = [row | {"human": {"fluency": row["human"], "<b>": 1}} for row in rated_rows()]

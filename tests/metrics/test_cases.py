@@ -69,8 +69,9 @@ def test_blanks(blank, neural):
         "corpus-entropy-2",
     ):
         assert value(metric, [FERRY, blank]) == approx(value(metric, [FERRY, FERRY]), abs=1e-5)
-    with pytest.raises(ValueError, match="example 1 has no references"):
-        manyref.score(["a", "b"], ["a", blank], metrics="bleu")
+    result = manyref.score(["a", "b"], ["a", blank], metrics="rouge1")
+    assert result["rouge1"].per_example == [1, None]
+    assert "no reference, example 1" in result.notes[0]
 
 
 @pytest.mark.parametrize(
@@ -172,6 +173,7 @@ def test_one_model_load_and_one_encoding(models, monkeypatch):
 
 
 @pytest.mark.parametrize(("metric", "count"), [("self-bertscore", 5000), ("vendi-sbert", 90000)])
+@pytest.mark.slow
 def test_large_sets_fit_in_memory(models, metric, count):
     peak = run_python(
         "import manyref\n"

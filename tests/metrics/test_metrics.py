@@ -14,8 +14,9 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import manyref
-from manyref.metrics import engine, planner
-from manyref.metrics.names import Parser
+from manyref import Example, Scorer
+from manyref.chunks import pairs
+from manyref.scoring import engine
 from tests import oracles
 from tests.helpers import value
 
@@ -103,6 +104,7 @@ def test_counts(examples, order):
 
 
 @given(st.lists(st.tuples(with_blanks, texts), min_size=1, max_size=4), st.randoms())
+@pytest.mark.slow
 def test_no_order_matters(examples, rng):
     mixed = [
         (rng.sample(o, len(o)), rng.sample(r, len(r)))
@@ -116,7 +118,7 @@ def test_no_order_matters(examples, rng):
 
 @given(texts, texts)
 def test_a_blank_never_helps(outputs, references):
-    for name in set(EVERY_KIND) - {"entropy-1", "corpus-entropy-2"}:
+    for name in EVERY_KIND:
         plain, padded = (
             manyref.score([o], [references], metrics=name)[name] for o in (outputs, [*outputs, ""])
         )
@@ -141,11 +143,19 @@ def test_chunks_and_blocks_change_nothing(monkeypatch, models):
     ]
     whole = manyref.score(outputs, references, metrics=metrics)
     monkeypatch.setattr(engine, "_CHUNK", 200)
-    monkeypatch.setattr(planner, "_PLANNED", 7)
-    monkeypatch.setattr(planner, "_BLOCK", 7)
+    monkeypatch.setattr(pairs, "_REMEMBERED", 7)
+    monkeypatch.setattr(pairs, "_BLOCK", 7)
     for some in (metrics, ["bleu", "corpus-distinct-1"]):
         for name, score in manyref.score(outputs, references, metrics=some).items():
             assert score.summary.influence == approx(whole[name].summary.influence, abs=1e-5)
+
+
+@given(with_blanks, texts)
+def test_coverage_of_the_source(outputs, references):
+    source = references[0]
+    assert value("coverage-held:against=source", outputs, references[1:], source) == approx(
+        max(held(output, source) if output else 0 for output in outputs)
+    )
 
 
 def test_forms_of_self_similarity():
@@ -198,11 +208,15 @@ def test_a_function_is_called_once_a_pair_and_held_to_its_range():
         ("entropy-2:denominator=tokens", "unknown option"),
         ("vendi-sbert:distance=euclidean", "bounded"),
         ("custom", "name your function"),
+        ("oracle-bleu", "Did you mean 'best-bleu'"),
+        ("self-accuracy", "not a pair"),
+        ("column", "name the column"),
+        ("overall:quality=self-bleu", "does not score each output"),
     ],
 )
 def test_bad_names(name, message):
     with pytest.raises(ValueError, match=message):
-        Parser().metric(name)
+        Scorer(name)
 
 
 @given(
@@ -219,7 +233,7 @@ def test_bad_names(name, message):
 )
 def test_any_name_parses_or_is_refused(pieces):
     try:
-        assert Parser().metric("".join(pieces)).signature
+        assert Scorer("".join(pieces)).check([[Example(("a",), ("a",), "a")]])[0].signature
     except manyref.InputError as error:
         assert str(error).startswith("metric ")
 
@@ -242,7 +256,7 @@ def test_a_frames_index_and_gaps():
 
 
 @pytest.mark.parametrize(
-    "outputs", ["text", [], None, {"a": "b"}, [[["a"]]], [[]], [{"text": "a"}], [b"a"], 3]
+    "outputs", ["text", [], None, {"a": "b"}, [[["a"]]], [[]], [{"colour": "a"}], [b"a"], 3]
 )
 def test_wrong_shapes(outputs):
     with pytest.raises(ValueError, match=r"outputs|example 0"):

@@ -132,9 +132,9 @@ def test_the_defaults_pick_a_system_without_references():
     )
     assert (comparison.pick, comparison.metrics) == (
         "good",
-        ["diversity", "overall", "self-bleu", "distinct-2"],
+        ["quality", "diversity", "overall", "self-bleu", "distinct-2"],
     )
-    assert comparison.axes == ("overall", "diversity")
+    assert comparison.axes == ("quality", "diversity")
 
 
 def test_large_sets_cost_a_few_pairs_an_output_in_any_order(judged, monkeypatch):

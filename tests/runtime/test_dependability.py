@@ -7,6 +7,7 @@ import signal
 import sqlite3
 import subprocess
 import sys
+from array import array
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -16,9 +17,9 @@ from pytest import approx
 from safetensors.torch import load_file, save_file
 
 import manyref
-from manyref.metrics import engine
 from manyref.models.encoders import encoder
-from manyref.runtime import cache
+from manyref.runtime import cache, version
+from manyref.scoring import engine, job
 from tests.helpers import value
 
 MANYREF = [sys.executable, "-m", "manyref"]
@@ -64,6 +65,32 @@ def test_nothing_is_paid_for_twice(encoded, models, cli):
     assert not cache.cache_file().exists()
 
 
+def test_per_output_values_come_through_the_cache_in_input_order(encoded, models):
+    sbert = f"sbert:model={models('bert')}"
+    metrics, outputs = [sbert, f"self-{sbert}", f"first-{sbert}"], ["b c", "", "a", "b c", "d"]
+    manyref.score([outputs], [["a d"]], metrics=metrics)
+    encoded.clear()
+    cached = manyref.score([outputs[::-1]], [["a d"]], metrics=metrics[:2])
+    assert not encoded
+    fresh = manyref.score([outputs[::-1]], [["a d"]], metrics=metrics, cache=False)
+    for name, score in cached.items():
+        assert score.per_output[0] == approx(fresh[name].per_output[0], abs=1e-6)
+    assert value(metrics[2], outputs[::-1], ["a d"]) == approx(fresh[sbert].per_output[0][0])
+
+
+def test_changed_code_changes_the_key(encoded, models, monkeypatch, tmp_path):
+    package = shutil.copytree(Path(manyref.__file__).parent, tmp_path / "manyref")
+    monkeypatch.setattr(version, "__file__", str(package / "runtime/version.py"))
+    monkeypatch.setattr(job, "code_digest", version.code_digest.__wrapped__)
+    counts = []
+    for edit in ("", "", "# a change"):
+        with (package / "similarity/sbert.py").open("a") as file:
+            file.write(edit)
+        value(f"sbert:model={models('bert')}", "a", "b")
+        counts.append(len(encoded))
+    assert counts == [2, 2, 4]
+
+
 def test_an_interrupted_run_resumes(encoded, models, monkeypatch):
     monkeypatch.setattr(engine, "_SMALL_CHUNK", 1)
     metric, store = f"self-sbert:model={models('bert')}", cache.store
@@ -96,27 +123,28 @@ def test_retraining_in_place_gives_new_scores(encoded, models, tmp_path):
 def test_the_cache_is_bounded_shared_and_survives_damage(encoded):
     def fill(writer):
         for batch in range(10):
-            cache.store({f"{writer}{batch}{n:14}".encode(): n for n in range(2000)})
+            cache.store({f"{writer}{batch}{n:14}".encode(): [n] for n in range(2000)})
 
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(fill, "ab"))
     assert cache.cache_file().stat().st_size < 1e6
-    cache.store({b"key": 0.5})
-    assert cache.lookup([b"key", f"a0{0:14}".encode()]) == {b"key": 0.5}
+    cache.store({b"key": [0.5, 2]})
+    assert cache.lookup([b"key", f"a0{0:14}".encode()]) == {b"key": array("d", [0.5, 2])}
     with sqlite3.connect(cache.cache_file()) as database:
         database.execute("UPDATE scores SET entry = zeroblob(12)")
     assert cache.lookup([b"key"]) == {}
     cache.cache_file().write_bytes(b"not a database" * 99)
     assert cache.lookup([b"key"]) == {}
-    cache.store({b"key": 0.25})
-    assert cache.lookup([b"key"]) == {b"key": 0.25}
+    cache.store({b"key": [0.25]})
+    assert cache.lookup([b"key"]) == {b"key": array("d", [0.25])}
 
 
+@pytest.mark.slow
 def test_ray_gives_the_same_numbers_though_a_worker_is_killed(write, models):
     write("runs.jsonl", [row | {"human": row["id"] % 5} for row in ROWS])
     script = f"""
 import json, os, pathlib, manyref
-from manyref.metrics import engine
+from manyref.scoring import engine
 engine._CHUNK = 50
 driver, marker = os.getpid(), pathlib.Path("killed").resolve()
 def fatal(output, reference):
@@ -145,6 +173,7 @@ for ray in ("local", None):
     assert Path("killed").exists()
 
 
+@pytest.mark.slow
 def test_ctrl_c_leaves_no_traceback_and_no_file(write):
     write(
         "slow.py", "import time\ndef f(a, b):\n    print('busy', flush=True)\n    time.sleep(60)\n"

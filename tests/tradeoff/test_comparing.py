@@ -16,30 +16,12 @@ from pytest import approx
 import manyref
 from manyref.stats.intervals import holm
 from manyref.tradeoff.decision import pareto_front
+from tests.helpers import simulated
 
-VOCABULARY = [f"w{n}" for n in range(400)]
-ZIPF = np.cumsum([1 / (n + 1) for n in range(400)]).tolist()
 EVIL = "</script><img src=x onerror=alert(1)> $x_1$ & 50%"
 
 
-def simulated(rng, count, system="one", noise=0.5):
-    """Each example has its own reference and difficulty; outputs replace some of its words."""
-    rows = []
-    for n in range(count):
-        reference, share = (
-            rng.choices(VOCABULARY, cum_weights=ZIPF, k=rng.randint(5, 12)),
-            rng.random() * noise,
-        )
-        outputs = [
-            " ".join(rng.choice(VOCABULARY) if rng.random() < share else w for w in reference)
-            for _ in range(3)
-        ]
-        rows.append(
-            {"id": n, "system": system, "references": [" ".join(reference)], "outputs": outputs}
-        )
-    return rows
-
-
+@pytest.mark.slow
 def test_each_kind_of_interval_covers_about_95_percent():
     metrics = [
         "bleu",
@@ -58,6 +40,7 @@ def test_each_kind_of_interval_covers_about_95_percent():
         assert 0.92 <= coverage <= 0.98, metric
 
 
+@pytest.mark.slow
 def test_equal_systems_are_rarely_told_apart_and_a_worse_one_is():
     rng = random.Random(0)
     trials = [
@@ -78,10 +61,14 @@ def test_equal_systems_are_rarely_told_apart_and_a_worse_one_is():
 def test_intervals_follow_the_seed_and_not_the_row_order():
     rows = simulated(random.Random(0), 30)
     first, turned, other = (
-        manyref.compare(r, "bleu", seed=s).systems[0]["bleu"].low
+        manyref.compare(r, "bleu", seed=s).systems[0]["bleu"].interval.tolist()
         for r, s in ((rows, 0), (rows[::-1], 0), (rows, 1))
     )
     assert first == approx(turned) != other
+    outputs, references = ([row[key] for row in rows] for key in ("outputs", "references"))
+    for order in (1, -1):
+        score = manyref.score(outputs[::order], references[::order], metrics="bleu")["bleu"]
+        assert [score.low, score.high] == approx(first)
 
 
 def test_many_examples_get_the_t_interval():
@@ -149,6 +136,7 @@ def runs(write):
     return write("runs.jsonl", rows)
 
 
+@pytest.mark.slow
 def test_exports(cli, runs):
     kinds = {
         "svg": b"<?xml",
@@ -175,6 +163,7 @@ def test_exports(cli, runs):
     assert "End its name" in cli("score", runs, "-m", "bleu", "--report", "out.doc", status=2).err
 
 
+@pytest.mark.slow
 def test_the_report_in_a_browser(cli, runs, page, models):
     cli(
         "score",

@@ -12,7 +12,7 @@ def info() -> None:
     """Show where the cache is, and its size."""
     path = cache.cache_file()
     size = path.stat().st_size if path.exists() else 0
-    print(f"{path}: {size / 1e6:.1f} MB, with room for {cache.capacity():,} scores")
+    print(f"{path}: {size / 1e6:.1f} MB of at most {cache.capacity() / 1e6:,.0f} MB")
 
 
 @app.command()

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from manyref.report.text import printable
+from manyref.display.text import printable
 from manyref.runtime.progress import Advance
 
 if TYPE_CHECKING:

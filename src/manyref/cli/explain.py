@@ -26,9 +26,9 @@ def explain(
     from rich.console import Console
 
     from manyref.data.example import Example
-    from manyref.metrics.explaining import explain_examples
     from manyref.report.tokens import coloured
     from manyref.runtime.errors import InputError
+    from manyref.scoring.explaining import explain_examples
 
     if not reference and not source:
         raise InputError(

@@ -34,6 +34,7 @@ def meta(
         ),
     ] = None,
     data_dir: options.DataDir = None,
+    keep_thinking: options.KeepThinking = False,
     json: options.Json = False,
     report: options.Report = None,
     id_column: options.IdColumn = None,
@@ -53,10 +54,10 @@ def meta(
     from manyref.meta import prompt_search
     from manyref.meta.evaluation import Evaluation, meta_evaluate
     from manyref.meta.rated import load_rated
-    from manyref.metrics.names import Parser
     from manyref.report.leaderboard import evaluation_text, leaderboard_page
+    from manyref.scoring.names import parse_metrics
 
-    Parser().parse(metric or ())
+    parse_metrics(metric or ())
     check_targets([report], data)
     columns = Columns.named(
         id_column, system_column, source_column, reference_column, output_column
@@ -76,6 +77,7 @@ def meta(
         "seed": seed,
         "cache": cache,
         "ray": ray,
+        "keep_thinking": keep_thinking,
     }
     if search_prompts is None:
         evaluation = meta_evaluate(

@@ -11,7 +11,7 @@ def metrics(
     name: Annotated[str | None, Argument(help="A metric, to see its options.")] = None,
 ) -> None:
     """Say what each metric means, needs and costs."""
-    from manyref.metrics.catalogue import describe, overview
+    from manyref.scoring.catalogue import describe, overview
 
     if name is None:
         for heading, entries in overview().items():

@@ -50,3 +50,6 @@ RowsOut = Annotated[
     Path, Option("--out", "-o", metavar="FILE", help="JSON Lines that `score` reads.")
 ]
 Lines = Annotated[int | None, Option("-k", help="Lines an example, in plain text.")]
+KeepThinking = Annotated[
+    bool, Option("--keep-thinking", help="Score a leading <think> block as part of the output.")
+]

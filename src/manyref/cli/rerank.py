@@ -15,12 +15,13 @@ def rerank(
     k: Annotated[int, Option("-k", help="Outputs to keep.")],
     out: options.RowsOut,
     quality: Annotated[
-        str, Option(help="consensus, free, column:NAME, or a metric that compares with the source.")
-    ] = "consensus",
+        str, Option(help="Any quality that needs no references, or consensus.")
+    ] = "quality",
     weight: Annotated[float, Option(help="The weight of diversity, as in overall.")] = 0.5,
     encoder: Annotated[
         str | None, Option(metavar="MODEL", help="Another sentence-embedding model.")
     ] = None,
+    keep_thinking: options.KeepThinking = False,
     lines: Annotated[int | None, Option(help="Lines an example, in plain text.")] = None,
     sources: options.Sources = None,
     id_column: options.IdColumn = None,
@@ -31,6 +32,7 @@ def rerank(
     device: options.Device = "auto",
     precision: options.Precision = "fp32",
     seed: options.Seed = 0,
+    cache: options.Cache = True,
 ) -> None:
     """Keep the k outputs of each example that make the best set, seeing no references."""
     from manyref.data.reader import read
@@ -59,5 +61,7 @@ def rerank(
         device=device,
         precision=precision,
         seed=seed,
+        cache=cache,
+        keep_thinking=keep_thinking,
     )
     write_jsonl(out, (replace(e, system=f"{e.system}/reranked").to_row() for e in kept))

@@ -3,10 +3,12 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from manyref.cli import console, options
 from manyref.runtime.files import check_targets
+
+_WORSE = 3  # the exit status of a gate that fails
 
 
 def score(
@@ -30,10 +32,21 @@ def score(
             "--common-size/--all-outputs", help="Compare systems at a common number of outputs."
         ),
     ] = True,
+    baseline: Annotated[
+        str | None, Option(metavar="SYSTEM", help="Show each system's difference from this one.")
+    ] = None,
+    fail_if_worse: Annotated[
+        str | None,
+        Option(metavar="METRIC", help="Exit with 3 if a system is behind the baseline on it."),
+    ] = None,
+    keep_thinking: options.KeepThinking = False,
     json: options.Json = False,
     per_example: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write each example's values: .jsonl, .json, .csv or .tsv."),
+    ] = None,
+    per_output: Annotated[
+        Path | None, Option(metavar="FILE", help="Write each output's values, in the same formats.")
     ] = None,
     report: Annotated[
         list[Path] | None,
@@ -56,20 +69,31 @@ def score(
 ) -> None:
     """Measure the accuracy and diversity of one or more systems, and compare them."""
     from manyref.data.reader import read
-    from manyref.metrics.names import Parser
     from manyref.report.files import check_rows_name, write_rows
-    from manyref.report.terminal import comparison_text
+    from manyref.scoring.scorer import Scorer
     from manyref.tradeoff.comparing import compare
+    from manyref.tradeoff.showing import as_text
 
-    if metric:
-        Parser().parse(metric)  # a slip in a name should not wait for a large file
+    scorer = Scorer(  # first, since a slip in a name should not wait for a large file
+        metric or None,
+        lang=lang,
+        device=device,
+        precision=precision,
+        seed=seed,
+        cache=cache,
+        ray=ray,
+        keep_thinking=keep_thinking,
+    )
     check_rows_name(per_example)
+    check_rows_name(per_output)
     if report:
         from manyref.report.comparison import check_export_name, export
 
         for path in report:
             check_export_name(path)
-    check_targets([per_example, *(report or ())], [*files, *(references or ()), sources])
+    check_targets(
+        [per_example, per_output, *(report or ())], [*files, *(references or ()), sources]
+    )
     examples = read(
         files,
         references,
@@ -83,27 +107,28 @@ def score(
     )
     comparison = compare(
         examples,
-        metric or None,
+        scorer,
         by=by,
         axes=axes,
         common_size=common_size,
-        lang=lang,
-        device=device,
-        precision=precision,
-        seed=seed,
-        cache=cache,
-        ray=ray,
+        baseline=baseline,
+        fail_if_worse=fail_if_worse,
     )
     console.print_notes(comparison.notes)
     try:
         if per_example:
-            write_rows(per_example, comparison.per_example())
+            write_rows(per_example, comparison.records("example"))
+        if per_output:
+            write_rows(per_output, comparison.records("output"))
         for path in report or ():
             export(comparison, path)
     finally:  # a full disk must not cost the user the result too
         if json:
             console.print_json(comparison.to_dict())
         else:
-            print(comparison_text(comparison, console.width()))
+            print(as_text(comparison, console.width()))
             signatures = (comparison.systems[0][name].signature for name in comparison.metrics)
             console.print_notes(signatures, "signature")
+    if comparison.failures:
+        console.print_notes(comparison.failures, "failed")
+        raise Exit(_WORSE)

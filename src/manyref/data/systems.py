@@ -1,11 +1,11 @@
 """Grouping examples: merging a system's rows, and lining systems up on what they share."""
 
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from manyref.data.example import Example
-from manyref.runtime.errors import InputError, plural
+from manyref.runtime.errors import InputError
 
 
 def require(examples: Iterable[Example], need: str, purpose: str) -> None:
@@ -26,13 +26,6 @@ def by_system(examples: Iterable[Example]) -> dict[str, list[Example]]:
     for example in examples:
         systems.setdefault(example.system, []).append(example)
     return systems
-
-
-def _keyed(examples: Sequence[Example]) -> Iterator[tuple[Hashable, Example]]:
-    """One system's examples by key. Those with nothing to tell them by go by position."""
-    for position, example in enumerate(examples):
-        key = example.key
-        yield position if key is None else key, example
 
 
 def merge(examples: Iterable[Example]) -> list[Example]:
@@ -88,31 +81,3 @@ def _merged_column(rows: list[Example], name: str) -> Any:
     ):
         return [item for row in rows for item in row.columns[name]]
     return values[0] if all(value == values[0] for value in values) else values
-
-
-def align(examples: Iterable[Example]) -> tuple[dict[str, list[Example]], str | None]:
-    """Each system's examples that all systems have, in one order, and a note on any others."""
-    keyed = {name: dict(_keyed(rows)) for name, rows in by_system(merge(examples)).items()}
-    if not keyed:
-        raise InputError("there are no examples to score.")
-    shared = list(next(iter(keyed.values())))
-    for name, rows in keyed.items():
-        if isinstance(next(iter(rows)), int) and len(rows) != len(shared):
-            raise InputError(
-                f"{name} has {len(rows):,} examples and {next(iter(keyed))} has {len(shared):,}, "
-                "with no id, source or references to match them by. Add ids."
-            )
-        shared = [key for key in shared if key in rows]
-        if not shared:
-            raise InputError(
-                f"{name} shares no example with the systems before it. Examples match by id, or "
-                "without ids by source and references. Add ids, or score the systems separately."
-            )
-    everything = {key for rows in keyed.values() for key in rows}
-    aligned = {name: [rows[key] for key in shared] for name, rows in keyed.items()}
-    fewest = min(keyed, key=lambda name: len(keyed[name]))
-    note = (
-        f"The systems are compared on the {plural(len(shared), 'example')} that they share, which "
-        f"leaves out {len(everything) - len(shared):,}. {fewest} has the fewest, {len(keyed[fewest]):,}."
-    )
-    return aligned, note if len(everything) > len(shared) else None

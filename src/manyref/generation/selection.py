@@ -13,8 +13,6 @@ from safetensors import SafetensorError
 from manyref.data.example import Example
 from manyref.data.reader import read
 from manyref.generation.generating import with_outputs
-from manyref.metrics.engine import check
-from manyref.metrics.scoring import choose_metrics, start_run
 from manyref.models.generators.seq2seq import load_generator
 from manyref.models.generators.strategy import Strategy
 from manyref.models.hardware import Hardware
@@ -23,6 +21,8 @@ from manyref.models.store import Models
 from manyref.report.comparison import export
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import write_json, write_jsonl
+from manyref.scoring.scorer import Scorer
+from manyref.scoring.settings import start_run
 from manyref.tradeoff.comparing import compare
 from manyref.tradeoff.decision import merit
 
@@ -43,18 +43,18 @@ class Selection:
         max_tokens: int | None = None,
         **settings: Any,
     ) -> None:
-        self.folder, self._settings = folder, settings
+        self.folder = folder
         self._dev = [replace(e, id=e.id or str(n + 1), outputs=("",)) for n, e in enumerate(dev)]
         run = start_run([self._dev], **settings)
-        chosen = choose_metrics(metrics or None, run)
-        check(chosen, run)
+        chosen = Scorer(metrics or None, **settings).check([self._dev])
         axes = {metric.axis for metric in chosen}
         missing = [
             name
             for name in LINKS
-            if name not in axes and (name != "accuracy" or all(e.references for e in dev))
+            if name not in axes and (name != "accuracy" or any(e.references for e in dev))
         ]
-        self._metrics = [metric.name for metric in chosen] + missing
+        names = [metric.name for metric in chosen] + missing
+        self._scorer = Scorer.for_one_call(names, **settings)
         self._hardware, self._seed = Hardware(run.hardware.device), run.seed
         self._strategies = [
             Strategy("beam", k, max_tokens=max_tokens),
@@ -102,9 +102,7 @@ class Selection:
         files = [
             self._outputs(s.name, entry["epoch"]) for s in self._strategies for entry in epochs
         ]
-        comparison = compare(
-            read([file for file in files if file.exists()]), self._metrics, **self._settings
-        )
+        comparison = compare(read([file for file in files if file.exists()]), self._scorer)
         export(comparison, self.folder / "report.html")
         chosen = {}
         for axis, link in LINKS.items():

@@ -11,16 +11,15 @@ from manyref.data.columns import Columns
 from manyref.meta.agreement import PAIR_STATISTICS, STATISTICS, agreement, paired_tests
 from manyref.meta.protocols import Level
 from manyref.meta.rated import Rated, load_rated
-from manyref.metrics.base import Metric
-from manyref.metrics.engine import check, measure
-from manyref.metrics.names import MetricLike, Parser
-from manyref.metrics.scores import defined
-from manyref.metrics.scoring import start_run
 from manyref.runtime.errors import InputError, plural
 from manyref.runtime.files import StrPath
-from manyref.similarity.base import Run
-from manyref.stats.intervals import LEVEL, percentile_interval
+from manyref.scoring.engine import measure
+from manyref.scoring.names import MetricLike, parse_metrics
+from manyref.scoring.scorer import Scorer
+from manyref.scoring.scores import defined
+from manyref.stats.intervals import LEVEL, MIN_SOURCES, percentile_interval
 from manyref.stats.types import Floats
+from manyref.tradeoff.showing import too_few
 
 FORMAT = 1  # of `--json`
 
@@ -37,6 +36,7 @@ class Result:
     low: float | None
     high: float | None
     examples: int
+    sources: int
     level: Level
     signature: str
     p_values: dict[str, float] = field(default_factory=dict)
@@ -52,7 +52,20 @@ class Evaluation:
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        return {"format": FORMAT, "results": list(map(asdict, self.results)), "notes": self.notes}
+        results, notes = list(map(asdict, self.results)), self.untested() + self.notes
+        return {"format": FORMAT, "results": results, "notes": notes}
+
+    def untested(self) -> list[str]:
+        """For each data set and aspect with too few sources to test: the highest metric."""
+        blocks: dict[tuple[str, str], list[Result]] = {}
+        for result in self.headlines():
+            if result.value is not None and result.sources < MIN_SOURCES:
+                blocks.setdefault((result.dataset, result.aspect), []).append(result)
+        highest = [max(block, key=lambda result: result.value or 0) for block in blocks.values()]
+        return [
+            f"{r.dataset}, {r.aspect}: {r.metric} is highest, but {too_few(r.sources)}."
+            for r in highest
+        ]
 
     def headlines(self) -> list[Result]:
         """Each data set's first statistic."""
@@ -72,14 +85,18 @@ class Trial:
         **settings: Any,
     ) -> None:
         self.rated, self.level = rated, level or rated.protocol.level
-        self.metrics: list[Metric] = Parser(rated.protocol.options_for).parse(metrics)
+        self.notes: list[str] = []
+        self._seed = settings.get("seed", 0)
+        self._examples = [example for row in rated.rows for example in row]
+        recipes = map(rated.protocol.applied_to, parse_metrics(metrics))
+        self._scorer = Scorer.for_one_call(recipes, **settings)
         allowed = PAIR_STATISTICS if rated.paired else tuple(STATISTICS)
         self.statistics = list(statistics) or sorted(
             allowed, key=lambda s: s != rated.protocol.statistic
         )
-        for statistic in set(self.statistics) - set(allowed):
+        if unknown := [statistic for statistic in self.statistics if statistic not in allowed]:
             raise InputError(
-                f"{rated.name} has no statistic {statistic!r}. Use {', '.join(allowed)}."
+                f"{rated.name} has no statistic {unknown[0]!r}. Use {', '.join(allowed)}."
             )
         if self.level not in ("all", "source", "system"):
             raise InputError(f"unknown level {self.level!r}. Use all, source or system.")
@@ -93,72 +110,72 @@ class Trial:
             and not rated.paired
         ):
             raise InputError(f"no two rows of {rated.name} share a source. Use another --level.")
+        self.metrics = self._scorer.check([self._examples])
         for metric in self.metrics:
-            if metric.family.startswith("corpus-"):
+            if metric.label.startswith("corpus-"):
                 raise InputError(
-                    f"{metric.name} has no value an example. Use its form without corpus-."
+                    f"{metric.name} has no value per example. Use its form without corpus-."
                 )
-        self.run: Run = start_run([[example for row in rated.rows for example in row]], **settings)
-        check(self.metrics, self.run)
 
     def scores(self) -> dict[str, Floats]:
-        """Each metric's values, (rows, examples a row), turned so that higher is better."""
-        once = dict.fromkeys((e.source, e.references) for e in self.run.systems[0])
-        if documents := [text for _, references in once for text in references]:
-            self.run.documents = documents
-        measures = measure(self.metrics, self.run)
-        values = {m: np.asarray(m.summarise(measures[m.name][0]).per_example) for m in self.metrics}
-        # Rounding makes a tie of values that differ only in the order of a sum.
-        return {
-            m.name: v.round(12).reshape(len(self.rated.rows), -1)
-            * (1 if m.higher_is_better else -1)
-            for m, v in values.items()
-        }
+        """Each metric's values, (rows, examples per row), turned so that higher is better."""
+        once = dict.fromkeys((e.source, e.references) for e in self._examples)
+        documents = [text for _, references in once for text in references]
+        with self._scorer as scorer:
+            run, self.metrics = scorer.start([self._examples], documents)
+            found = measure(self.metrics, run)
+        self.notes, scores = run.notes, {}
+        for metric in self.metrics:
+            values = np.asarray(metric.summarise(found.values[metric.name][0]).per_example)
+            # Rounding makes a tie of values that differ only in the order of a sum.
+            values = values.round(12).reshape(len(self.rated.rows), -1)
+            scores[metric.name] = values if metric.higher_is_better else -values
+        return scores
 
-    def results(self, scores: dict[str, Floats], rated: Rated | None = None) -> list[Result]:
-        """Every statistic for every aspect, on the trial's rows or on some of them."""
-        rated = rated or self.rated
-        signatures = {metric.name: metric.signature for metric in self.metrics}
-        results: list[Result] = []
-        for statistic in self.statistics:
-            for aspect, human in rated.ratings.items():
-                draws = {
-                    n: agreement(rated, s, human, statistic, self.level, self.run.seed)
-                    for n, s in scores.items()
-                }
-                block = {}
-                for name, values in draws.items():
-                    used = ~np.isnan(scores[name].sum(axis=1) + human)
-                    interval = percentile_interval(
-                        values[1:], len(set(rated.sources[used].tolist()))
-                    )
-                    value, low, high = map(
-                        defined,
-                        (values[0], min(interval[0], values[0]), max(interval[1], values[0])),
-                    )
-                    block[name] = Result(
-                        rated.name,
-                        aspect,
-                        name,
-                        statistic,
-                        value,
-                        low,
-                        high,
-                        int(used.sum()),
-                        self.level,
-                        signatures[name],
-                    )
-                _rank(block, paired_tests(draws) if rated.sources.any() else {})
-                results += block.values()
-        return results
+    def results(self, scores: dict[str, Floats]) -> list[Result]:
+        """Every statistic for every aspect."""
+        return [
+            result
+            for statistic in self.statistics
+            for aspect in self.rated.ratings
+            for result in self._results(scores, statistic, aspect)
+        ]
+
+    def _results(self, scores: dict[str, Floats], statistic: str, aspect: str) -> list[Result]:
+        """A result for each metric. Those with enough sources get intervals and paired tests."""
+        rated, human = self.rated, self.rated.ratings[aspect]
+        results, testable = {}, {}
+        for metric in self.metrics:
+            draws = agreement(rated, scores[metric.name], human, statistic, self.level, self._seed)
+            used = ~np.isnan(scores[metric.name].sum(axis=1) + human)
+            sources = len(set(rated.sources[used].tolist()))
+            low = high = np.nan
+            if sources >= MIN_SOURCES:
+                low, high = percentile_interval(draws[1:], sources)
+                testable[metric.name] = draws
+            results[metric.name] = Result(
+                dataset=rated.name,
+                aspect=aspect,
+                metric=metric.name,
+                statistic=statistic,
+                value=defined(draws[0]),
+                low=defined(min(low, draws[0])),
+                high=defined(max(high, draws[0])),
+                examples=int(used.sum()),
+                sources=sources,
+                level=self.level,
+                signature=metric.signature,
+            )
+        _rank(results, paired_tests(testable))
+        return list(results.values())
 
 
-def _rank(block: dict[str, Result], tests: dict[tuple[str, str], float]) -> None:
+def _rank(results: dict[str, Result], tests: dict[tuple[str, str], float]) -> None:
     for (a, b), p_value in tests.items():
-        block[a].p_values[b] = block[b].p_values[a] = p_value
-    scored = [result for result in block.values() if result.value is not None]
-    for result in scored:
-        best = max(scored, key=lambda result: result.value or 0)
+        results[a].p_values[b] = results[b].p_values[a] = p_value
+    tested = [result for result in results.values() if result.low is not None]
+    for result in tested:
+        best = max(tested, key=lambda result: result.value or 0)
         result.leads = result.p_values.get(best.metric, 1) >= 1 - LEVEL
 
 
@@ -195,7 +212,7 @@ def meta_evaluate(
         results = trial.results(trial.scores())
         evaluation.results += results
         evaluation.notes += [
-            f"{trial.rated.name}: {note}" for note in (*trial.run.notes, *_notes(trial, results))
+            f"{trial.rated.name}: {note}" for note in (*trial.notes, *_notes(trial, results))
         ]
     return evaluation
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from manyref.meta.evaluation import Evaluation, Result
 from manyref.meta.protocols import PERSPECTIVE_GROUPS, PERSPECTIVES
-from manyref.metrics.names import parse_options
+from manyref.scoring.names import parse_options
 from manyref.stats.intervals import LEVEL
 
 _PROMPT_KEYS = {"prompt", "prompts", "side"}

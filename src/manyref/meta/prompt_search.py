@@ -9,9 +9,10 @@ from manyref.meta.agreement import agreement
 from manyref.meta.evaluation import Evaluation, Trial
 from manyref.meta.protocols import Level
 from manyref.meta.rated import Rated
-from manyref.metrics.names import parse_options, with_option, with_options
 from manyref.runtime.errors import InputError
+from manyref.scoring.names import parse_options, with_option, with_options
 from manyref.similarity.bartscore import BartScore
+from manyref.similarity.base import Similarity
 from manyref.similarity.prompts import load_prompts
 
 
@@ -33,7 +34,8 @@ def search_prompts(
         raise InputError(f"{metric} has a prompt already. Drop it to search for one.")
     plain = with_options(name, {key: value for key, value in options.items() if key != "side"})
     statistics = [statistic] if statistic else []
-    similarities = Trial(rated, plain, statistics, level, **settings).metrics[0].similarities
+    parts = Trial(rated, plain, statistics, level, **settings).metrics[0].all_parts
+    similarities = [part for part in parts if isinstance(part, Similarity)]
     if len(similarities) != 1 or not isinstance(similarities[0], BartScore):
         raise InputError(f"{metric} takes no prompt. Use bartscore or prism.")
     if rated.sources.max() < 3:

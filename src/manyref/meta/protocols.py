@@ -4,8 +4,8 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from manyref.data.catalogue import Dataset
-from manyref.metrics.names import Family
 from manyref.runtime.errors import InputError
+from manyref.scoring.recipe import Recipe
 from manyref.similarity.nli import Entailment
 
 Level = Literal["all", "source", "system"]
@@ -34,10 +34,9 @@ class Protocol:
     aspect: str = "preference"  # of ranked pairs
     defaults: dict[str, str] = field(default_factory=dict)
 
-    def options_for(self, family: Family) -> dict[str, str]:
-        """The defaults for one metric. No published figure cuts the texts of nli short."""
-        whole = family.similarity and family.similarity[0] is Entailment
-        return self.defaults | ({"long": "windows"} if whole else {})
+    def applied_to(self, metric: Recipe) -> Recipe:
+        """A metric with these defaults. No published figure cuts the texts of nli short."""
+        return metric.with_defaults(self.defaults).with_defaults({"long": "windows"}, Entailment)
 
 
 def protocol_of(dataset: Dataset) -> Protocol:
@@ -55,6 +54,6 @@ def protocol_of(dataset: Dataset) -> Protocol:
     if dataset.kind == "summaries":
         direction = {"direction": "recall"} if dataset.name == "realsumm" else {}
         return Protocol(
-            "spearman", "source", True, defaults=faithful | direction | {"refs": "mean"}
+            "spearman", "source", True, defaults=faithful | direction | {"usual_refs": "mean"}
         )
     raise InputError(f"{dataset.name} has no human ratings. It is for `manyref train`.")

@@ -1,1 +1,1 @@
-"""Metrics: a similarity plus a reduction, or a count over a set of outputs."""
+"""Metrics. Each gives a value for a set of outputs, from similarities and qualities."""

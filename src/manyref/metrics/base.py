@@ -1,29 +1,36 @@
 """The metric protocol."""
 
+import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from manyref.metrics.chunk import Group
-from manyref.metrics.planner import Planner, Request
-from manyref.runtime.options import settings_of
+from manyref.chunks.chunk import Group
+from manyref.chunks.pairs import Pairs
+from manyref.runtime.options import spelled
 from manyref.runtime.version import VERSION
-from manyref.similarity.base import Run, Similarity
-from manyref.similarity.custom import Custom
+from manyref.similarity.base import Part
 from manyref.stats.types import Floats
 
 Axis = Literal["accuracy", "diversity", "overall"]
-Measures = NDArray[Any]  # one entry a row: a value, or the counts behind a pooled one
+Measures = NDArray[Any]  # one entry per row: a value, or the counts behind a pooled one
+
+
+class Measured(NamedTuple):
+    """What a metric finds for the rows of a group."""
+
+    values: Measures  # (rows, ...)
+    per_output: Floats | None = None  # (rows, size), for a metric that scores each output
 
 
 class Summary(NamedTuple):
     """A system's value. NaN stands for undefined.
 
-    `influence` has an entry an example, and its mean is the value: the per-example values of a
+    `influence` has one entry per example, and its mean is the value: the per-example values of a
     mean, or jackknife pseudo-values. Intervals and paired tests resample it.
     """
 
@@ -33,14 +40,21 @@ class Summary(NamedTuple):
 
 
 @dataclass(kw_only=True, eq=False)
-class Metric(ABC):
-    """Measures each row, then summarises a system's rows. `option` fields are users' settings."""
+class Metric(Part, ABC):
+    """Measures each row, and then summarises a system's rows."""
 
     axis: ClassVar[Axis]
-    undefined: ClassVar[str] = "it needs at least two outputs an example"
+    depends_on_order: ClassVar[bool] = False  # of the outputs
 
-    name: str = ""  # as typed
-    family: str = ""  # the name without its options, as spelled in the docs
+    # What it gives for each output: a score, or a label that equal outputs share.
+    per_output: ClassVar[Literal["scores", "labels"] | None] = None
+
+    name: str = ""  # as typed. Its `label` is the name without options, as the docs spell it
+
+    @functools.cached_property
+    def is_costly(self) -> bool:
+        """Whether any of its parts is."""
+        return any(part.costly for part in self.all_parts)
 
     @property
     def higher_is_better(self) -> bool:
@@ -48,69 +62,50 @@ class Metric(ABC):
         return True
 
     @property
-    def needs(self) -> tuple[str, ...]:
-        """The fields that every example must have, beside its outputs."""
-        return ()
-
-    @property
-    def uses(self) -> tuple[str, ...]:
-        """The fields that it reads, where an example has them."""
-        return self.needs
-
-    @property
-    def column(self) -> str | None:
-        """A column of the user's that it reads."""
-        return None
-
-    @property
     def grows_with_outputs(self) -> bool:
         """Whether the value depends on the number of outputs, so systems need a common one."""
         return False
 
     @property
-    def similarities(self) -> tuple[Similarity, ...]:
-        """The similarities that it runs."""
-        return ()
+    def rates_references(self) -> bool:
+        """Whether the references' row gets a value."""
+        return True
 
     @property
-    def cacheable(self) -> bool:
-        """Whether values are worth keeping, and the texts and the signature determine them."""
-        costly = [similarity for similarity in self.similarities if similarity.costly]
-        return bool(costly) and not self.column and not any(isinstance(s, Custom) for s in costly)
+    def undefined(self) -> str:
+        """Why an example can have no value."""
+        return "it needs at least two outputs per example"
 
-    def share(self, share: Callable[[Any], Any]) -> None:  # noqa: B027
-        """Swap each similarity that it made for `share(similarity)`, the run's own like it."""
+    @property
+    def basis(self) -> str:
+        """What a pick by this metric rests on."""
+        return f"It rests on {self.name}."
 
-    def prepare(self, run: Run) -> None:  # noqa: B027
-        """Check the run, before any model is fetched."""
+    @property
+    def doubt(self) -> str | None:
+        """Once prepared: why no verdict can stand on it in this run, and what would give one."""
+        return None
 
-    def requests(self, group: Group) -> Iterable[Request]:
-        """The grids that `measure` will ask the planner for."""
-        return ()
+    def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
+        """Do the costly work of several groups together. It changes no value."""
 
     @abstractmethod
-    def measure(self, group: Group, planner: Planner) -> Measures:
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
         """One entry for each row of the group."""
+
+    def left_out(self, rows: int) -> Measures:
+        """The entries of rows that it cannot measure, such as those without references."""
+        return np.full(rows, np.nan)
 
     def summarise(self, measures: Measures) -> Summary:
         """The mean over the examples where the value is defined."""
         defined = measures[~np.isnan(measures)]
         return Summary(float(defined.mean()) if len(defined) else np.nan, measures, measures)
 
-    def settings(self) -> dict[str, Any]:
-        """Everything that the value depends on."""
-        return {k: v for s in self.similarities for k, v in s.settings().items()} | settings_of(
-            self
-        )
-
-    @property
+    @functools.cached_property
     def signature(self) -> str:
         """The settings, model revisions and library version behind a score."""
-        spelled = (
-            f"{k}={str(v).lower() if isinstance(v, bool) else v}"
-            for k, v in self.settings().items()
-        )
-        return f"{self.family}:{','.join(spelled)}|manyref={VERSION}"
+        return f"{self.label}:{spelled(self.settings())}|manyref={VERSION}"
 
 
 def jackknife(value: float, without_each: Floats) -> Summary:

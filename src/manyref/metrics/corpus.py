@@ -1,19 +1,20 @@
 """Corpus BLEU and chrF: counts summed over the file, each output a segment."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from manyref.metrics.base import Measures, Metric, Summary, jackknife
-from manyref.metrics.chunk import Group
-from manyref.metrics.planner import Planner
+from manyref.chunks.chunk import Group
+from manyref.chunks.grid import Grid, against_references, among_outputs
+from manyref.chunks.pairs import Pairs
+from manyref.metrics.base import Measured, Measures, Metric, Summary, jackknife
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
-from manyref.similarity.base import Similarity
+from manyref.similarity.base import Similarity, Texts
 from manyref.similarity.bleu import Bleu
 from manyref.similarity.chrf import Chrf
-from manyref.stats.types import Bools, Floats, Ints
+from manyref.stats.types import Floats, Ints
 
 _BLOCK = 1 << 16  # examples left out at a time, to bound memory
 
@@ -29,20 +30,19 @@ class _Pooled(Metric):
             raise InputError("only bleu, chrf, distinct-N and entropy-N have a corpus form.")
         self._counter = self.similarity
 
-    @property
-    def similarities(self) -> tuple[Similarity, ...]:
-        """Its one similarity."""
-        return (self.similarity,)
-
-    def _summed(self, group: Group, planner: Planner, scored: Bools) -> Ints:
-        """The counts of the outputs that are not blank, in the `scored` rows."""
+    def _summed(self, group: Group, grid: Grid, texts: Texts) -> Ints:
+        """Each row's counts, (rows, counts), over the outputs that have a text to meet."""
         sums = np.zeros((len(group.at), self._counter.statistics_size), dtype=np.int64)
-        if group.outputs.size and scored.any():
-            rows = group.subset(scored)
-            own = rows.repeats if rows.human else None
-            counts = self._counter.statistics(planner.texts, rows.outputs, rows.references, own)
-            sums[scored] += (counts * rows.repeats[:, :, None]).sum(axis=1)
+        met = grid.partners > 0
+        if grid.size and met.any():
+            own = grid.repeats[met] if grid.own else None
+            counts = self._counter.statistics(texts, grid.rows[met], grid.columns[met], own)
+            sums[met] = (counts * group.repeats[met, :, None]).sum(axis=1)
         return sums
+
+    def left_out(self, rows: int) -> Measures:
+        """They add no counts and no segments."""
+        return np.zeros((rows, self._counter.statistics_size + 2), dtype=np.int32)
 
     def summarise(self, measures: Measures) -> Summary:
         """The score of the summed counts, averaged with the worst score for the other segments."""
@@ -64,24 +64,26 @@ class Corpus(_Pooled):
     """bleu or chrf pooled over the file, each output a segment with all its references."""
 
     axis = "accuracy"
+    own_needs = ("references",)
 
     blank: Literal["floor", "empty"] = option(
         "floor", "a blank output scores 0, or as in sacrebleu is only short, which can help"
     )
 
     @property
-    def needs(self) -> tuple[str, ...]:
-        """References."""
-        return ("references",)
+    def undefined(self) -> str:
+        """No segment has anything to meet."""
+        return "there is no reference to compare with"
 
-    def measure(self, group: Group, planner: Planner) -> Measures:
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
         """A lone reference, with no other to meet, has no segment."""
-        scored = group.reference_repeats.sum(axis=1) > group.human
-        empty = group.blanks * (self.blank == "empty")
-        sums = self._counter.empty_statistics(planner.texts, group.references) * empty[:, None]
-        sums += self._summed(group, planner, scored)
-        pooled = group.sizes - group.blanks + empty
-        return np.column_stack([sums, pooled * scored, group.sizes * scored]).astype(np.int32)
+        grid, blanks = against_references(group), group.blanks
+        sums, counted = self._summed(group, grid, pairs.texts), group.size - blanks
+        if self.blank == "empty":
+            sums += self._counter.empty_statistics(pairs.texts, group.references) * blanks[:, None]
+            counted += blanks
+        met = grid.partners > 0
+        return _measured(sums, np.where(met, counted, 0), np.where(met, group.size, 0))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -92,7 +94,7 @@ class CorpusSelf(_Pooled):
 
     @property
     def higher_is_better(self) -> bool:
-        """It is a similarity."""
+        """Outputs that match each other are less diverse."""
         return False
 
     @property
@@ -100,11 +102,13 @@ class CorpusSelf(_Pooled):
         """More references match more."""
         return True
 
-    def measure(self, group: Group, planner: Planner) -> Measures:
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
         """A blank, and an output with only blanks beside it, get the ceiling."""
-        real = group.sizes - group.blanks
-        own = replace(group, references=group.outputs, reference_repeats=group.repeats, human=True)
-        sums = self._summed(own, planner, real > 1)
-        return np.column_stack([sums, real * (real > 1), group.sizes * (group.sizes > 1)]).astype(
-            np.int32
-        )
+        grid = among_outputs(group)
+        counted = np.where(grid.partners > 0, group.size - group.blanks, 0)
+        segments = np.full(len(group.at), group.size if group.size > 1 else 0)
+        return _measured(self._summed(group, grid, pairs.texts), counted, segments)
+
+
+def _measured(sums: Ints, counted: Ints, segments: Ints) -> Measured:
+    return Measured(np.column_stack([sums, counted, segments]).astype(np.int32))

@@ -1,6 +1,7 @@
 """Diversity by counting n-grams: distinct-n (Li et al. 2016) and entropy-n (Zhang et al. 2018)."""
 
 import sys
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
@@ -8,14 +9,15 @@ from typing import Literal
 
 import numpy as np
 
-from manyref.metrics.base import Measures, Metric, Summary, jackknife
-from manyref.metrics.chunk import Group
-from manyref.metrics.planner import Planner
+from manyref.chunks.chunk import Group
+from manyref.chunks.pairs import Pairs
+from manyref.metrics.base import Measured, Measures, Metric, Summary, jackknife
 from manyref.runtime.options import option
+from manyref.similarity.base import Texts
 from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, ngrams_of, tokens_of
 from manyref.stats.types import Floats, Hashes, Ints
 from manyref.text.arrays import Ragged, offsets_of
-from manyref.text.ngrams import pool
+from manyref.text.ngrams import Ngrams, pool
 
 _WORD = 8  # bytes
 _TABLES_A_BLOCK = 10_000
@@ -26,7 +28,6 @@ class _Counted(Metric):
     """A function of two sums over a pool of n-grams: of `_term(count)`, and of a size."""
 
     axis = "diversity"
-    undefined = "the outputs are too short to hold an n-gram of that order"
 
     order: int
     pooled: bool = False  # over the whole file, not each example
@@ -38,55 +39,89 @@ class _Counted(Metric):
         """A larger pool repeats more, and holds more."""
         return True
 
+    @property
+    def undefined(self) -> str:
+        """There is nothing to count."""
+        return "the outputs are too short to hold an n-gram of that order"
+
+    @abstractmethod
     def _term(self, counts: Ints) -> Floats:
-        raise NotImplementedError
+        """What an n-gram that occurs so often adds to the first sum."""
 
+    @abstractmethod
     def _value(self, terms: Floats, sizes: Floats) -> Floats:
-        raise NotImplementedError
+        """The metric, from the two sums."""
 
-    def _filler_rank(self, lengths: Ints, repeats: Ints) -> Ints:
-        """A blank copies the output that ranks highest here: the copy that helps least."""
-        return lengths
+    @abstractmethod
+    def _harm(self, grams: Ngrams, outputs: Ints, repeats: Ints, copies: int) -> Floats:
+        """For each of a row's distinct outputs, (n,): how much more copies of it lower the value."""
 
     def _sizes(self, ngrams: Ints, tokens: Ints) -> Ints:
         return ngrams
 
-    def measure(self, group: Group, planner: Planner) -> Measures:
-        """Each row's value, or for the corpus form a table: its size, then its n-grams' hashes."""
-        texts, (rows, count) = planner.texts, group.outputs.shape
-        if not count:
-            return np.full(rows, None) if self.pooled else np.zeros(rows)
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """Each row's value, or for the corpus form its tables with and without blanks, (rows, 2)."""
+        texts, count = pairs.texts, len(group.at)
+        if not group.outputs.size:
+            return Measured(np.full((count, 2), None) if self.pooled else np.zeros(count))
         grams = ngrams_of(texts, self.tokenize, self.lowercase, self.order, self.order)
-        lengths = np.diff(tokens_of(texts, self.tokenize, self.lowercase).offsets)[group.outputs]
-        totals, repeats = grams.totals[group.outputs, 0], group.repeats.copy()
-        for row in np.flatnonzero(group.blanks):
-            rank = self._filler_rank(totals[row], repeats[row])
-            filler = max(range(count), key=lambda n: (rank[n], texts[group.outputs[row, n]]))
-            repeats[row, filler] += group.blanks[row]
-        sets = Ragged(group.outputs.ravel(), np.arange(rows + 1) * count)
-        pooled, counts = pool(grams, sets, repeats.ravel())
-        sizes = self._sizes(totals * repeats, lengths * repeats).sum(axis=1)
+        filled, blanks = group.repeats.copy(), group.blanks
+        for row in np.flatnonzero(blanks):  # a blank is the repeat that helps least
+            outputs = group.outputs[row]
+            harm = self._harm(grams, outputs, filled[row], blanks[row]).round(9)
+            copied = max(range(len(outputs)), key=lambda n: (harm[n], texts[outputs[n]]))
+            filled[row, copied] += blanks[row]
         if self.pooled:
-            # One small object a row. A hash stands once for each occurrence, side by side.
-            hashes, starts = (
-                grams.hashes[pooled.items].repeat(counts),
-                offsets_of(counts)[pooled.offsets],
-            )
-            packed = np.insert(hashes, starts[:-1], sizes).tobytes()
-            bounds = ((starts + np.arange(rows + 1)) * _WORD).tolist()
-            return np.fromiter((packed[a:b] for a, b in pairwise(bounds)), dtype=object, count=rows)
-        owners = np.repeat(np.arange(rows), np.diff(pooled.offsets))
-        return self._defined(
-            np.bincount(owners, self._term(counts), rows).astype(float), sizes.astype(float)
-        )
+            tables = self._tables(grams, group, filled, texts)
+            without = self._tables(grams, group, group.repeats, texts) if blanks.any() else tables
+            return Measured(np.column_stack([tables, without]))
+        pooled, counts, sizes = self._pool(grams, group, filled, texts)
+        owners = np.repeat(np.arange(count), np.diff(pooled.offsets))
+        terms = np.bincount(owners, self._term(counts), count).astype(float)
+        return Measured(self._defined(terms, sizes.astype(float)))
+
+    def left_out(self, rows: int) -> Measures:
+        """In the corpus form, they have empty tables."""
+        if not self.pooled:
+            return super().left_out(rows)
+        tables = np.empty((rows, 2), dtype=object)
+        tables.fill(bytes(_WORD))
+        return tables
+
+    def _pool(
+        self, grams: Ngrams, group: Group, repeats: Ints, texts: Texts
+    ) -> tuple[Ragged, Ints, Ints]:
+        """Each row's distinct n-grams, how often each occurs, and each row's size."""
+        rows, count = group.outputs.shape
+        lengths = np.diff(tokens_of(texts, self.tokenize, self.lowercase).offsets)[group.outputs]
+        sizes = (self._sizes(grams.totals[group.outputs, 0], lengths) * repeats).sum(axis=1)
+        sets = Ragged(group.outputs.ravel(), np.arange(rows + 1) * count)
+        return *pool(grams, sets, repeats.ravel()), sizes
+
+    def _tables(self, grams: Ngrams, group: Group, repeats: Ints, texts: Texts) -> Measures:
+        """For each row, one small `bytes`: its size, then the hash of each n-gram as it occurs."""
+        pooled, counts, sizes = self._pool(grams, group, repeats, texts)
+        hashes = grams.hashes[pooled.items].repeat(counts)
+        starts = offsets_of(counts)[pooled.offsets]
+        packed = np.insert(hashes, starts[:-1], sizes).tobytes()
+        bounds = ((starts + np.arange(len(starts))) * _WORD).tolist()
+        return np.fromiter((packed[a:b] for a, b in pairwise(bounds)), object, len(sizes))
 
     def summarise(self, measures: Measures) -> Summary:
         """The mean, or the value of one pool of all the examples."""
         if not self.pooled:
             return super().summarise(measures)
-        tables = _fill_blank_examples(list(measures))
+        with_blanks, without_blanks = measures.T.tolist()
+        summary = self._pooled(_fill_blank_examples(with_blanks), len(measures))
+        if with_blanks != without_blanks or None in with_blanks:
+            # A repeat within its example can be rare in the file, and so even out the whole pool.
+            plain = self._pooled([table or bytes(_WORD) for table in without_blanks], len(measures))
+            return plain if plain.value < summary.value else summary
+        return summary
+
+    def _pooled(self, tables: list[bytes], count: int) -> Summary:
         if not tables:
-            return Summary(0.0, None, np.zeros(len(measures)))
+            return Summary(0.0, None, np.zeros(count))
         sizes = np.fromiter(
             (int.from_bytes(table[:_WORD], sys.byteorder) for table in tables), float, len(tables)
         )
@@ -151,6 +186,9 @@ class Distinct(_Counted):
     def _sizes(self, ngrams: Ints, tokens: Ints) -> Ints:
         return tokens if self.denominator == "tokens" else ngrams
 
+    def _harm(self, grams: Ngrams, outputs: Ints, repeats: Ints, copies: int) -> Floats:
+        return np.asarray(grams.totals[outputs, 0], float)  # the longest adds most to divide by
+
 
 @dataclass(kw_only=True, eq=False)
 class Entropy(_Counted):
@@ -162,5 +200,13 @@ class Entropy(_Counted):
     def _value(self, terms: Floats, sizes: Floats) -> Floats:
         return np.asarray(np.log(sizes) - terms / sizes).clip(0)
 
-    def _filler_rank(self, lengths: Ints, repeats: Ints) -> Ints:
-        return lengths * repeats
+    def _harm(self, grams: Ngrams, outputs: Ints, repeats: Ints, copies: int) -> Floats:
+        own = [slice(*grams.offsets[0, text : text + 2]) for text in outputs.tolist()]
+        owners = np.repeat(np.arange(len(own)), [part.stop - part.start for part in own])
+        counts = np.concatenate([grams.counts[part] for part in own])
+        ids = np.unique(np.concatenate([grams.ids[part] for part in own]), return_inverse=True)[1]
+        pooled = np.bincount(ids, counts * repeats[owners]).astype(np.int64)
+        added = self._term(pooled[ids] + copies * counts) - self._term(pooled[ids])
+        terms = self._term(pooled).sum() + np.bincount(owners, added, len(own))
+        sizes = pooled.sum() + copies * grams.totals[outputs, 0]
+        return np.asarray(-self._value(terms, sizes.clip(1).astype(np.float64)))

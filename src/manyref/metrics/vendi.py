@@ -1,15 +1,17 @@
 """The Vendi score (Friedman and Dieng 2023): the effective number of distinct outputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from manyref.metrics.base import Measures
-from manyref.metrics.chunk import Group
-from manyref.metrics.planner import Grid, Planner
+from manyref.chunks.chunk import Group
+from manyref.chunks.grid import Grid, among_outputs
+from manyref.chunks.pairs import Pairs
+from manyref.data.example import Example
+from manyref.metrics.base import Measured
 from manyref.metrics.reductions import Reduction
 from manyref.runtime.errors import InputError
-from manyref.similarity.base import Run
 from manyref.stats.types import Floats
 
 MAX_MATRIX = 6000  # distinct outputs, where there are no embeddings
@@ -32,53 +34,51 @@ class Vendi(Reduction):
         """Its top is the number of outputs."""
         return True
 
-    def prepare(self, run: Run) -> None:
+    def check(self, examples: Sequence[Example]) -> None:
         """Refuse a matrix too large to decompose."""
-        for example in (
-            e for examples in run.systems for e in examples if not self.similarity.embeds
-        ):
+        if self.similarity.embeds:
+            return
+        for example in examples:
             if len(example.outputs) > MAX_MATRIX and len(set(example.outputs)) > MAX_MATRIX:
                 raise InputError(
                     f"{example.label}: {self.name} takes at most {MAX_MATRIX:,} distinct outputs "
-                    "an example. vendi-sbert has no such limit."
+                    "per example. vendi-sbert has no such limit."
                 )
 
     def grid(self, group: Group) -> Grid:
         """Distinct outputs against each other."""
-        return Grid.among(group.outputs, np.ones_like(group.repeats))
+        return among_outputs(group)._replace(repeats=np.ones_like(group.repeats))
 
-    def measure(self, group: Group, planner: Planner) -> Measures:
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
         """The exponential of the entropy of the kernel's eigenvalues."""
         count = group.outputs.shape[1]
         if count < 2:
-            return np.where(group.sizes > 1, 1.0, np.nan)
+            return Measured(np.full(len(group.at), 1.0 if group.size > 1 else np.nan))
         if self.similarity.embeds:
-            vectors = planner.vectors(self.similarity, group.outputs)
+            vectors = pairs.vectors(self.similarity, group.outputs)
             closeness = np.einsum(
                 "gnd,gd->gn", vectors, np.einsum("gn,gnd->gd", group.repeats, vectors)
             )
-            vectors *= _root_shares(group, closeness, planner)[:, :, None]
+            vectors *= _root_shares(group, closeness, pairs)[:, :, None]
             flipped = vectors.transpose(0, 2, 1)  # either product has the same eigenvalues
             kernel = vectors @ flipped if count <= vectors.shape[2] else flipped @ vectors
         else:
-            kernel = planner.matrix(self.similarity, self.grid(group))
+            kernel = pairs.matrix(self.similarity, self.grid(group))
             kernel = (kernel + kernel.transpose(0, 2, 1)) / (2 * self.similarity.ceiling)
             np.einsum("gii->gi", kernel)[:] = 1
-            roots = _root_shares(group, np.einsum("gnm,gm->gn", kernel, group.repeats), planner)
+            roots = _root_shares(group, np.einsum("gnm,gm->gn", kernel, group.repeats), pairs)
             kernel *= roots[:, :, None]
             kernel *= roots[:, None, :]
         shares = np.linalg.eigvalsh(kernel).clip(1e-300)
         shares /= shares.sum(axis=1, keepdims=True)
-        return np.asarray(np.exp(-(shares * np.log(shares)).sum(axis=1)))
+        return Measured(np.exp(-(shares * np.log(shares)).sum(axis=1)))
 
 
-def _root_shares(group: Group, closeness: Floats, planner: Planner) -> Floats:
-    """The root of each output's share of its set. Blanks repeat the most typical output."""
-    repeats = group.repeats.copy()
-    for row in np.flatnonzero(group.blanks):
+def _root_shares(group: Group, closeness: Floats, pairs: Pairs) -> Floats:
+    """The root of each output's share of its set, (rows, n). Blanks repeat the most typical output."""
+    repeats, blanks = group.repeats.copy(), group.blanks
+    for row in np.flatnonzero(blanks):
         typical = np.flatnonzero(closeness[row] >= closeness[row].max() - 1e-6)
-        repeats[row, min(typical, key=lambda n: planner.texts[group.outputs[row, n]])] += (
-            group.blanks[row]
-        )
-    roots: Floats = np.sqrt(repeats / group.sizes[:, None])
+        repeats[row, min(typical, key=lambda n: pairs.texts[group.outputs[row, n]])] += blanks[row]
+    roots: Floats = np.sqrt(repeats / group.size)
     return roots

@@ -11,12 +11,13 @@ from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, ValidationError
 
 from manyref.data.example import Example, is_blank
-from manyref.metrics.explaining import explain_examples
-from manyref.metrics.names import Parser
-from manyref.metrics.reductions import Accuracy
-from manyref.metrics.scoring import score
+from manyref.metrics.qualities import closeness_of
 from manyref.report.pages import render
 from manyref.runtime.errors import InputError
+from manyref.scoring.explaining import explain_examples
+from manyref.scoring.names import parse_metrics
+from manyref.scoring.recipe import Builder
+from manyref.scoring.scorer import score
 from manyref.similarity.bartscore import BartScore
 from manyref.web.application import HEADERS, new_app, read_body
 
@@ -48,15 +49,13 @@ class Attempt(BaseModel):
 
 def playground_app(extra: Sequence[str] = (), device: str = "auto") -> FastAPI:
     """The application. A request can pick only the metrics offered, since options can name code."""
-    offered = {metric.name: metric for metric in Parser().parse([*extra, *_QUICK, *_NEURAL])}
+    offered = {m.name: m for m in map(Builder().metric, parse_metrics([*extra, *_QUICK, *_NEURAL]))}
     app, one_at_a_time = new_app(), threading.Lock()
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
 
     @app.get("/")
     async def page() -> Response:
-        costs = {
-            name: any(s.costly for s in metric.similarities) for name, metric in offered.items()
-        }
+        costs = {name: metric.is_costly for name, metric in offered.items()}
         return HTMLResponse(
             render("playground.html", "manyref.playground", metrics=costs), headers=HEADERS
         )
@@ -90,9 +89,10 @@ def playground_app(extra: Sequence[str] = (), device: str = "auto") -> FastAPI:
                 device=device,
             )
             for metric in (offered[name] for name in attempt.metrics):
-                if isinstance(metric, Accuracy) and metric.against == "references":
+                closeness = closeness_of(metric)
+                if closeness and closeness.against == "references":
                     result["matrices"][metric.name] = _matrix(example, metric.name, device)
-                if isinstance(metric, Accuracy) and isinstance(metric.similarity, BartScore):
+                if closeness and isinstance(closeness.similarity, BartScore):
                     explained = explain_examples([example], metric.name, device=device)[0]
                     result["tokens"][metric.name] = [
                         [[t.text, t.log_prob] for t in parts[0].tokens]

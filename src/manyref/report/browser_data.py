@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from manyref.data.example import Example, is_blank
-from manyref.metrics.explaining import explanations
 from manyref.runtime.parallel import run_jobs
+from manyref.scoring.explaining import explanations
 from manyref.similarity.bartscore import BartScore
 from manyref.similarity.base import Texts
 from manyref.similarity.chrf import Chrf
@@ -103,7 +103,7 @@ def _token_colours(
 ) -> list[dict[tuple[int, str], Any]]:
     """For the first examples, each (system, output)'s tokens under the run's BARTScore, if any."""
     for metric in comparison.measured:
-        for similarity in metric.similarities:
+        for similarity in metric.all_parts:
             if isinstance(similarity, BartScore) and metric.needs and not similarity.prompts:
                 of_source = "source" in metric.needs
                 sizes = [

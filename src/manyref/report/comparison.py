@@ -2,12 +2,11 @@
 
 from pathlib import Path
 
+from manyref.display.text import decimals_for
 from manyref.report.browser_data import browser_data
 from manyref.report.pages import render
 from manyref.report.plots import MEDIA_TYPES, data_url, figure_bytes, inline_svg, save_figure
 from manyref.report.tables import TABLE_FORMATS
-from manyref.report.terminal import verdict_lines
-from manyref.report.text import decimals_for
 from manyref.report.tradeoff_plot import tradeoff_figure
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath, write_text
@@ -41,7 +40,7 @@ def report_page(comparison: Comparison) -> str:
     return render(
         "report.html",
         comparison=comparison,
-        verdict=lambda part: list(verdict_lines(part)),
+        verdict=lambda part: part.verdict,
         decimals={
             m: decimals_for(s[m].value for s in comparison.everyone) for m in comparison.systems[0]
         },

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from manyref.report.text import inert
+from manyref.display.text import inert
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import write_json, write_jsonl, write_text
 

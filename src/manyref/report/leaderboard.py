@@ -2,11 +2,11 @@
 
 from statistics import fmean
 
+from manyref.display.tables import text_table
+from manyref.display.text import number, printable
 from manyref.meta.evaluation import Evaluation, Result
 from manyref.meta.prompt_effects import perspective, prompt_effects
 from manyref.report.pages import render
-from manyref.report.terminal import table
-from manyref.report.text import number, printable
 
 _LEVELS = {"all": "", "source": " per source", "system": " over systems"}
 
@@ -25,11 +25,13 @@ def evaluation_text(evaluation: Evaluation, width: int) -> str:
         cells = [
             [*key, str(results[0].examples), *map(_cell, results)] for key, results in rows.items()
         ]
-        parts.append(f"{printable(name)}\n{table([header, *cells], width, labels=2)}")
-    marked = "; * the best, or not significantly behind it" * any(
-        r.p_values for r in evaluation.results
-    )
-    return "\n\n".join([*parts, f"95% intervals in brackets{marked}."])
+        parts.append(f"{printable(name)}\n{text_table([header, *cells], width, labels=2)}")
+    remarks = list(map(printable, evaluation.untested()))
+    if any(result.low is not None for result in evaluation.results):
+        remarks.append("95% intervals are in brackets.")
+    if any(result.p_values for result in evaluation.results):
+        remarks.append("* marks the best, and those not significantly behind it.")
+    return "\n\n".join([*parts, "\n".join(remarks)])
 
 
 def _cell(result: Result) -> str:
@@ -66,5 +68,5 @@ def leaderboard_page(evaluation: Evaluation) -> str:
         },
         effects=prompt_effects(evaluation),
         levels=_LEVELS,
-        notes=evaluation.notes,
+        notes=evaluation.untested() + evaluation.notes,
     )

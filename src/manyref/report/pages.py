@@ -5,7 +5,7 @@ from typing import Any
 
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
-from manyref.report.text import number
+from manyref.display.text import number
 from manyref.runtime.version import VERSION
 
 

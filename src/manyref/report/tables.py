@@ -1,11 +1,11 @@
 """A comparison's table as CSV, Markdown or LaTeX."""
 
 import re
-from collections.abc import Callable
 
+from manyref.display.text import printable
 from manyref.report.files import csv_text
-from manyref.report.text import decimals_for, estimate, printable
 from manyref.tradeoff.results import Comparison
+from manyref.tradeoff.showing import table_rows
 
 _LATEX = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
@@ -20,27 +20,6 @@ _LATEX = {
     "±": r"$\pm$",
     "↓": r"$\downarrow$",
 }
-
-
-def table_rows(comparison: Comparison, show: Callable[[str, bool], str]) -> list[list[str]]:
-    """The header and a row a system. `show` gets each cell's text, and whether it leads."""
-    everyone, several = comparison.everyone, len(comparison.systems) > 1
-    columns = [
-        ["system", *(system.name for system in everyone)],
-        ["examples", *(str(system.examples) for system in everyone)],
-        ["outputs", *(f"{round(system.outputs, 1):g}" for system in everyone)],
-        ["words", *(f"{system.length:.1f}" for system in everyone)],
-    ]
-    columns = [[show(cell, False) for cell in column] for column in columns]
-    for metric in comparison.metrics:
-        decimals = decimals_for(system[metric].value for system in everyone)
-        column = [show(metric + ("" if everyone[0][metric].higher_is_better else " ↓"), False)]
-        for system in everyone:
-            score = system[metric]
-            leads = several and system is not comparison.references and score.leads
-            column.append(show(estimate(score.value, score.low, score.high, decimals), leads))
-        columns.append(column)
-    return list(map(list, zip(*columns, strict=True)))
 
 
 def as_csv(comparison: Comparison) -> str:

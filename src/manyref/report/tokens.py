@@ -2,8 +2,8 @@
 
 from rich.text import Text
 
-from manyref.metrics.explaining import Explanation
-from manyref.report.text import printable
+from manyref.display.text import printable
+from manyref.scoring.explaining import Explanation
 
 _IMPROBABLE = -5.0  # about one chance in 150
 

@@ -7,8 +7,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from manyref.display.text import printable
 from manyref.report.plots import COLOURS, styled
-from manyref.report.text import printable
 from manyref.tradeoff.results import Comparison, System
 
 _MARKERS = "osD^vP"
@@ -85,7 +85,15 @@ def tradeoff_figure(comparison: Comparison) -> Figure | None:
             _whiskers(axes, human, names, "black")
             mark("references (human level)", [point(human)], "k*", ms=13, zorder=4)
         if comparison.pick and placed(pick := comparison[comparison.pick]):
-            mark("pick", [point(pick)], "o", ms=15, mfc="none", mec="black", zorder=4)
+            mark(
+                "pick" if comparison.tested else "highest overall",
+                [point(pick)],
+                "o",
+                ms=15,
+                mfc="none",
+                mec="black",
+                zorder=4,
+            )
         axes.set_xlabel(f"{printable(names[0])}  (more accurate →)")
         axes.set_ylabel(f"{printable(names[1])}  (more diverse →)")
         if not comparison.systems[0][names[1]].higher_is_better:

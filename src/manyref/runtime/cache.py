@@ -1,9 +1,10 @@
-"""Neural scores kept on disk, as hashes and numbers. A cache that fails is only a slower run."""
+"""Costly scores kept on disk, as hashes and numbers. A cache that fails is only a slower run."""
 
+import hashlib
 import os
 import sqlite3
-import struct
 import zlib
+from array import array
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -12,8 +13,8 @@ from manyref.runtime.errors import InputError
 from manyref.runtime.files import cache_folder
 
 _DEFAULT_MEGABYTES = 1000
-_ENTRY_BYTES = 100  # with its index entry and slack
-_ENTRY = struct.Struct("<dI")  # a score, and a checksum of it with its key
+_OVERHEAD = 88  # bytes per entry beside its content: the key, the index and slack
+_CHECKSUM = 4  # bytes at the end of an entry
 
 
 def cache_file() -> Path:
@@ -22,38 +23,52 @@ def cache_file() -> Path:
 
 
 def capacity() -> int:
-    """How many scores fit in MANYREF_CACHE_MB. At 0 the cache is off."""
+    """The bytes that MANYREF_CACHE_MB allows. At 0 the cache is off."""
     typed = os.environ.get("MANYREF_CACHE_MB") or str(_DEFAULT_MEGABYTES)
     try:
-        return max(0, int(float(typed) * 1e6 / _ENTRY_BYTES))
+        return max(0, int(float(typed) * 1e6))
     except (ValueError, OverflowError):
         raise InputError(
             f"MANYREF_CACHE_MB is {typed!r}. Set it to a number; 0 turns it off."
         ) from None
 
 
-def lookup(keys: Sequence[bytes]) -> dict[bytes, float]:
-    """The scores that are there, and undamaged."""
-    found = {}
+def key_of(content: object) -> bytes:
+    """A key for all that some scores depend on: texts, numbers, and tuples or lists of them."""
+    return hashlib.blake2b(ascii(content).encode(), digest_size=16).digest()
+
+
+def lookup(keys: Sequence[bytes]) -> dict[bytes, Sequence[float]]:
+    """The entries that are there, and undamaged."""
+    found: dict[bytes, Sequence[float]] = {}
     with _failures_ignored(), _database() as database:
         for key in keys:
             for (entry,) in database.execute("SELECT entry FROM scores WHERE key = ?", (key,)):
-                if isinstance(entry, bytes) and len(entry) == _ENTRY.size:
-                    score = _ENTRY.unpack(entry)[0]
-                    if entry == _pack(key, score):
-                        found[key] = score
+                if isinstance(entry, bytes) and entry == _sealed(key, entry[:-_CHECKSUM]):
+                    found[key] = array("d", entry[:-_CHECKSUM])
     return found
 
 
-def store(scores: Mapping[bytes, float]) -> None:
-    """Add scores, and drop the oldest beyond the capacity."""
-    entries = [(key, _pack(key, score)) for key, score in scores.items()][-capacity() :]
+def store(entries: Mapping[bytes, Sequence[float]]) -> None:
+    """Add entries, each a few numbers, and drop the oldest beyond the capacity.
+
+    A row's id is the number of bytes ever stored before it, so the oldest are a range of ids.
+    """
+    sealed = [(key, _sealed(key, array("d", scores).tobytes())) for key, scores in entries.items()]
     with _failures_ignored(), _database() as database:
-        room = capacity() - len(entries)
-        database.execute(
-            "DELETE FROM scores WHERE rowid <= (SELECT max(rowid) FROM scores) - ?", (room,)
+        database.execute("BEGIN IMMEDIATE")
+        last = "SELECT rowid + length(entry) FROM scores ORDER BY rowid DESC LIMIT 1"
+        (end,) = database.execute(last).fetchone() or (0,)
+        rows, end = [], end + _OVERHEAD
+        for key, entry in sealed:
+            rows.append((end, key, entry))
+            end += len(entry) + _OVERHEAD
+        oldest = end - capacity()
+        database.execute("DELETE FROM scores WHERE rowid < ?", (oldest,))
+        database.executemany(
+            "INSERT OR REPLACE INTO scores (rowid, key, entry) VALUES (?, ?, ?)",
+            (row for row in rows if row[0] >= oldest),
         )
-        database.executemany("INSERT OR REPLACE INTO scores VALUES (?, ?)", entries)
 
 
 def clear() -> None:
@@ -62,8 +77,8 @@ def clear() -> None:
         Path(f"{cache_file()}{suffix}").unlink(missing_ok=True)
 
 
-def _pack(key: bytes, score: float) -> bytes:
-    return _ENTRY.pack(score, zlib.crc32(key + struct.pack("<d", score)))
+def _sealed(key: bytes, content: bytes) -> bytes:
+    return content + zlib.crc32(key + content).to_bytes(_CHECKSUM, "little")
 
 
 @contextmanager

@@ -29,6 +29,14 @@ def plural(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def listed(names: Iterable[str], most: int = 8) -> str:
+    """Write names as a phrase: "a", "a and b", "a, b and c", or the first few and a count."""
+    shown = list(names)
+    if len(shown) > most:
+        shown[most - 1 :] = [f"{len(shown) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
 def require_extra(extra: str, *modules: str) -> None:
     """Refuse, with the command that installs it, when an optional extra is missing."""
     for module in modules:

@@ -55,9 +55,13 @@ def option(default: Any, help: str, low: float = -math.inf, high: float = math.i
     return dataclasses.field(default=default, metadata={"help": help, "low": low, "high": high})
 
 
-@functools.cache
 def options_of(cls: type) -> dict[str, Option]:
     """The options that a dataclass declares, by name."""
+    return _declared(cls)
+
+
+@functools.cache
+def _declared(cls: type) -> dict[str, Option]:
     found = {}
     for field in dataclasses.fields(cls):
         if "help" in field.metadata:
@@ -76,6 +80,11 @@ def take(cls: type, typed: Mapping[str, str]) -> dict[str, Any]:
 
 def settings_of(instance: object) -> dict[str, Any]:
     """The options in force on an instance."""
-    cls: type = type(instance)
-    values = {key: getattr(instance, key) for key in options_of(cls)}
+    values = {key: getattr(instance, key) for key in options_of(type(instance))}
     return {key: value for key, value in values.items() if value is not None}
+
+
+def spelled(settings: Mapping[str, Any]) -> str:
+    """Settings as `key=value,key=value`."""
+    words = {k: str(v).lower() if isinstance(v, bool) else v for k, v in settings.items()}
+    return ",".join(f"{key}={word}" for key, word in words.items())

@@ -105,6 +105,10 @@ class BartScore(Neural):
             settings["state"] = self._state[1][:12]
         return settings | ({"idf": fingerprint(self._rarity)} if self.weights == "idf" else {})
 
+    def to_unit(self, scores: Floats) -> Floats:
+        """The geometric mean of the tokens' probabilities."""
+        return np.exp(scores)
+
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """The mean over directions and prompts."""
         ways = {"recall": [(left, right)], "f": [(right, left), (left, right)]}

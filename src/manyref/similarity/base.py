@@ -1,9 +1,9 @@
-"""The similarity protocol, and what a similarity is given to work with."""
+"""The parts that metrics are made of, what they work with, and the similarity protocol."""
 
 import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
@@ -11,7 +11,7 @@ import numpy as np
 from manyref.data.example import Example, is_blank
 from manyref.models.hardware import Hardware
 from manyref.models.store import Models
-from manyref.runtime.options import settings_of
+from manyref.runtime.options import settings_of, spelled
 from manyref.stats.types import Floats, Ints
 from manyref.text.language import detect_language
 
@@ -41,6 +41,12 @@ class Run:
         references = [text for distinct in lists for texts in distinct for text in texts]
         outputs = (text for examples in self.systems for e in examples for text in e.outputs)
         return references or [text for text in outputs if not is_blank(text)]
+
+    @functools.cached_property
+    def sources(self) -> list[str]:
+        """The distinct sources."""
+        every = (example.source for examples in self.systems for example in examples)
+        return list(dict.fromkeys(filter(None, every)))
 
     @functools.cached_property
     def language(self) -> str:
@@ -88,14 +94,68 @@ def renumber(count: int, left: Ints, right: Ints) -> tuple[Ints, Ints, Ints]:
 
 
 @dataclass(kw_only=True, eq=False)
-class Similarity(ABC):
-    """Scores pairs of texts. A subclass's `option` fields are what users may set.
+class Part:
+    """A metric, or a part of one: a similarity, a quality, or models that several of them share.
 
-    The first line of its docstring is what `manyref metrics` shows.
+    Its `option` fields are what users may set, and a field may hold another part. The first line
+    of its docstring is what `manyref metrics` shows. A scorer builds it, lets it `check` every
+    input, and lets it `prepare` once, after the parts inside it. From then on it does not change.
     """
 
-    cost: ClassVar[str] = "no model"
-    costly: ClassVar[bool] = False  # whether a pair costs more than looking it up
+    cost: ClassVar[str] = ""  # what it downloads or calls
+    costly: ClassVar[bool] = False  # whether a score costs more than looking it up
+    cacheable: ClassVar[bool] = True  # whether `settings` names all that its scores depend on
+    own_needs: ClassVar[tuple[str, ...]] = ()
+
+    label: str = ""  # the name that users know it by
+
+    @functools.cached_property
+    def parts(self) -> dict[str, "Part"]:
+        """The parts that its fields hold, by the field's name."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, Part)}
+
+    @functools.cached_property
+    def all_parts(self) -> list["Part"]:
+        """The parts inside it at any depth, innermost first, and last itself."""
+        return [*(inner for part in self.parts.values() for inner in part.all_parts), self]
+
+    @property
+    def needs(self) -> set[str]:
+        """Which of "references" and "source" an example must have."""
+        return set(self.own_needs).union(*(part.needs for part in self.parts.values()))
+
+    @property
+    def uses(self) -> set[str]:
+        """Which of "references", "source" and "messages" it looks at, where they exist."""
+        return self.needs.union(*(part.uses for part in self.parts.values()))
+
+    @property
+    def columns(self) -> set[str]:
+        """The user's columns that it reads."""
+        return {column for part in self.parts.values() for column in part.columns}
+
+    def check(self, examples: Sequence[Example]) -> None:
+        """Refuse examples that it cannot score. This loads nothing."""
+
+    def prepare(self, run: Run) -> None:
+        """Find files, choose models and fit weights, before anything is scored."""
+
+    def settings(self) -> dict[str, Any]:
+        """Everything that the scores depend on, for the signature."""
+        own = settings_of(self)
+        inner: dict[str, Any] = {}
+        for name, part in self.parts.items():
+            if name in own:  # users choose this part, so it is named
+                own[name] = f'"{part.label}:{spelled(part.settings())}"'
+            else:
+                inner |= part.settings()
+        return inner | own
+
+
+@dataclass(kw_only=True, eq=False)
+class Similarity(Part, ABC):
+    """Scores pairs of texts, and may see their source. Higher is closer."""
 
     joins: ClassVar[bool] = False  # whether `joint` is defined
 
@@ -104,19 +164,21 @@ class Similarity(ABC):
     bounded: bool = True  # whether 0 means unrelated and the ceiling identical, as vendi needs
     symmetric: bool = False
     embeds: bool = False  # whether a score is the dot product of rows of `embed`
+    sees_source: bool = False  # whether `pairs_with_source` stands in for `pairs`
     against: Against = "references"
 
     @property
-    def identity(self) -> Hashable:
-        """Equal for similarities that give the same scores, so that a run keeps one of them."""
-        return (type(self), self.against, *settings_of(self).items())
-
-    def prepare(self, run: Run) -> None:  # noqa: B027
-        """Find files, choose models and fit weights, before anything is scored."""
+    def uses(self) -> set[str]:
+        """The source, if it sees it."""
+        return {"source"} if self.sees_source else set()
 
     @abstractmethod
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """Score each output `texts[left[k]]` against `texts[right[k]]`. No text is blank."""
+
+    def pairs_with_source(self, texts: Texts, left: Ints, right: Ints, sources: Ints) -> Floats:
+        """The same, given the id of each pair's source, which is negative where there is none."""
+        raise NotImplementedError
 
     def embed(self, texts: Texts, ids: Ints) -> Floats:
         """A unit vector for each text, so that large sets need no pairs."""
@@ -129,6 +191,7 @@ class Similarity(ABC):
         """
         raise NotImplementedError
 
-    def settings(self) -> dict[str, Any]:
-        """Everything that the scores depend on, for the signature."""
-        return settings_of(self)
+    def to_unit(self, scores: Floats) -> Floats:
+        """Its scores on a scale from 0 to 1."""
+        lowest = 0.0 if self.bounded else self.floor
+        return ((scores - lowest) / (self.ceiling - lowest)).clip(0, 1)

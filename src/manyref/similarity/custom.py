@@ -1,10 +1,11 @@
-"""A user's own function of two texts as a similarity."""
+"""A user's own function, and a function of two texts as a similarity."""
 
 import functools
 import importlib
+import inspect
 import math
 import runpy
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,68 +13,116 @@ import numpy as np
 
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
-from manyref.similarity.base import Similarity, Texts
+from manyref.similarity.base import Part, Similarity, Texts
 from manyref.stats.types import Floats, Ints
 
-PairFunction = Callable[[str, str], float]
+Function = Callable[..., float]
 
 
 @dataclass(kw_only=True, eq=False)
-class Custom(Similarity):
-    """Your own function(output, reference), called once for each distinct pair."""
+class UserFunction(Part):
+    """A function that is given as an object or by its address, and held to its declared range."""
 
     cost = "yours"
     costly = True
+    cacheable = False  # nothing tells when its code has changed
 
     function: str | None = option(None, "FILE.py:NAME or MODULE:NAME")
     floor: float = option(0.0, "its lowest score, which a blank output gets")
     ceiling: float = option(1.0, "its highest score")
-    symmetric: bool = option(False, "whether the order of the two texts does not matter")
-    call: PairFunction | None = None
+    call: Function | None = None
 
     def __post_init__(self) -> None:
         if not self.floor < self.ceiling:
             raise InputError(f"the floor, {self.floor}, must be below the ceiling, {self.ceiling}.")
         if self.call is not None and self.function is not None:
-            raise InputError("this similarity has its function already. Drop function=.")
-        self._call = self.call or _import(self.function or "")
-        self.bounded = self.ceiling > 0 and self.floor >= -self.ceiling
-
-    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
-        """Call the function, and hold it to its declared range."""
-        scores = np.empty(len(left))
-        slack = 1e-6 * (self.ceiling - self.floor)
-        for n, (a, b) in enumerate(zip(left.tolist(), right.tolist(), strict=True)):
-            try:
-                score = float(self._call(texts[a], texts[b]))
-            except Exception as error:
-                raise InputError(
-                    f"{self._name} failed on {texts[a][:60]!r} and {texts[b][:60]!r}: {error!r}"
-                ) from error
-            if not (math.isfinite(score) and self.floor - slack <= score <= self.ceiling + slack):
-                raise InputError(
-                    f"{self._name} gave {score} for {texts[a][:60]!r} and {texts[b][:60]!r}, "
-                    f"outside {self.floor:g} to {self.ceiling:g}. Set its floor and ceiling."
-                )
-            scores[n] = score
-        return scores
+            raise InputError("this metric has its function already. Drop function=.")
+        self._call = self.call or import_function(self.function or "")
+        self._parameters = _parameters_of(self._call)
 
     @property
-    def identity(self) -> Hashable:
-        """The function counts too."""
-        return (super().identity, id(self._call))
+    def function_name(self) -> str:
+        """Names the function in signatures and messages."""
+        return self.function or getattr(self.call, "__qualname__", type(self.call).__name__)
 
     def settings(self) -> dict[str, Any]:
-        """Names the function."""
-        return super().settings() | {"function": self._name}
+        """The options, with the function's name."""
+        return super().settings() | {"function": self.function_name}
 
-    @property
-    def _name(self) -> str:
-        return self.function or getattr(self.call, "__qualname__", type(self.call).__name__)
+    def takes(self, name: str) -> bool:
+        """Whether the function has a parameter of this name, after the output."""
+        return name in list(self._parameters)[1:]
+
+    def requires(self, name: str) -> bool:
+        """Whether that parameter has no default."""
+        return self._parameters[name].default is inspect.Parameter.empty
+
+    def checked(self, *texts: str, **context: Any) -> float:
+        """Call the function. A failure, or a score out of range, names the texts."""
+
+        def shown() -> str:
+            return " and ".join(repr(text[:60]) for text in texts)
+
+        try:
+            score = float(self._call(*texts, **context))
+        except Exception as error:
+            raise InputError(f"{self.function_name} failed on {shown()}: {error!r}") from error
+        slack = 1e-6 * (self.ceiling - self.floor)
+        if not (math.isfinite(score) and self.floor - slack <= score <= self.ceiling + slack):
+            raise InputError(
+                f"{self.function_name} gave {score} for {shown()}, outside {self.floor:g} to "
+                f"{self.ceiling:g}. Set its floor and ceiling."
+            )
+        return score
+
+
+@dataclass(kw_only=True, eq=False)
+class Custom(UserFunction, Similarity):
+    """Your own function(output, reference), called once for each distinct pair."""
+
+    symmetric: bool = option(False, "whether the order of the two texts does not matter")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self.bounded = self.ceiling > 0 and self.floor >= -self.ceiling
+        self.sees_source = "source" in list(self._parameters)[2:]
+
+    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
+        """Call the function on each pair."""
+        pairs = zip(left.tolist(), right.tolist(), strict=True)
+        return np.array([self.checked(texts[a], texts[b]) for a, b in pairs])
+
+    def pairs_with_source(self, texts: Texts, left: Ints, right: Ints, sources: Ints) -> Floats:
+        """Call it with `source=` too, which is None for an example that has none."""
+        given = [texts[source] if source >= 0 else None for source in sources.tolist()]
+        cells = zip(left.tolist(), right.tolist(), given, strict=True)
+        return np.array([self.checked(texts[a], texts[b], source=s) for a, b, s in cells])
+
+
+def second_text(function: Function) -> str | None:
+    """What a function compares an output with: "references" one at a time, or the "source".
+
+    None for a quality: a function that takes no second text, or all the `references` at once.
+    """
+    parameters = _parameters_of(function)
+    later = list(parameters.values())[1:]
+    if not parameters or any(p.kind is p.VAR_POSITIONAL for p in parameters.values()):
+        return "references"
+    if "references" in parameters or not later or later[0].kind >= later[0].KEYWORD_ONLY:
+        return None
+    return "source" if later[0].name == "source" else "references"
+
+
+def _parameters_of(function: Function) -> Mapping[str, inspect.Parameter]:
+    try:
+        return dict(inspect.signature(function).parameters)
+    except ValueError:  # a compiled function need not say
+        return {}
 
 
 @functools.cache
-def _import(address: str) -> PairFunction:
+def import_function(address: str) -> Function:
+    """The function at FILE.py:NAME or MODULE:NAME."""
     place, _, name = address.rpartition(":")
     if not place:
         raise InputError("name your function, as in custom:function=my_metric.py:overlap.")
@@ -85,5 +134,5 @@ def _import(address: str) -> PairFunction:
         raise InputError(f"cannot import {place}: {error!r}") from error
     if not callable(found.get(name)):
         raise InputError(f"{place} has no function named {name!r}.")
-    function: PairFunction = found[name]
+    function: Function = found[name]
     return function

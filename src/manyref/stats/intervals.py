@@ -1,15 +1,55 @@
-"""Intervals for means over examples, and paired tests between them."""
+"""Intervals for means over examples, and paired tests between them. Whole sources are the units."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.special import ndtr, stdtr, stdtrit
+from scipy.special import ndtr, ndtri, stdtr, stdtrit
 
-from manyref.stats.types import Floats
+from manyref.stats.types import Floats, Ints
 
 LEVEL = 0.95
+MIN_SOURCES = 20  # with fewer, an interval covers too seldom, so there is none and no test
 RESAMPLES = 2000
-NORMAL_ABOVE = 2000  # examples; the bootstrap then only adds noise to the t interval
+NORMAL_ABOVE = 2000  # sources; the bootstrap then only adds noise to the t interval
+_POWER = 0.8  # the chance of finding a difference that `sources_needed` plans for
+_NO_DIFFERENCE = 1e-7
+
+
+class BySource(NamedTuple):
+    """Values summed by source. Both arrays are (sources,), without those that have no value."""
+
+    totals: Floats
+    counts: Floats
+
+    @classmethod
+    def of(cls, values: Floats, sources: Ints) -> "BySource":
+        """Sum each example's value, passing over NaN, into the source that `sources` gives it."""
+        defined = ~np.isnan(values)
+        counts = np.bincount(sources[defined]).astype(np.float64)
+        totals = np.bincount(sources[defined], values[defined]).astype(np.float64)
+        return cls(totals[counts > 0], counts[counts > 0])
+
+    @property
+    def sources(self) -> int:
+        """The number of sources."""
+        return len(self.totals)
+
+    @property
+    def mean(self) -> float:
+        """The mean over the examples."""
+        return float(self.totals.sum() / self.counts.sum()) if self.sources else np.nan
+
+    @property
+    def error(self) -> float:
+        """The mean's standard error, with each source as one draw. It needs two sources."""
+        squares = ((self.totals - self.mean * self.counts) ** 2).sum()
+        return float(np.sqrt(squares * self.sources / (self.sources - 1)) / self.counts.sum())
+
+    def t_interval(self) -> tuple[float, float]:
+        """Student's interval for the mean."""
+        half = self.error * float(stdtrit(self.sources - 1, (1 + LEVEL) / 2))
+        return self.mean - half, self.mean + half
 
 
 def resamples(count: int, seed: int, draws: int = RESAMPLES) -> Iterator[Floats]:
@@ -32,34 +72,71 @@ def percentile_interval(draws: Floats, count: int) -> tuple[float, float]:
     return float(low), float(high)
 
 
-def mean_intervals(values: Floats | Sequence[Floats], seed: int) -> Floats:
-    """An interval (low, high) for the mean of each row, passing over NaN. Columns are resampled."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        if len(values[0]) > NORMAL_ABOVE:
-            return np.array([_t_interval(row) for row in values])
-        defined = ~np.isnan(values)
-        filled = np.where(defined, values, 0)
-        draws = np.vstack(
-            [(w @ filled.T) / (w @ defined.T) for w in resamples(filled.shape[1], seed)]
-        )
-    return np.array(
-        [percentile_interval(d, n) for d, n in zip(draws.T, defined.sum(axis=1), strict=True)]
-    )
+def mean_intervals(samples: Sequence[BySource], seed: int) -> Floats:
+    """An interval for each sample's mean, (samples, 2). NaN where it has too few sources."""
+    intervals = np.full((len(samples), 2), np.nan)
+    by_size: dict[int, list[int]] = {}
+    for n, sample in enumerate(samples):
+        by_size.setdefault(sample.sources, []).append(n)
+    for size, members in by_size.items():
+        if size > NORMAL_ABOVE:
+            intervals[members] = [samples[n].t_interval() for n in members]
+        elif size >= MIN_SOURCES:
+            intervals[members] = _bootstrap_t([samples[n] for n in members], seed)
+    return intervals
 
 
-def _t_interval(values: Floats) -> tuple[float, float]:
-    (mean,), (error,) = _mean_and_error(values[None])
-    half = error * stdtrit((~np.isnan(values)).sum() - 1, (1 + LEVEL) / 2)
-    return mean - half, mean + half
+def _bootstrap_t(samples: Sequence[BySource], seed: int) -> Floats:
+    """Studentised intervals, for samples of one size. They follow skewed scores such as BLEU's.
+
+    Each holds Student's interval too, since a small sample can show a skew that is not there. An
+    end never passes the lowest or the highest source, so it stays within a metric's range.
+    """
+    # Resampling sorted values makes an interval independent of the order of the rows.
+    orders = [np.lexsort((sample.counts, sample.totals.round(9))) for sample in samples]
+    totals, counts = np.stack(
+        [np.array(sample)[:, order] for sample, order in zip(samples, orders, strict=True)], axis=2
+    )  # each (sources, samples)
+    size, mean = len(totals), totals.sum(axis=0) / counts.sum(axis=0)
+    residuals = totals - mean * counts
+    terms = np.hstack([residuals, counts, residuals**2, residuals * counts, counts**2])
+    pivots = []
+    for weights in resamples(size, seed):
+        off, count, squares, products, count_squares = np.hsplit(weights @ terms, 5)
+        shift = off / count  # of the resample's mean
+        spread = squares - 2 * shift * products + shift**2 * count_squares
+        pivots.append(off / np.sqrt(spread.clip(1e-30)))
+    error = np.sqrt((residuals**2).sum(axis=0)) / counts.sum(axis=0)
+    tails = [(1 + LEVEL) / 2, (1 - LEVEL) / 2]
+    ends = mean - error * np.quantile(np.vstack(pivots), tails, axis=0)
+    plain = np.array([sample.t_interval() for sample in samples]).T
+    ends = np.array([np.minimum(ends[0], plain[0]), np.maximum(ends[1], plain[1])])
+    each = totals / counts
+    intervals: Floats = ends.clip(each.min(axis=0), each.max(axis=0)).T
+    return intervals
 
 
-def paired_p_values(differences: Floats) -> Floats:
-    """For each row of differences, the two-sided t-test's p-value that their mean is 0."""
-    counts = (~np.isnan(differences)).sum(axis=1)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        mean, error = _mean_and_error(differences)
-        p_values = 2 * stdtr(counts - 1, -np.abs(mean / error))
-    return np.where((np.abs(mean) < 1e-7) | (counts < 2), 1.0, p_values)
+def paired_p_value(differences: BySource) -> float:
+    """The two-sided t-test's p-value that the mean difference is 0. NaN with too few sources.
+
+    It is never below that of a sign test in which every source that differs points one way.
+    """
+    if differences.sources < MIN_SOURCES:
+        return np.nan
+    if abs(differences.mean) < _NO_DIFFERENCE:
+        return 1.0
+    t = abs(differences.mean) / max(differences.error, 1e-300)
+    differing = int((np.abs(differences.totals) >= _NO_DIFFERENCE).sum())
+    floor = max(2.0 ** (1 - differing), np.finfo(float).tiny)
+    return float(min(1.0, max(2 * stdtr(differences.sources - 1, -t), floor)))
+
+
+def sources_needed(differences: BySource, tests: int = 1) -> float:
+    """About how many sources would show a difference of this size, among so many tests."""
+    if abs(differences.mean) < _NO_DIFFERENCE:
+        return np.inf
+    z = ndtri(1 - (1 - LEVEL) / (2 * tests)) + ndtri(_POWER)
+    return float(differences.sources * (z * differences.error / differences.mean) ** 2)
 
 
 def holm(p_values: Floats, family: int | None = None) -> Floats:
@@ -69,9 +146,3 @@ def holm(p_values: Floats, family: int | None = None) -> Floats:
     adjusted = np.empty(len(p_values))
     adjusted[order] = np.maximum.accumulate(p_values[order] * factors).clip(max=1)
     return adjusted
-
-
-def _mean_and_error(values: Floats) -> tuple[Floats, Floats]:
-    counts = (~np.isnan(values)).sum(axis=1)
-    mean = np.nansum(values, axis=1) / counts
-    return mean, np.sqrt(np.nansum((values - mean[:, None]) ** 2, axis=1) / (counts - 1) / counts)

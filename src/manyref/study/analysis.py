@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from manyref.metrics.scores import defined
 from manyref.runtime.files import StrPath
+from manyref.scoring.scores import defined
 from manyref.stats.intervals import percentile_interval
 from manyref.stats.regression import bootstrap_fits, centred
 from manyref.stats.reliability import icc, krippendorff_alpha

@@ -6,11 +6,12 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from manyref.metrics.names import parse_options, with_option, with_options
-from manyref.metrics.scores import defined
-from manyref.metrics.scoring import Settings, score
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath, write_json
+from manyref.scoring.names import parse_options, with_option, with_options
+from manyref.scoring.scorer import score
+from manyref.scoring.scores import defined
+from manyref.scoring.settings import Settings
 from manyref.stats.diversity import overall_score
 from manyref.stats.ranks import spearman
 from manyref.stats.regression import bootstrap_fits, centred, clustered_fits

@@ -12,10 +12,11 @@ import numpy as np
 from manyref.data.arguments import from_rows
 from manyref.data.example import Example, is_blank
 from manyref.data.systems import merge, require
-from manyref.metrics.scoring import Settings, score, start_run
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath, write_json, write_jsonl, write_text
+from manyref.scoring.scorer import score
+from manyref.scoring.settings import Settings, start_run
 from manyref.similarity.base import Texts
 from manyref.similarity.sbert import SentenceBert
 from manyref.stats.types import Floats

@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from manyref.metrics.names import with_option
+from manyref.display.tables import text_table
+from manyref.display.text import interval, number
 from manyref.report.pages import render
 from manyref.report.plots import COLOURS, inline_svg, styled
-from manyref.report.terminal import table
-from manyref.report.text import interval, number
+from manyref.scoring.names import with_option
 from manyref.study.ratings import SIMULATED
 
 
@@ -54,7 +54,7 @@ def analysis_text(analysis: dict[str, Any], width: int) -> str:
     return "\n\n".join(
         [
             "\n".join(summary_lines(analysis)),
-            *(table(rows, width) for rows in _tables(analysis).values()),
+            *(text_table(rows, width) for rows in _tables(analysis).values()),
         ]
     )
 

@@ -6,9 +6,9 @@ from typing import Unpack
 
 import numpy as np
 
-from manyref.metrics.scoring import Settings
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
+from manyref.scoring.settings import Settings
 from manyref.stats.diversity import overall_score
 from manyref.study.fitting import overall_terms
 from manyref.study.groups import read_groups

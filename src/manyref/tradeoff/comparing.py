@@ -1,125 +1,108 @@
 """`manyref.compare`: several systems on the examples that they share."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+from manyref.data.alignment import Alignment, align, source_numbers
 from manyref.data.arguments import from_rows
 from manyref.data.columns import normalise
 from manyref.data.example import Example
-from manyref.data.systems import align
-from manyref.metrics.base import Measures, Metric
-from manyref.metrics.engine import measure
-from manyref.metrics.scores import Score
-from manyref.metrics.scoring import Metrics, Settings, choose_metrics, start_run
-from manyref.runtime.errors import InputError, plural
-from manyref.stats.intervals import NORMAL_ABOVE, mean_intervals
-from manyref.text.tokens import tokenize
+from manyref.data.tokenised import tokenisation_notes
+from manyref.display.text import natural_order
+from manyref.metrics.base import Metric
+from manyref.runtime.errors import InputError, listed, plural
+from manyref.scoring.engine import Measurement
+from manyref.scoring.scorer import Metrics, Scorer
+from manyref.scoring.settings import Settings
+from manyref.stats.intervals import MIN_SOURCES
 from manyref.tradeoff.decision import decide
-from manyref.tradeoff.results import Comparison, System
+from manyref.tradeoff.gate import gate_failures
+from manyref.tradeoff.results import Comparison, check_among
+from manyref.tradeoff.showing import too_few
+from manyref.tradeoff.summarising import summarise
 
 MAX_SLICES = 200
-_TEXTS_A_PASS = 5000
 
 
 def compare(
     examples: Any,
-    metrics: Metrics = None,
+    metrics: Metrics | Scorer = None,
     *,
     by: str | None = None,
     axes: tuple[str, str] | None = None,
     common_size: bool = True,
+    baseline: str | None = None,
+    fail_if_worse: str | None = None,
     **settings: Unpack[Settings],
 ) -> Comparison:
     """Compare the systems in `examples`: the result of `read`, dicts like its rows, or a frame.
 
-    `by` repeats the comparison for each value of a column. `axes` names the accuracy and the
-    diversity metric of the Pareto front, by default the first of each. With `common_size`, metrics
-    that grow with the number of outputs see equally many from each system.
+    `metrics` may be a `Scorer`. `by` repeats the comparison for each value of a column. `axes`
+    names the accuracy and the diversity metric of the Pareto front, by default the first of each.
+    With `common_size`, a system gains nothing by giving more outputs than the others, or fewer.
+    `baseline` is the system to give differences from, and `fail_if_worse` the metric on which
+    being behind it is one of the result's `failures`.
     """
-    systems, left_out = align(from_rows(examples))
-    run = start_run(list(systems.values()), **settings)
-    first = run.systems[0]
-    if left_out:
-        run.notes.append(left_out)
-    chosen = choose_metrics(metrics, run)
-    axes = _axes(chosen, axes)
-    slices = _slices(run.systems, by) if by else {}
-    run.notes += _differences(run.systems, chosen, common_size)
-    human = all(example.references for example in first)
-    measures = measure(chosen, run, human, common_size)
-    rows = list(systems.items())
-    if human:
-        rows.append(("references", list(first)))
+    alignment = align(from_rows(examples))
+    names = [name for name, runs in alignment.runs.items() for _ in runs]
+    systems = [run for runs in alignment.runs.values() for run in runs]
+    slices = _slices(systems, by) if by else {}
+    with _scorer(metrics, **settings) as scorer:
+        chosen = scorer.check(systems)
+        axes = _axes(chosen, axes)
+        _check_baseline(alignment, chosen, baseline, fail_if_worse)
+        references = any(example.references for example in systems[0])
+        found = scorer.measure(systems, references, common_size)
 
-    comparison = _summarise(rows, human, chosen, measures, axes, run.seed)
-    comparison.notes = run.notes + comparison.notes
-    comparison.by, comparison.measured = by, chosen
-    for label, at in slices.items():
-        part = [(name, [examples[n] for n in at]) for name, examples in rows]
-        sliced = {name: values[:, at] for name, values in measures.items()}
-        comparison.slices[label] = _summarise(part, human, chosen, sliced, axes, run.seed)
-    return comparison
+    def part_at(at: list[int] | None) -> Comparison:
+        part = summarise(found, names, at)
+        part.baseline = baseline
+        decide(part, axes)
+        return part
 
-
-def _summarise(
-    rows: list[tuple[str, list[Example]]],
-    human: bool,
-    metrics: Sequence[Metric],
-    measures: dict[str, Measures],
-    axes: tuple[str, str] | None,
-    seed: int,
-) -> Comparison:
-    everyone = []
-    for number, (name, examples) in enumerate(rows):
-        scores = {m.name: Score.of(m, m.summarise(measures[m.name][number]), seed) for m in metrics}
-        own = human and number == len(rows) - 1
-        texts = [text for e in examples for text in (e.references if own else e.outputs)]
-        everyone.append(
-            System(
-                scores,
-                name=name,
-                rows=examples,
-                outputs=len(texts) / len(examples),
-                length=_mean_length(texts),
-            )
-        )
-    # One set of resamples serves every score, drawn over the examples in an order of their own.
-    every = [score for system in everyone for score in system.values()]
-    influences = [score.summary.influence for score in every]
-    if len(first := rows[0][1]) <= NORMAL_ABOVE:
-        order = sorted(range(len(first)), key=lambda n: repr(first[n].key))
-        influences = [influence[order] for influence in influences]
-    intervals = mean_intervals(influences, seed)
-    for score, interval in zip(every, intervals, strict=True):
-        score.interval = interval
-    comparison = Comparison(everyone[: len(everyone) - human], everyone[-1] if human else None)
-    decide(comparison, axes, next((m.name for m in metrics if m.axis == "overall"), None), seed)
-    comparison.notes = _absences(comparison)
-    return comparison
-
-
-def _mean_length(texts: list[str]) -> float:
-    parts = (texts[n : n + _TEXTS_A_PASS] for n in range(0, len(texts), _TEXTS_A_PASS))
-    return sum(len(tokenize(part, "alphanumeric").hashes) for part in parts) / len(texts)
-
-
-def _absences(comparison: Comparison) -> list[str]:
-    whom: dict[str, list[str]] = {}
-    for system in comparison.systems:
-        for note in filter(None, (score.note for score in system.values())):
-            whom.setdefault(note, []).append(system.name)
-    notes = [
-        n if len(names) == len(comparison.systems) else f"{', '.join(names)}: {n}"
-        for n, names in whom.items()
+    comparison = part_at(None)
+    comparison.lacking = alignment.lacking(alignment.runs)
+    comparison.by, comparison.slices = by, {label: part_at(at) for label, at in slices.items()}
+    comparison.notes[:0] = [
+        *alignment.notes,
+        *_unevenness(found),
+        *tokenisation_notes([example for run in systems for example in run]),
+        *found.run.notes,
     ]
-    if (human := comparison.references) is not None and (
-        lone := sum(len(e.references) < 2 for e in human.rows)
-    ):
-        notes.append(
-            f"The references' row leaves out {plural(lone, 'example')} with one reference, "
-            "wherever a metric compares references with each other."
-        )
-    return notes
+    if baseline and fail_if_worse:
+        lacking = alignment.lacking([baseline])
+        comparison.failures = gate_failures(comparison, fail_if_worse, lacking)
+    return comparison
+
+
+def _scorer(
+    metrics: Metrics | Scorer, **settings: Unpack[Settings]
+) -> contextlib.AbstractContextManager[Scorer]:
+    if not isinstance(metrics, Scorer):
+        return Scorer.for_one_call(metrics, **settings)
+    if settings:
+        raise InputError(f"a Scorer has its own settings. Give it {listed(settings)} instead.")
+    return contextlib.nullcontext(metrics)
+
+
+def _check_baseline(
+    alignment: Alignment, metrics: Sequence[Metric], baseline: str | None, gate: str | None
+) -> None:
+    """Refuse, before any model loads, a baseline or a gate that cannot work."""
+    if baseline is None:
+        if gate is not None:
+            raise InputError("--fail-if-worse needs a system to compare with. Add --baseline.")
+        return
+    check_among(baseline, list(alignment.runs), "system")
+    if len(alignment.runs) == 1:
+        raise InputError(f"{baseline} is the only system, so there is none to compare with it.")
+    if gate is not None:
+        check_among(gate, [metric.name for metric in metrics], "metric")
+        systems = [run for runs in alignment.runs.values() for run in runs]
+        sources = max(source_numbers(systems)) + 1
+        if sources < MIN_SOURCES and not alignment.lacking([baseline]):
+            raise InputError(f"cannot gate on {gate}: {too_few(sources)}.")
 
 
 def _axes(metrics: Sequence[Metric], named: tuple[str, str] | None) -> tuple[str, str] | None:
@@ -157,24 +140,26 @@ def _slices(systems: Sequence[Sequence[Example]], by: str) -> dict[str, list[int
         raise InputError(
             f"{by!r} has {len(slices):,} values, and the limit is {MAX_SLICES}. Group them."
         )
-    return dict(sorted(slices.items()))
+    return {label: slices[label] for label in sorted(slices, key=natural_order)}
 
 
-def _differences(
-    systems: Sequence[Sequence[Example]], metrics: Sequence[Metric], cut: bool
-) -> list[str]:
+def _unevenness(found: Measurement) -> list[str]:
     """Notes on where the systems' examples are not alike."""
-    if len(systems) == 1:
-        return []
-    notes = []
-    rows = list(zip(*systems, strict=True))
-    uneven = sum(len({len(example.outputs) for example in row}) > 1 for row in rows)
-    if uneven and (affected := ", ".join(m.name for m in metrics if m.grows_with_outputs)):
-        remedy = "are compared at each example's common number" if cut else "are not comparable"
-        notes.append(
-            f"The number of outputs differs between systems in {plural(uneven, 'example')}. "
-            f"Metrics that depend on it ({affected}) {remedy}."
+    systems, notes = found.run.systems, []
+    sizes = found.sizes[: len(systems)]
+    uneven = int((sizes != sizes[0]).any(axis=0).sum())
+    affected = [m.name for m in found.metrics if m.grows_with_outputs or m.axis == "diversity"]
+    if uneven and affected:
+        remedy = (
+            "are compared at a common size: a larger set is sampled where more outputs would "
+            "help, and a missing output counts as a repeat"
         )
+        notes.append(
+            f"The number of outputs differs between systems in {plural(uneven, 'example')}. The "
+            f"metrics that depend on it ({', '.join(affected)}) "
+            f"{'are not comparable' if found.common is None else remedy}."
+        )
+    rows = zip(*systems, strict=True) if len(systems) > 1 else ()
     if differing := sum(len({frozenset(e.references) for e in row}) > 1 for row in rows):
         notes.append(
             f"The systems have different references in {plural(differing, 'example')}. Each is "

@@ -1,12 +1,25 @@
 """From scores to a decision: paired tests, the Pareto front and the pick."""
 
+import math
+
 import numpy as np
 
-from manyref.metrics.scores import Score, defined
+from manyref.metrics.base import Metric
+from manyref.scoring.scores import Score, defined
 from manyref.stats.correlation import pearson
-from manyref.stats.intervals import holm, paired_p_values, percentile_interval, resamples
+from manyref.stats.intervals import (
+    LEVEL,
+    MIN_SOURCES,
+    holm,
+    paired_p_value,
+    percentile_interval,
+    resamples,
+    sources_needed,
+)
 from manyref.stats.types import Bools, Floats
 from manyref.tradeoff.results import Comparison, System
+
+_MOST_EXAMPLES = 1_000_000  # that it is worth telling anyone to collect
 
 
 def merit(score: Score) -> float:
@@ -14,7 +27,29 @@ def merit(score: Score) -> float:
     return score.summary.value if score.higher_is_better else -score.summary.value
 
 
-def rank_against_best(systems: list[System], metric: str) -> System | None:
+def decide(comparison: Comparison, axes: tuple[str, str] | None) -> None:
+    """Fill in the tests, the front, the correlation between the axes, and the pick."""
+    trusted = {metric.name for metric in comparison.measured if not metric.doubt}
+    best = {metric: _rank_against_best(comparison.systems, metric) for metric in trusted}
+    placed = [s for s in comparison.systems if axes and all(s[a].value is not None for a in axes)]
+    if axes and placed:
+        comparison.axes = axes
+    if axes and placed and trusted.issuperset(axes):
+        points = np.array([[merit(system[axis]) for axis in axes] for system in placed])
+        on_front = pareto_front(points).tolist()
+        comparison.front = [s.name for s, on in zip(placed, on_front, strict=True) if on]
+        comparison.correlation = _correlation(placed, axes, points)
+
+    overall = next((m for m in comparison.measured if m.axis == "overall"), None)
+    if overall is None:
+        comparison.basis = "A pick needs the metric overall, which this run does not have."
+    elif (pick := best.get(overall.name)) is None:
+        comparison.basis = overall.doubt or comparison.systems[0][overall.name].note
+    else:
+        _pick(comparison, pick, overall)
+
+
+def _rank_against_best(systems: list[System], metric: str) -> System | None:
     """Find the best system on a metric, and give the others their p-values against it.
 
     The best is chosen from the data, so the correction counts every pair of systems.
@@ -23,14 +58,27 @@ def rank_against_best(systems: list[System], metric: str) -> System | None:
     if not scored:
         return None
     best = max(scored, key=lambda system: merit(system[metric]))
-    if others := [system[metric] for system in scored if system is not best]:
-        differences = (
-            np.array([s.summary.influence for s in others]) - best[metric].summary.influence
-        )
-        adjusted = holm(paired_p_values(differences), len(scored) * (len(scored) - 1) // 2)
+    others = [system[metric] for system in scored if system is not best]
+    p_values = np.array([paired_p_value(score.by_source(less=best[metric])) for score in others])
+    if others and not np.isnan(p_values).any():
+        best[metric].leads = True
+        adjusted = holm(p_values, math.comb(len(scored), 2))
         for score, p_value in zip(others, adjusted.tolist(), strict=True):
-            score.p_value = p_value
+            score.p_value, score.leads = p_value, p_value >= 1 - LEVEL
     return best
+
+
+def _pick(comparison: Comparison, pick: System, overall: Metric) -> None:
+    best = pick[overall.name]
+    comparison.pick, comparison.tested, comparison.basis = pick.name, best.leads, overall.basis
+    tied = [s for s in comparison.systems if s is not pick and s[overall.name].leads]
+    comparison.tied = [system.name for system in tied]
+    for system in tied:
+        differences = system[overall.name].by_source(less=best)
+        needed = sources_needed(differences, math.comb(len(comparison.systems), 2))
+        more = max(needed / differences.sources - 1, 0.1) * differences.counts.sum()
+        rounded = math.ceil(float(f"{more:.2g}")) if more <= _MOST_EXAMPLES else None
+        comparison.more_examples[system.name] = rounded
 
 
 def pareto_front(points: Floats) -> Bools:
@@ -40,37 +88,26 @@ def pareto_front(points: Floats) -> Bools:
     return np.asarray(~beats.any(axis=0))
 
 
-def decide(
-    comparison: Comparison, axes: tuple[str, str] | None, overall: str | None, seed: int
-) -> None:
-    """Fill in the tests, the front, the correlation between the axes, and the pick."""
-    best = {metric: rank_against_best(comparison.systems, metric) for metric in comparison.metrics}
-    placed = [s for s in comparison.systems if axes and all(s[a].value is not None for a in axes)]
-    if axes and placed:
-        points = np.array([[merit(system[axis]) for axis in axes] for system in placed])
-        comparison.axes = axes
-        comparison.front = [
-            s.name for s, on in zip(placed, pareto_front(points), strict=True) if on
-        ]
-        comparison.correlation = _correlation(placed, axes, points, seed)
-    if overall and (pick := best.get(overall)) is not None:
-        comparison.pick = pick.name
-        comparison.tied = [s.name for s in comparison.systems if s is not pick and s[overall].leads]
-
-
 def _correlation(
-    systems: list[System], axes: tuple[str, str], points: Floats, seed: int
+    systems: list[System], axes: tuple[str, str], points: Floats
 ) -> dict[str, float | None] | None:
-    """Pearson's r over systems, negative for a trade-off. Its interval resamples examples."""
+    """Pearson's r over systems, negative for a trade-off. Its interval resamples sources."""
     value = float(pearson(*points.T)[0])
     if len(systems) < 3 or np.isnan(value):
         return None
-    sides = [
-        np.array([np.nan_to_num(s[a].summary.influence, nan=s[a].summary.value) for s in systems])
-        * (1 if systems[0][a].higher_is_better else -1)
-        for a in axes
-    ]
-    count = systems[0].examples
-    draws = [pearson(w @ sides[0].T, w @ sides[1].T) for w in resamples(count, seed, 500)]
+    sample = systems[0][axes[0]].sample
+    count = int(sample.sources.max()) + 1
+    if count < MIN_SOURCES:
+        return {"value": value, "low": None, "high": None}
+
+    def totals(score: Score) -> Floats:
+        values = np.nan_to_num(score.summary.influence, nan=score.summary.value)
+        return np.bincount(sample.sources, values if score.higher_is_better else -values).astype(
+            float
+        )
+
+    sides = np.array([[totals(system[axis]) for system in systems] for axis in axes])
+    sides = sides[:, :, np.lexsort(sides.reshape(-1, count).round(9))]  # (2, systems, sources)
+    draws = [pearson(w @ sides[0].T, w @ sides[1].T) for w in resamples(count, sample.seed, 500)]
     low, high = percentile_interval(np.concatenate(draws), count)
     return {"value": value, "low": defined(low), "high": defined(high)}

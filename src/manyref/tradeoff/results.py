@@ -2,23 +2,46 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from manyref.data.example import Example
+import numpy as np
+
 from manyref.metrics.base import Metric
-from manyref.metrics.scores import Scores
+from manyref.runtime.errors import InputError, listed, suggest
+from manyref.scoring.scores import Per, Scores, defined, frame_of
+from manyref.stats.intervals import MIN_SOURCES, paired_p_value
+from manyref.tradeoff import showing
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 FORMAT = 1  # of `--json`
 
 
-@dataclass(eq=False, kw_only=True)
+class Difference(NamedTuple):
+    """One system's value minus another's, with a 95% interval and the paired test's p-value.
+
+    With too few sources to test, only the difference is given.
+    """
+
+    difference: float | None
+    low: float | None
+    high: float | None
+    p_value: float | None
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
 class System(Scores):
-    """One system's scores, with the mean number of outputs an example and of words an output."""
+    """One system's scores, with its mean number of outputs per example and of words per output.
+
+    A system that was run several times has each run in `repeats`. Its scores are then the means
+    over them, and its `rows` and per-output values are those of the first.
+    """
 
     name: str
-    rows: list[Example] = field(repr=False)
     outputs: float
     length: float
+    repeats: list["System"] = field(default_factory=list)
 
     @property
     def examples(self) -> int:
@@ -27,25 +50,46 @@ class System(Scores):
 
     def to_dict(self) -> dict[str, Any]:
         """The system as JSON holds it."""
-        keys = ("name", "examples", "outputs", "length")
-        return {key: getattr(self, key) for key in keys} | super().to_dict()
+        facts = {key: getattr(self, key) for key in ("name", "examples", "outputs", "length")}
+        if self.repeats:
+            facts["repeats"] = len(self.repeats)
+        return facts | super().to_dict()
+
+    def records(self, per: Per) -> Iterator[dict[str, Any]]:
+        """The same as for `Scores`, with the system's name, and per output every repeat."""
+        if per == "output" and self.repeats:
+            for number, run in enumerate(self.repeats):
+                yield from ({"system": self.name, "repeat": number} | r for r in run.records(per))
+            return
+        facts: dict[str, Any] = {"system": self.name}
+        if per == "system":
+            facts |= {"examples": self.examples, "outputs": self.outputs, "words": self.length}
+        yield from (facts | record for record in super().records(per))
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Comparison:
     """Systems side by side. `comparison["nucleus"]["bleu"]` is one score."""
 
     systems: list[System]
-    references: System | None  # the human level
+    references: System | None  # the references, scored as one more system
+    measured: list[Metric]
+    sources: int  # the number of independent examples
+    common_size: float | None = None  # the mean size that sets were compared at, if theirs differ
+    lacking: dict[str, int] = field(default_factory=dict)  # examples that other systems have
     axes: tuple[str, str] | None = None  # the accuracy and diversity metrics behind `front`
     front: list[str] = field(default_factory=list)
     correlation: dict[str, float | None] | None = None  # between the axes, over systems
     pick: str | None = None
+    tested: bool = False  # whether tests stand behind `pick` and `tied`
     tied: list[str] = field(default_factory=list)  # others that no test tells from the pick
+    more_examples: dict[str, int | None] = field(default_factory=dict)  # to tell those apart
+    basis: str | None = None  # what the pick rests on, or why there is none
+    baseline: str | None = None
+    failures: list[str] = field(default_factory=list)  # why `fail_if_worse` fails
     by: str | None = None
     slices: dict[str, "Comparison"] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    measured: list[Metric] = field(default_factory=list, repr=False)
 
     def __getitem__(self, name: str) -> System:
         return {system.name: system for system in self.systems}[name]
@@ -60,30 +104,88 @@ class Comparison:
         """The systems, then the references if there are any."""
         return [*self.systems, *([] if self.references is None else [self.references])]
 
+    def test(self, first: str, second: str, metric: str) -> Difference:
+        """The first system minus the second on a metric, in a paired test without correction."""
+        for name in (first, second):
+            check_among(name, [system.name for system in self.systems], "system")
+        check_among(metric, list(self.systems[0]), "metric")
+        one, other = self[first][metric], self[second][metric]
+        differences = one.by_source(less=other)
+        difference, interval = differences.mean, (np.nan, np.nan)
+        if not differences.sources:  # a corpus form of one example has no pseudo-values
+            difference = one.summary.value - other.summary.value
+        elif differences.sources >= MIN_SOURCES:
+            interval = differences.t_interval()
+        return Difference(*map(defined, (difference, *interval, paired_p_value(differences))))
+
+    @property
+    def differences(self) -> dict[str, dict[str, Difference]]:
+        """By system and metric, the difference from the baseline. Empty without one."""
+        if self.baseline is None:
+            return {}
+        others = [system.name for system in self.systems if system.name != self.baseline]
+        return {
+            name: {metric: self.test(name, self.baseline, metric) for metric in self.metrics}
+            for name in others
+        }
+
+    @property
+    def verdict(self) -> list[str]:
+        """The decision in sentences."""
+        return list(showing.verdict_lines(self))
+
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
-        sliced = {name: part.to_dict() for name, part in self.slices.items()}
-        return {
+        axes = self.axes and dict(zip(("accuracy", "diversity"), self.axes, strict=True))
+        result = {
             "format": FORMAT,
             "systems": [system.to_dict() for system in self.systems],
             "references": {"scores": {}} if self.references is None else self.references.to_dict(),
-            "axes": dict(zip(("accuracy", "diversity"), self.axes, strict=True))
-            if self.axes
-            else None,
-            "front": self.front,
-            "correlation": self.correlation,
-            "pick": self.pick,
-            "tied": self.tied,
-            **({"by": self.by, "slices": sliced} if self.by else {}),
-            "notes": self.notes,
+            "axes": axes,
         }
-
-    def per_example(self) -> Iterator[dict[str, Any]]:
-        """A row for each system and example, as `--per-example` writes them."""
-        for system in self.systems:
-            columns = {
-                name: s.per_example for name, s in system.items() if s.per_example is not None
+        plain = ("sources", "common_size", "lacking", "front", "correlation", "pick", "tested")
+        for key in (*plain, "tied", "more_examples", "basis", "verdict"):
+            result[key] = getattr(self, key)
+        if self.baseline is not None:
+            result["baseline"], result["failures"] = self.baseline, self.failures
+            result["differences"] = {
+                name: {metric: found._asdict() for metric, found in own.items()}
+                for name, own in self.differences.items()
             }
-            for n, example in enumerate(system.rows):
-                values = {name: column[n] for name, column in columns.items()}
-                yield {"system": system.name, "id": example.id or str(n + 1), **values}
+        if self.by:
+            result["by"] = self.by
+            result["slices"] = {label: part.to_dict() for label, part in self.slices.items()}
+        return result | {"notes": self.notes}
+
+    def to_flat_dict(self) -> dict[str, float]:
+        """Numbers for an experiment tracker: "system/metric", and "system/metric/difference"."""
+        flat = {
+            f"{s.name}/{m}": value for s in self.systems for m, value in s.to_flat_dict().items()
+        }
+        for name, own in self.differences.items():
+            for metric, found in own.items():
+                if found.difference is not None:
+                    flat[f"{name}/{metric}/difference"] = found.difference
+        return flat
+
+    def records(self, per: Per) -> Iterator[dict[str, Any]]:
+        """A dict of the metrics' values for each system, or each of its examples or outputs."""
+        return (record for system in self.systems for record in system.records(per))
+
+    def to_frame(self, per: Per = "system") -> "DataFrame":
+        """The same as a pandas frame."""
+        return frame_of(self.records(per))
+
+    def __repr__(self) -> str:
+        return showing.as_text(self, notes=True)
+
+    def _repr_html_(self) -> str:
+        return showing.as_html(self)
+
+
+def check_among(name: str, known: list[str], kind: str) -> None:
+    """Refuse a name that is not among a comparison's systems or metrics."""
+    if name not in known:
+        raise InputError(
+            f"this comparison has no {kind} {name!r}.{suggest(name, known)} It has {listed(known)}."
+        )

@@ -1,7 +1,9 @@
 """Numbers and users' text, made fit to show."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -33,6 +35,17 @@ def interval(entry: Mapping[str, float | None] | None, decimals: int = 3) -> str
         return number(entry["value"] if entry else None, decimals)
     value, low, high = (number(entry[key], decimals) for key in ("value", "low", "high"))
     return f"{value} ({low} to {high})"
+
+
+def natural_order(label: str) -> tuple[Any, ...]:
+    """A sort key that puts "2" before "10", alone or inside a text."""
+    try:
+        if math.isfinite(value := float(label)):
+            return ("", value)
+    except ValueError:
+        pass
+    parts = re.split(r"(\d{1,18})", label)
+    return tuple(int(part) if n % 2 else part.lower() for n, part in enumerate(parts))
 
 
 def inert(cell: object) -> object:

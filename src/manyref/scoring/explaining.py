@@ -5,11 +5,11 @@ from typing import Any, NamedTuple, Unpack
 
 from manyref.data.arguments import from_lists
 from manyref.data.example import Example, is_blank
-from manyref.metrics.engine import prepare
-from manyref.metrics.names import Parser
-from manyref.metrics.reductions import Accuracy
-from manyref.metrics.scoring import Settings, start_run
+from manyref.metrics.base import Metric
+from manyref.metrics.qualities import closeness_of
 from manyref.runtime.errors import InputError
+from manyref.scoring.scorer import Scorer
+from manyref.scoring.settings import Settings
 from manyref.similarity.bartscore import BartScore
 
 
@@ -58,11 +58,17 @@ def explain_examples(
 ) -> list[list[list[Explanation]]]:
     """What `explain` gives, for each output of each example. A blank output has nothing."""
     default = "bartscore" if examples[0].references else "bartscore:direction=faithfulness"
-    chosen = Parser().metric(metric or default)
-    if not isinstance(chosen, Accuracy) or not isinstance(chosen.similarity, BartScore):
-        raise InputError(f"{chosen.name} has no per-token scores. Use bartscore or prism.")
-    prepare([chosen], start_run([examples], **settings))
-    return explanations(chosen.similarity, examples, chosen.against == "source")
+    with Scorer.for_one_call(metric or default, **settings) as scorer:
+        _explained(scorer.check([examples])[0])  # before any download
+        run, (prepared,) = scorer.start([examples])
+        return explanations(_explained(prepared), run.systems[0], "source" in prepared.needs)
+
+
+def _explained(metric: Metric) -> BartScore:
+    closeness = closeness_of(metric)
+    if closeness is None or not isinstance(closeness.similarity, BartScore):
+        raise InputError(f"{metric.name} has no per-token scores. Use bartscore or prism.")
+    return closeness.similarity
 
 
 def explanations(

@@ -1,15 +1,18 @@
 """The evidence behind the recommended metrics: meaning, entailment and word order."""
 
 import functools
+import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import resources
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from manyref.similarity.base import Run, Similarity, Texts
+from manyref.runtime.options import option
+from manyref.similarity.base import Part, Run, Texts
 from manyref.similarity.bertscore import BertScore
 from manyref.similarity.chrf import Chrf
 from manyref.similarity.contextual import depth_of
@@ -33,31 +36,27 @@ _UNRELATED = (  # sentences whose mean match with each other is the zero of clos
 _COPY_FROM = 0.7  # the chrF with the source at which a text starts to count as a copy of it
 
 
-class Judge(Similarity):
+@dataclass(kw_only=True, eq=False)
+class Evidence(Part):
     """The models that the recommended metrics share. Each text and pair goes through them once."""
 
+    cost = "three models, 0.9 GB, which the recommended metrics share"
     costly = True
 
-    def __init__(self, encoder: str | None = None, nli: str | None = None) -> None:
-        super().__init__(embeds=True, symmetric=True, floor=-1.0)
-        self._chosen = encoder, nli
-
-    @property
-    def identity(self) -> Any:
-        """Judges with the same models are one."""
-        return (Judge, *self._chosen)
+    encoder: str | None = option(None, "a sentence-embedding model in place of the default ones")
+    nli: str | None = option(None, "an entailment model in place of the default, or none")
 
     def prepare(self, run: Run) -> None:
         """English has two encoders by default, and other languages one."""
-        encoder, nli = self._chosen
+        encoder, nli = self.encoder, self.nli
         defaults = ENCODERS if run.language == "en" else (SentenceBert.multilingual,)
         self._encoders = [
             SentenceBert(model=model) for model in ((encoder,) if encoder else defaults)
         ]
-        self.nli = (
+        self.entailment = (
             None if (nli or "").lower() == "none" else Entailment(model=nli, sentences="whole")
         )
-        for part in self._parts:
+        for part in self._models:
             part.prepare(run)
         first = self._encoders[0]
         depth = depth_of(first.checkpoint.config)
@@ -65,17 +64,17 @@ class Judge(Similarity):
         self.matcher.prepare(run)
 
     @property
-    def _parts(self) -> list[SentenceBert | Entailment]:
-        return [*self._encoders, *([self.nli] if self.nli else [])]
+    def _models(self) -> list[SentenceBert | Entailment]:
+        return [*self._encoders, *([self.entailment] if self.entailment else [])]
 
     def settings(self) -> dict[str, Any]:
         """Every model with its revision."""
-        named = [f"{part.checkpoint.name}@{part.checkpoint.revision[:12]}" for part in self._parts]
+        named = [f"{part.checkpoint.name}@{part.checkpoint.revision[:12]}" for part in self._models]
         encoders = "+".join(named[: len(self._encoders)])
-        precision = self._parts[0].hardware.precision
+        precision = self._models[0].hardware.precision
         return {
             "encoder": encoders,
-            "nli": named[-1] if self.nli else "none",
+            "nli": named[-1] if self.entailment else "none",
             "precision": precision,
         }
 
@@ -113,13 +112,13 @@ class Judge(Similarity):
 
     def relations(self, texts: Texts, premises: Ints, claims: Ints) -> Floats:
         """(pairs, 2): the chances that each premise entails, and contradicts, its claim."""
-        assert self.nli is not None
-        known: dict[tuple[int, int], Any] = texts.shared(self.nli, dict)
+        assert self.entailment is not None
+        known: dict[tuple[int, int], Any] = texts.shared(self.entailment, dict)
         wanted = list(zip(claims.tolist(), premises.tolist(), strict=True))
         if new := [
             pair for pair in dict.fromkeys(wanted) if pair not in known and pair[0] != pair[1]
         ]:
-            known.update(zip(new, self.nli.relations(texts, *np.array(new).T), strict=True))
+            known.update(zip(new, self.entailment.relations(texts, *np.array(new).T), strict=True))
         return np.array([known.get(pair, (1.0, 0.0)) for pair in wanted]).reshape(-1, 2)
 
     def orderliness(self, texts: Texts, ids: Ints) -> Floats:
@@ -136,7 +135,7 @@ class Judge(Similarity):
         known = sources >= 0
         wording = Chrf(beta=1.0, lowercase=True).pairs(texts, ids[known], sources[known]) / 100
         copied[known] = (wording - _COPY_FROM) / (1 - _COPY_FROM)
-        if self.nli:
+        if self.entailment:
             close = (copied > 0) & (copied < 1)
             copied[close] *= self.relations(texts, sources[close], ids[close])[:, 0]
         return np.asarray(1 - copied.clip(0, 1))
@@ -162,5 +161,16 @@ class Content:
 @functools.cache
 def _word_order_probe() -> dict[str, Any]:
     """A logistic regression on the first encoder, made by benchmarks/fit_word_order.py."""
-    probe = json.loads(resources.files("manyref.metrics").joinpath("word_order.json").read_bytes())
+    probe = json.loads(
+        resources.files("manyref.similarity").joinpath("word_order.json").read_bytes()
+    )
     return {**probe, "weights": np.array(probe["weights"])}
+
+
+def content_hashes(texts: Texts, ids: Ints) -> Ints:
+    """A number for each text that depends on nothing else, to choose among equals by."""
+    hashes = [
+        int.from_bytes(hashlib.blake2b(texts[n].encode(), digest_size=7).digest())
+        for n in ids.ravel().tolist()
+    ]
+    return np.array(hashes, dtype=np.int64).reshape(ids.shape)

@@ -1,0 +1,1 @@
+"""How alike two answers to one source are."""

@@ -1,0 +1,148 @@
+"""A chunk of examples as arrays of text ids, stacked by shape so that reductions are vectorised."""
+
+import dataclasses
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from manyref.data.example import Message, is_blank
+from manyref.runtime.compiled import kernel
+from manyref.similarity.base import Texts
+from manyref.stats.types import Floats, Ints
+from manyref.text.arrays import lengths_of, offsets_of
+
+NO_TEXT = -1  # in place of an id or a slot: a blank output, or no source
+
+
+class Row(NamedTuple):
+    """One set of outputs to measure."""
+
+    outputs: tuple[str, ...]
+    references: tuple[str, ...]
+    source: str | None
+    messages: tuple[Message, ...] | None = None
+    columns: Mapping[str, tuple[float, ...]] = {}  # the user's own numbers, one per output
+    human: bool = False  # whether the outputs are the references themselves
+    missing: int = 0  # how many outputs it is short of the systems that it is compared with
+
+
+@dataclass(frozen=True)
+class Group:
+    """Rows of one shape: `size` outputs, n of them distinct and not blank, and m distinct references."""
+
+    at: Ints  # (rows,) positions in the chunk
+    outputs: Ints  # (rows, n) text ids
+    repeats: Ints  # (rows, n) how often each stands
+    slots: Ints  # (rows, size) for each output as given, its place in `outputs`, or NO_TEXT
+    references: Ints  # (rows, m) text ids
+    reference_repeats: Ints  # (rows, m)
+    source: Ints  # (rows,) a text id, or NO_TEXT
+    human: bool
+    chunk_rows: Sequence[Row]  # all the chunk's rows, which `at` indexes
+
+    @property
+    def size(self) -> int:
+        """The number of outputs in each row, repeats and blanks included."""
+        return int(self.slots.shape[1])
+
+    @property
+    def blanks(self) -> Ints:
+        """The number of blank outputs in each row, (rows,)."""
+        blanks: Ints = self.size - self.repeats.sum(axis=1)
+        return blanks
+
+    @property
+    def rows(self) -> list[Row]:
+        """The rows as they were given."""
+        return [self.chunk_rows[at] for at in self.at.tolist()]
+
+    def per_output(self, scores: Floats, blank: float) -> Floats:
+        """Turn a score per distinct output, (rows, n), into one per output as given, (rows, size)."""
+        count = len(self.at)
+        table = np.full((count, scores.shape[1] + 1), blank, dtype=np.float64)
+        table[:, :-1] = scores  # a blank's slot indexes the last column
+        return table[np.arange(count)[:, None], self.slots]
+
+    def subset(self, rows: Any) -> "Group":
+        """The rows that a mask or an index picks."""
+        arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
+        return dataclasses.replace(self, **arrays)
+
+
+class Chunk:
+    """Gives each distinct text of some rows an id."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        every = dict.fromkeys(row.source for row in rows if row.source is not None)
+        every.update(dict.fromkeys(text for row in rows for text in row.outputs + row.references))
+        self.texts = Texts([text for text in every if not is_blank(text)])
+        self._ids: dict[str | None, int] = {text: n for n, text in enumerate(self.texts)}
+
+    def groups(self, rows: Sequence[Row]) -> list[Group]:
+        """Stack rows of this chunk's texts by shape."""
+        outputs = self._sets([row.outputs for row in rows])
+        references = self._sets([row.references for row in rows])
+        sources = self._numbered(row.source for row in rows)
+        human = np.array([row.human for row in rows])
+        shapes = np.array([lengths_of(outputs.offsets), outputs.counts, references.counts, human])
+        order = np.lexsort(shapes)
+        alike = [order]
+        if (shapes[:, order[0]] != shapes[:, order[-1]]).any():
+            alike = np.split(order, np.flatnonzero(np.diff(shapes[:, order]).any(axis=0)) + 1)
+        return [
+            Group(
+                at,
+                *outputs.distinct(at),
+                outputs.slots[outputs.offsets[at, None] + np.arange(shapes[0, at[0]])],
+                *references.distinct(at),
+                sources[at],
+                bool(human[at[0]]),
+                rows,
+            )
+            for at in alike
+        ]
+
+    def _numbered(self, texts: Iterable[str | None]) -> Ints:
+        find = self._ids.get
+        return np.array([find(text, NO_TEXT) for text in texts], dtype=np.int64)
+
+    def _sets(self, lists: list[tuple[str, ...]]) -> "_Sets":
+        ids = self._numbered(text for texts in lists for text in texts)
+        offsets = offsets_of(list(map(len, lists)))
+        return _Sets(offsets, ids, *_move_distinct_to_front(ids, offsets, len(self.texts)))
+
+
+class _Sets(NamedTuple):
+    """Sets of text ids, end to end. Set i starts at `offsets[i]` with its `counts[i]` distinct ids."""
+
+    offsets: Ints
+    ids: Ints
+    repeats: Ints
+    slots: Ints
+    counts: Ints
+
+    def distinct(self, at: Ints) -> tuple[Ints, Ints]:
+        places = self.offsets[at, None] + np.arange(self.counts[at[0]])
+        return self.ids[places], self.repeats[places]
+
+
+@kernel
+def _move_distinct_to_front(ids: Ints, offsets: Ints, texts: int) -> tuple[Ints, Ints, Ints]:
+    """Rearrange `ids` in place, and give the `repeats`, `slots` and `counts` of `_Sets`."""
+    repeats, slots = np.zeros(len(ids), dtype=np.int64), np.full(len(ids), NO_TEXT, dtype=np.int64)
+    counts = np.zeros(len(offsets) - 1, dtype=np.int64)
+    places = np.full(texts, -1, dtype=np.int64)  # by id: where it was last put
+    for n in range(len(counts)):
+        for given in range(offsets[n], offsets[n + 1]):
+            text = ids[given]
+            if text == NO_TEXT:
+                continue
+            if places[text] < offsets[n]:
+                places[text] = offsets[n] + counts[n]
+                ids[places[text]] = text
+                counts[n] += 1
+            repeats[places[text]] += 1
+            slots[given] = places[text] - offsets[n]
+    return repeats, slots, counts

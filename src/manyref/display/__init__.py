@@ -1,0 +1,1 @@
+"""Numbers, text and tables, made fit to show."""

@@ -1,0 +1,62 @@
+"""Choosing the k outputs that make the best set."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyref.chunks.chunk import Group
+from manyref.chunks.pairs import Pairs
+from manyref.metrics.base import Measured
+from manyref.metrics.overall import MAX_CAP, USUAL_WEIGHT, OnSet, best_of_copies
+from manyref.runtime.options import option
+from manyref.stats.diversity import Kernel, overall_score, useful_diversity
+from manyref.stats.types import Floats
+
+_SHORTLIST = 60  # candidates beyond k
+_MOST_SWAPPED = 5  # the largest k at which each member is reconsidered
+
+
+@dataclass(kw_only=True, eq=False)
+class BestSet(OnSet):
+    """The number of outputs kept, and for each kept one its rank from 0. Copies share a rank."""
+
+    per_output = "scores"
+
+    k: int = option(1, "the number of outputs to keep")
+    weight: float = option(USUAL_WEIGHT, "the weight of diversity", 0, 1)
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """Choose among each row's distinct outputs. Equal ones go in the order of their texts."""
+        ranks = np.full(group.outputs.shape, np.nan)
+        if ranks.size:
+            quality = best_of_copies(group, self.quality.unit_scores(group, pairs))
+            for n, ids in enumerate(group.outputs):
+                order = np.array(sorted(range(len(ids)), key=lambda at: pairs.texts[ids[at]]))
+                kernel = self.alikeness.kernel(pairs.texts, ids[order], int(group.source[n]))
+                chosen = _best_set(kernel, quality[n, order], min(self.k, len(ids)), self.weight)
+                ranks[n, order[chosen]] = np.arange(len(chosen))
+        kept = np.isfinite(ranks).sum(axis=1).astype(np.float64)
+        return Measured(kept, group.per_output(ranks, np.nan))
+
+
+def _best_set(kernel: Kernel, quality: Floats, k: int, weight: float) -> list[int]:
+    """Add the output that helps most until there are k; then try replacing each of a few once."""
+    shortlist = np.argsort(-quality, kind="stable")[: k + _SHORTLIST].tolist()
+    table, quality = kernel(shortlist, shortlist), quality[shortlist]
+    cap = float(min(k, MAX_CAP))
+
+    def value(members: list[int]) -> float:
+        useful = useful_diversity(lambda a, b: table[a][:, b], members, quality[members], cap)
+        return float(overall_score(quality[members].sum() / k, np.array(useful), weight))
+
+    def best_addition(members: list[int]) -> int:
+        free = [n for n in range(len(shortlist)) if n not in members]
+        return free[0] if len(members) >= MAX_CAP else max(free, key=lambda n: value([*members, n]))
+
+    chosen: list[int] = []
+    for _ in range(k):
+        chosen.append(best_addition(chosen))
+    if k <= _MOST_SWAPPED:
+        for _ in range(k):
+            chosen = [*chosen[1:], best_addition(chosen[1:])]
+    return [shortlist[n] for n in sorted(chosen)]

@@ -1,0 +1,83 @@
+"""Metrics made of one quality: its mean over the outputs, the best output's, and the first's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar
+
+from manyref.chunks.chunk import Group
+from manyref.chunks.pairs import Pairs
+from manyref.metrics.base import Axis, Measured, Metric
+from manyref.quality.base import Quality
+from manyref.quality.closeness import Closeness
+
+
+@dataclass(kw_only=True, eq=False)
+class OnQuality(Metric):
+    """A metric that stands on a quality, whichever it is."""
+
+    axis: ClassVar[Axis] = "accuracy"
+
+    quality: Quality
+
+    @property
+    def rates_references(self) -> bool:
+        """The quality decides."""
+        return self.quality.rates_references
+
+    @property
+    def undefined(self) -> str:
+        """An example has no value when one of its outputs has no score."""
+        return self.quality.undefined
+
+    @property
+    def doubt(self) -> str | None:
+        """It is as sound as its quality."""
+        return self.quality.doubt
+
+    def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
+        """Let the quality see all the groups."""
+        self.quality.prefetch(groups, pairs)
+
+
+@dataclass(kw_only=True, eq=False)
+class Mean(OnQuality):
+    """Each output's score, averaged over the outputs."""
+
+    per_output = "scores"
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """Blank outputs stay in the mean."""
+        scores = self.quality.scores(group, pairs)
+        return Measured(scores.sum(axis=1) / group.size, scores)
+
+
+@dataclass(kw_only=True, eq=False)
+class Best(OnQuality):
+    """The best output's score, as if an oracle chose it."""
+
+    @property
+    def grows_with_outputs(self) -> bool:
+        """The best of more outputs is better."""
+        return True
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """The highest score in each row."""
+        return Measured(self.quality.scores(group, pairs).max(axis=1))
+
+
+@dataclass(kw_only=True, eq=False)
+class First(OnQuality):
+    """The first output's score, as when only the top one is shown."""
+
+    depends_on_order = True
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """The first score in each row."""
+        return Measured(self.quality.scores(group, pairs)[:, 0])
+
+
+def closeness_of(metric: Metric) -> Closeness | None:
+    """What a metric is the mean of, if it is a similarity in its plain form, such as `bleu`."""
+    if isinstance(metric, Mean) and isinstance(metric.quality, Closeness):
+        return metric.quality
+    return None

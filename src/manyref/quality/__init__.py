@@ -1,0 +1,1 @@
+"""Qualities. Each scores one output, and may see its source and references."""

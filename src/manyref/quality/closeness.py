@@ -1,0 +1,71 @@
+"""A similarity as a quality: how close an output is to its references, or to its source."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+from manyref.chunks.chunk import Group
+from manyref.chunks.grid import Grid, against_references, against_source
+from manyref.chunks.pairs import Pairs
+from manyref.quality.base import Quality
+from manyref.runtime.errors import InputError
+from manyref.runtime.options import option
+from manyref.similarity.base import Against, Similarity
+from manyref.stats.types import Floats
+
+Refs = Literal["max", "mean", "joint"]
+
+
+def target_of(similarity: Similarity, against: Against | None) -> Against:
+    """What outputs are compared with: what was asked for, or else the similarity's own choice."""
+    if against == "references" and similarity.against == "source":
+        raise InputError("these settings compare with the source. Drop against=references.")
+    return against or similarity.against
+
+
+@dataclass(kw_only=True, eq=False)
+class Closeness(Quality):
+    """An output's best score over the references."""
+
+    own_needs = ("references",)
+
+    similarity: Similarity
+    refs: Refs | None = option(None, "max by default; joint is standard multi-reference BLEU")
+    against: Against | None = option(None, "what an output is compared with")
+    usual_refs: Refs = "max"  # where `refs` is not given
+
+    def __post_init__(self) -> None:
+        self.against = target_of(self.similarity, self.against)
+        if self.against == "source" and self.refs:
+            raise InputError("refs has no effect when the source is compared. Drop it.")
+        if self.refs == "joint" and not self.similarity.joins:
+            raise InputError("only bleu has refs=joint. Use refs=max or refs=mean.")
+        if self.against == "references":
+            self.refs = self.refs or self.usual_refs
+
+    @property
+    def needs(self) -> set[str]:
+        """The texts that outputs are compared with."""
+        return {self.against or "references"}
+
+    @property
+    def basis(self) -> str:
+        """It names the similarity, and what it compares."""
+        return f"each output's {self.label} against the {self.against}."
+
+    def grid(self, group: Group) -> Grid:
+        """Outputs against what they are compared with."""
+        return against_source(group) if self.against == "source" else against_references(group)
+
+    def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
+        """Score every group's pairs in one go."""
+        pairs.prefetch(self.similarity, map(self.grid, groups))
+
+    def scores(self, group: Group, pairs: Pairs) -> Floats:
+        """A blank output gets the similarity's floor."""
+        reduce = {"joint": pairs.joint, "mean": pairs.mean}.get(self.refs or "", pairs.best)
+        return group.per_output(reduce(self.similarity, self.grid(group)), self.similarity.floor)
+
+    def to_unit(self, scores: Floats) -> Floats:
+        """The similarity knows its own range."""
+        return self.similarity.to_unit(scores)

@@ -1,0 +1,160 @@
+"""Every metric's name without its options, and the recipe that it stands for."""
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from manyref.alikeness.content import ContentAlikeness
+from manyref.metrics.base import Metric
+from manyref.metrics.corpus import Corpus, CorpusSelf
+from manyref.metrics.counts import Distinct, Entropy
+from manyref.metrics.diversity import Diversity
+from manyref.metrics.overall import Overall
+from manyref.metrics.qualities import Best, First, Mean
+from manyref.metrics.reductions import Coverage, SelfSimilarity
+from manyref.metrics.vendi import Vendi
+from manyref.quality.closeness import Closeness
+from manyref.quality.column import Column
+from manyref.quality.function import FunctionQuality
+from manyref.quality.recommended import Accuracy, Sensible
+from manyref.runtime.errors import InputError, suggest
+from manyref.scoring.recipe import IfReferences, Recipe
+from manyref.similarity.base import Against, Similarity
+from manyref.similarity.custom import Custom, Function, second_text
+from manyref.similarity.evidence import Evidence
+from manyref.similarity.registry import BUILT_IN
+
+MAX_ORDER = 20
+
+_EVIDENCE = Recipe(Evidence)
+ACCURACY = Recipe(Accuracy, {"label": "accuracy", "evidence": _EVIDENCE})
+QUALITY = Recipe(Sensible, {"label": "quality", "evidence": _EVIDENCE})
+ALIKENESS = Recipe(ContentAlikeness, {"evidence": _EVIDENCE})
+_USUAL_QUALITY = Recipe(IfReferences, {"given": ACCURACY, "otherwise": QUALITY})
+
+# A quality Q is a metric in each of its forms. So is a similarity X, which has further forms.
+QUALITIES = {"quality": QUALITY, "accuracy": ACCURACY, "column": Recipe(Column)}
+QUALITY_FORMS: dict[str, type[Metric]] = {"": Mean, "best-": Best, "first-": First}
+SIMILARITY_FORMS: dict[str, type[Metric]] = {
+    "coverage-": Coverage,
+    "self-": SelfSimilarity,
+    "vendi-": Vendi,
+    "corpus-": Corpus,
+    "corpus-self-": CorpusSelf,
+}
+# Metrics of a whole set, which have one form.
+SET_METRICS = {
+    "diversity": Recipe(Diversity, {"alikeness": ALIKENESS}),
+    "overall": Recipe(Overall, {"quality": _USUAL_QUALITY, "alikeness": ALIKENESS}),
+}
+RECOMMENDED = ("quality", "accuracy", "diversity", "overall")
+
+
+def _count(cls: type[Distinct | Entropy], pooled: bool) -> Callable[[int], Recipe]:
+    def recipe(order: int) -> Recipe:
+        if not 1 <= order <= MAX_ORDER:
+            raise InputError(f"the order must be from 1 to {MAX_ORDER}.")
+        return Recipe(cls, {"order": order, "pooled": pooled})
+
+    return recipe
+
+
+# Metrics whose name ends in a number, by what comes before it.
+NUMBERED: dict[str, Callable[[int], Recipe]] = {
+    "distinct-": _count(Distinct, pooled=False),
+    "entropy-": _count(Entropy, pooled=False),
+    "corpus-distinct-": _count(Distinct, pooled=True),
+    "corpus-entropy-": _count(Entropy, pooled=True),
+}
+_OTHER_WORDS = {"oracle-": "best-", "max-": "best-", "top1-": "first-", "top-1-": "first-"}
+_RESERVED = ("accuracy", "diversity", "overall", "self", "coverage", "vendi", "corpus", "column")
+
+registered: dict[str, Recipe] = {}  # the user's own similarities and qualities
+
+
+def register(
+    name: str,
+    function: Function,
+    *,
+    floor: float = 0.0,
+    ceiling: float = 1.0,
+    symmetric: bool = False,
+    against: Against | None = None,
+) -> None:
+    """Give a function a name, which then works wherever a built-in one does.
+
+    `function(output, reference)` is a similarity, with `self-name` and the other forms.
+    `function(output)` is a quality. Either may take `source`, and a quality `references`.
+    """
+    taken = {known.lower() for known in (*BUILT_IN, *_RESERVED)}
+    if not re.fullmatch(r"[A-Za-z_]\w*", name) or name.lower() in taken:
+        raise InputError(f"{name!r} cannot name a metric. Use a new word of letters and digits.")
+    recipe = function_recipe(function, against).with_fields(
+        call=function, floor=floor, ceiling=ceiling
+    )
+    recipe = recipe.with_defaults({"symmetric": symmetric})
+    recipe.cls(**recipe.fields)  # refuses a bad range now
+    registered[name] = recipe
+
+
+def function_recipe(function: Function, against: Against | None = None) -> Recipe:
+    """A similarity or a quality, as the function's parameters show. It does not hold the function."""
+    target = against or second_text(function)
+    return Recipe(Custom, {"against": target}) if target else Recipe(FunctionQuality)
+
+
+def scorers() -> dict[str, Recipe]:
+    """Every quality and similarity by name. A user's own comes before a newer built-in one."""
+    return QUALITIES | {name: Recipe(cls) for name, cls in BUILT_IN.items()} | registered
+
+
+def is_similarity(recipe: Recipe) -> bool:
+    """Whether it scores pairs."""
+    return issubclass(recipe.cls, Similarity)
+
+
+def as_quality(name: str, recipe: Recipe) -> Recipe:
+    """A quality under its name. A similarity becomes one through an output's closest reference."""
+    quality = Recipe(Closeness, {"similarity": recipe}) if is_similarity(recipe) else recipe
+    return quality.with_fields(label=name)
+
+
+def in_form(prefix: str, name: str, recipe: Recipe) -> Recipe:
+    """The metric that a prefix, such as "best-" or "self-", makes of a quality or similarity."""
+    fields: dict[str, Any] = {"label": prefix + name}
+    if prefix in QUALITY_FORMS:
+        return Recipe(QUALITY_FORMS[prefix], fields | {"quality": as_quality(name, recipe)})
+    if not is_similarity(recipe):
+        raise InputError(f"{name} scores one output and not a pair, so it has no form {prefix}.")
+    return Recipe(SIMILARITY_FORMS[prefix], fields | {"similarity": recipe})
+
+
+def split_form(name: str) -> tuple[str, str | None]:
+    """A name's prefix, and the quality or similarity after it, if there is such. Case is ignored."""
+    prefix = max(filter(name.lower().startswith, [*QUALITY_FORMS, *SIMILARITY_FORMS]), key=len)
+    known = {known.lower(): known for known in scorers()}
+    return prefix, known.get(name.lower().removeprefix(prefix))
+
+
+def family_of(name: str) -> Recipe:
+    """The metric of a name without options, in any letter case."""
+    prefix, scorer = split_form(name)
+    if scorer:
+        return in_form(prefix, scorer, scorers()[scorer])
+    if name.lower() in SET_METRICS:
+        return SET_METRICS[name.lower()].with_fields(label=name.lower())
+    found = re.fullmatch(r"(\D+)(\d{1,9})", name.lower())
+    if found and found[1] in NUMBERED:
+        return NUMBERED[found[1]](int(found[2])).with_fields(label=found[0])
+    raise InputError(f"unknown metric.{_suggestion(name)} `manyref metrics` lists them all.")
+
+
+def _suggestion(name: str) -> str:
+    names = [*SET_METRICS, *(f"{start}2" for start in NUMBERED)]
+    for scorer, recipe in scorers().items():
+        forms = [*QUALITY_FORMS, *SIMILARITY_FORMS] if is_similarity(recipe) else QUALITY_FORMS
+        names += [prefix + scorer for prefix in forms]
+    for theirs, ours in _OTHER_WORDS.items():
+        if name.lower().replace("_", "-").startswith(theirs):
+            return suggest(ours + name[len(theirs) :], names)
+    return suggest(name, names)

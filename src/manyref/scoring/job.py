@@ -1,0 +1,127 @@
+"""One chunk's work, which can run in any process: measure its rows, and use the cache."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyref.chunks.chunk import Chunk, Group, Row
+from manyref.chunks.pairs import Pairs
+from manyref.metrics.base import Measured, Metric
+from manyref.runtime import cache
+from manyref.runtime.version import code_digest
+from manyref.scoring.sizes import cut, padded
+from manyref.text.arrays import offsets_of
+
+
+@dataclass
+class Job:
+    """Rows to measure. `sizes` has each row's common size, where the systems' sizes differ."""
+
+    metrics: Sequence[Metric]
+    rows: list[Row]
+    cached: bool
+    sizes: list[int] | None = None
+    seed: int = 0
+
+    def __call__(self) -> list[Measured]:
+        """For each metric, an entry per row, and the rows' per-output values end to end."""
+        chunk = Chunk(self.rows)
+        pairs, whole = Pairs(chunk.texts), _Rows(chunk, self.rows)
+        resized = {(False, False): whole}
+        results = []
+        for metric in self.metrics:
+            how = (metric.grows_with_outputs, metric.axis == "diversity")
+            if how not in resized:
+                rows = self._resized(*how)
+                resized[how] = whole if rows == self.rows else _Rows(chunk, rows)
+            measured = resized[how].measure(metric, pairs, self.cached)
+            if metric.per_output and resized[how] is not whole:
+                as_given = whole.measure(metric, pairs, self.cached)
+                measured = Measured(measured.values, as_given.per_output)
+            results.append(measured)
+        return results
+
+    def _resized(self, cuts: bool, pads: bool) -> list[Row]:
+        """More outputs must not help a metric that grows, nor fewer a metric of diversity."""
+        rows = self.rows
+        if self.sizes and cuts:
+            rows = [cut(row, size, self.seed) for row, size in zip(rows, self.sizes, strict=True)]
+        if self.sizes and pads:
+            rows = [padded(row, size) for row, size in zip(rows, self.sizes, strict=True)]
+        return rows
+
+
+class _Rows:
+    """A chunk's rows, stacked by shape."""
+
+    def __init__(self, chunk: Chunk, rows: list[Row]) -> None:
+        self._rows, self._groups = rows, chunk.groups(rows)
+        self._offsets = offsets_of([len(row.outputs) for row in rows])
+
+    def measure(self, metric: Metric, pairs: Pairs, cached: bool) -> Measured:
+        """Measure the rows that the metric applies to, unless the cache has them."""
+        per_output = np.full(self._offsets[-1], np.nan) if metric.per_output else None
+        result = Measured(metric.left_out(len(self._rows)), per_output)
+        groups = [group for group in self._groups if _applies(metric, group)]
+        if cached and metric.is_costly and all(part.cacheable for part in metric.all_parts):
+            self._fill_through_cache(result, metric, groups, pairs)
+        else:
+            self._fill(result, metric, groups, pairs)
+        return result
+
+    def _fill(self, result: Measured, metric: Metric, groups: list[Group], pairs: Pairs) -> None:
+        if groups and metric.is_costly:
+            metric.prefetch(groups, pairs)
+        for group in groups:
+            measured = metric.measure(group, pairs)
+            result.values[group.at] = measured.values
+            if result.per_output is not None:
+                places = self._offsets[group.at, None] + np.arange(group.size)
+                result.per_output[places] = measured.per_output
+
+    def _fill_through_cache(
+        self, result: Measured, metric: Metric, groups: list[Group], pairs: Pairs
+    ) -> None:
+        """An entry is a row's value, then its per-output values in the order of their texts."""
+        uses, keys, places = metric.uses, {}, {}
+        for at in (at for group in groups for at in group.at.tolist()):
+            row = self._rows[at]
+            order = list(range(len(row.outputs)))
+            if not metric.depends_on_order:
+                order.sort(key=row.outputs.__getitem__)
+            keys[at] = _key(metric.signature, uses, row, [row.outputs[n] for n in order])
+            places[at] = self._offsets[at] + np.array(order)
+
+        known = cache.lookup(list(keys.values()))
+        is_new = np.zeros(len(self._rows), dtype=np.bool_)
+        is_new[[at for at, key in keys.items() if key not in known]] = True
+        new = [group.subset(is_new[group.at]) for group in groups if is_new[group.at].any()]
+        self._fill(result, metric, new, pairs)
+
+        fresh, per_output = {}, result.per_output
+        for at, key in keys.items():
+            if is_new[at]:
+                each = [] if per_output is None else per_output[places[at]].tolist()
+                fresh[key] = [result.values[at], *each]
+                continue
+            result.values[at] = known[key][0]
+            if per_output is not None:
+                per_output[places[at]] = known[key][1:]
+        if fresh:
+            cache.store(fresh)
+
+
+def _applies(metric: Metric, group: Group) -> bool:
+    if group.human:
+        return group.size > 0 and metric.rates_references
+    return group.references.shape[1] > 0 or "references" not in metric.needs
+
+
+def _key(signature: str, uses: set[str], row: Row, outputs: list[str]) -> bytes:
+    """A hash of all that a row's values depend on."""
+    references = (sorted(row.references), row.human) if "references" in uses else None
+    source = row.source if "source" in uses else None
+    messages = row.messages if "messages" in uses else None
+    content = (signature, outputs, row.missing, references, source, messages)
+    return cache.key_of((code_digest(), *content))

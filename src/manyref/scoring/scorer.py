@@ -1,0 +1,240 @@
+"""`manyref.Scorer`, which every kind of scoring runs through, and `manyref.score`."""
+
+import dataclasses
+import functools
+import threading
+from collections.abc import Iterable, Sequence
+from types import TracebackType
+from typing import Any, Self, Unpack
+
+import numpy as np
+
+from manyref.data.arguments import from_lists
+from manyref.data.example import Example, is_blank
+from manyref.data.systems import require
+from manyref.data.thinking import without_thinking
+from manyref.metrics.base import Metric, Summary
+from manyref.metrics.qualities import closeness_of
+from manyref.models.store import Models
+from manyref.runtime.errors import InputError, listed, plural, require_extra
+from manyref.scoring.engine import Measurement, measure
+from manyref.scoring.families import registered
+from manyref.scoring.names import MetricLike, parse_metrics
+from manyref.scoring.recipe import Builder
+from manyref.scoring.scores import OutputValues, Sample, Score, Scores, absence_notes, scores_of
+from manyref.scoring.settings import Settings, start_run
+from manyref.similarity.base import Part, Run, Similarity, Texts
+
+DEFAULT_METRICS = ("accuracy", "diversity", "overall", "bleu", "rougeL", "self-bleu", "distinct-2")
+
+Metrics = MetricLike | Iterable[MetricLike] | None
+Systems = Sequence[Sequence[Example]]
+
+_OUTPUT, _REFERENCE, _LONE_SPAN = np.array([0]), np.array([1]), np.array([[0, 1]])
+
+
+class Scorer:
+    """Scores many inputs with the same metrics, and holds their models until it is closed.
+
+    The first input fixes all that depends on the data: the default metrics, the language, and
+    weights such as idf. Later inputs are scored on the same scale. Threads may share a scorer.
+    """
+
+    def __init__(self, metrics: Metrics = None, **settings: Unpack[Settings]) -> None:
+        self._run = dataclasses.replace(start_run([], **settings), models=Models())
+        self._keep_thinking = settings.get("keep_thinking", False)
+        self._recipes = None if metrics is None else parse_metrics(metrics)
+        for recipe in self._recipes or ():  # options that conflict are refused now
+            Builder().metric(recipe)
+        self._lock, self._closed = threading.Lock(), False
+        self._metrics: list[Metric] = []  # once they are prepared
+        self._language: str | None = None  # if it was detected, and chose a model
+        self._pair_similarities: list[Similarity] = []
+
+    @classmethod
+    def for_one_call(cls, metrics: Metrics, **settings: Unpack[Settings]) -> Self:
+        """A scorer whose models the process keeps after `close`, up to a bound, for the next."""
+        scorer = cls(metrics, **settings)
+        scorer._run.models = Models(remember=True)
+        return scorer
+
+    def score(self, outputs: Any, references: Any = None, sources: Any = None) -> Scores:
+        """Score one system. Each argument has one entry per example: a text or a list of texts."""
+        examples = from_lists(outputs, references, sources)
+        if self._pair_similarities and _is_lone_pair(examples):
+            return self._score_lone_pair(examples)
+        found = self.measure([examples])
+        sample = Sample(found.run.systems, found.run.seed)
+        scores = scores_of(found, 0, sample)
+        notes = found.run.notes + absence_notes(found.metrics, scores)
+        return Scores(scores, sample.systems[0], notes)
+
+    def check(self, systems: Systems) -> list[Metric]:
+        """Refuse input that the metrics cannot score, and give the metrics. This loads nothing."""
+        examples = [example for own in systems for example in own]
+        metrics = self._metrics or self._build(examples)
+        require(examples, "outputs", "every metric")
+        for metric in metrics:
+            needs = metric.needs
+            if "source" in needs:
+                require(examples, "source", metric.name)
+            if "references" in needs and not any(example.references for example in examples):
+                require(examples, "references", metric.name)
+        for part in _parts_of(metrics):
+            part.check(examples)
+        return metrics
+
+    def start(
+        self, systems: Systems, documents: list[str] | None = None
+    ) -> tuple[Run, list[Metric]]:
+        """Check some aligned systems, and prepare the metrics if this is the first input.
+
+        `documents` are the texts to fit weights to, in place of the run's references.
+        """
+        if self._closed:
+            raise InputError("this Scorer is closed. Make a new one.")
+        run = dataclasses.replace(self._run, systems=systems, notes=[])
+        if not self._keep_thinking:
+            _set_thinking_aside(run)
+        if documents:
+            run.documents = documents
+        with self._lock:
+            metrics = self.check(run.systems)
+            if not self._metrics:
+                self._prepare(metrics, run)
+            elif (
+                self._language
+                and (now := dataclasses.replace(run, notes=[]).language) != self._language
+            ):
+                run.notes.append(
+                    f"These texts look like {now!r}, but this Scorer keeps the models for "
+                    f"{self._language!r}, the language of its first input. Set lang= to choose."
+                )
+        run.notes += _gaps(run.systems, metrics)
+        return run, metrics
+
+    def measure(
+        self, systems: Systems, references: bool = False, common_size: bool = False
+    ) -> Measurement:
+        """Measure some aligned systems, and if asked the references as one more."""
+        run, metrics = self.start(systems)
+        return measure(metrics, run, references, common_size)
+
+    def close(self) -> None:
+        """Free the models."""
+        self._closed, self._pair_similarities = True, []
+        self._run.models.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def _build(self, examples: Sequence[Example]) -> list[Metric]:
+        """`accuracy` judges the outputs if half of the examples have references, else `quality`."""
+        referenced = sum(1 for example in examples if example.references)
+        builder = Builder(references=2 * referenced >= len(examples))
+        if self._recipes:
+            return list(map(builder.metric, self._recipes))
+        names = DEFAULT_METRICS if builder.references else ("quality", *DEFAULT_METRICS)
+        metrics = map(builder.metric, parse_metrics(names))
+        return [metric for metric in metrics if referenced or "references" not in metric.needs]
+
+    def _prepare(self, metrics: list[Metric], run: Run) -> None:
+        """Metrics without a model go first, so that a missing file is found before a download."""
+        if run.ray:
+            require_extra("ray", "ray")
+        elif run.hardware.device not in ("auto", "cpu") and any(m.is_costly for m in metrics):
+            run.hardware.resolved()
+        for part in _parts_of(sorted(metrics, key=lambda metric: metric.is_costly)):
+            part.prepare(run)
+        self._metrics = metrics
+        self._language = None if run.lang else vars(run).get("language")
+        plain = [closeness_of(metric) for metric in metrics if not metric.is_costly]
+        similarities = [c.similarity for c in plain if c and c.against == "references"]
+        if len(similarities) == len(metrics) and not run.ray:
+            self._pair_similarities = similarities
+
+    def _score_lone_pair(self, examples: list[Example]) -> Scores:
+        """One output and one reference, as a loop gives them. A chunk would cost more than the pair."""
+        texts = Texts(examples[0].outputs + examples[0].references)
+        sample, scores = Sample([examples], self._run.seed), {}
+        for metric, similarity in zip(self._metrics, self._pair_similarities, strict=True):
+            values = similarity.pairs(texts, _OUTPUT, _REFERENCE)
+            summary, each = Summary(values.item(), values, values), OutputValues(values, _LONE_SPAN)
+            scores[metric.name] = Score(summary, metric.signature, True, "accuracy", sample, each)
+        return Scores(scores, examples)
+
+
+def score(
+    outputs: Any,
+    references: Any = None,
+    sources: Any = None,
+    metrics: Metrics = None,
+    **settings: Unpack[Settings],
+) -> Scores:
+    """Score one system. Each argument has one entry per example: a text or a list of texts.
+
+    A metric is a name such as "self-bleu:order=3", or a function(output, reference).
+    Bad input raises ValueError.
+    """
+    names = [metrics] if isinstance(metrics, str) else metrics
+    named = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
+    if named and (lasting := _lasting_scorer(tuple(names), len(registered), **settings)):  # type: ignore[arg-type]
+        return lasting.score(outputs, references, sources)
+    with Scorer.for_one_call(metrics, **settings) as scorer:
+        return scorer.score(outputs, references, sources)
+
+
+@functools.lru_cache(maxsize=256)
+def _lasting_scorer(
+    names: tuple[str, ...], registrations: int, **settings: Unpack[Settings]
+) -> Scorer | None:
+    """A scorer that can serve every call, if no part of these metrics depends on the first.
+
+    A name can change its meaning when a function is registered, so their number is in the key.
+    """
+    classes = [part.cls for recipe in parse_metrics(names) for part in recipe.tree()]
+    if any(cls.costly or cls.prepare is not Part.prepare for cls in classes):
+        return None
+    return Scorer(names, **settings)
+
+
+def _parts_of(metrics: Iterable[Metric]) -> list[Part]:
+    return list(dict.fromkeys(part for metric in metrics for part in metric.all_parts))
+
+
+def _is_lone_pair(examples: list[Example]) -> bool:
+    outputs, references = examples[0].outputs, examples[0].references
+    if len(examples) > 1 or len(outputs) != 1 or len(references) != 1:
+        return False
+    return not is_blank(outputs[0]) and "<" not in outputs[0]  # which may open a <think> block
+
+
+def _set_thinking_aside(run: Run) -> None:
+    answers, note = without_thinking(example for own in run.systems for example in own)
+    if note:
+        count = len(run.systems[0])
+        run.systems = [answers[start : start + count] for start in range(0, len(answers), count)]
+        run.notes.append(note)
+
+
+def _gaps(systems: Systems, metrics: Sequence[Metric]) -> list[str]:
+    """Notes on blank outputs, and on examples without references."""
+    notes = []
+    if blanks := sum(is_blank(t) for examples in systems for e in examples for t in e.outputs):
+        notes.append(
+            f"{plural(blanks, 'blank output')}: each scores the floor for accuracy, and counts as "
+            "a repeat for diversity."
+        )
+    bare = {n: e for examples in systems for n, e in enumerate(examples) if not e.references}
+    if bare and (needing := [m.name for m in metrics if "references" in m.needs]):
+        labels = listed([bare[n].label for n in sorted(bare)], most=4)
+        notes.append(
+            f"Left out of {listed(needing)}: {plural(len(bare), 'example')} with no reference, "
+            f"{labels}."
+        )
+    return notes

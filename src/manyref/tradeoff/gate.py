@@ -1,0 +1,47 @@
+"""A release gate: whether any system is worse than the baseline on one metric."""
+
+import numpy as np
+
+from manyref.runtime.errors import InputError, plural
+from manyref.stats.intervals import LEVEL, holm
+from manyref.tradeoff.results import Comparison
+from manyref.tradeoff.showing import too_few
+
+
+def gate_failures(comparison: Comparison, metric: str, lacking: dict[str, int]) -> list[str]:
+    """A sentence for each system that is significantly behind, or lacks the baseline's examples.
+
+    A gate that cannot be tested must not pass, so that is an error, unless it fails anyway.
+    """
+    baseline = comparison.baseline or ""
+    failures = [
+        f"{name} lacks {plural(count, 'example')} that {baseline} has."
+        for name, count in lacking.items()
+    ]
+    if reason := _why_untested(comparison, metric):
+        if failures:
+            return failures
+        raise InputError(f"cannot gate on {metric}: {reason}")
+
+    tests = {name: own[metric] for name, own in comparison.differences.items()}
+    p_values = holm(np.array([test.p_value for test in tests.values()]))
+    for (name, test), p_value in zip(tests.items(), p_values.tolist(), strict=True):
+        is_lower = (test.difference or 0) < 0
+        if p_value < 1 - LEVEL and is_lower == comparison[name][metric].higher_is_better:
+            failures.append(
+                f"{name} is significantly behind {baseline} on {metric}: {test.difference:+.4g} "
+                f"({test.low:.4g} to {test.high:.4g}), p = {p_value:.2g}."
+            )
+    return failures
+
+
+def _why_untested(comparison: Comparison, metric: str) -> str | None:
+    if doubt := next(m.doubt for m in comparison.measured if m.name == metric):
+        return doubt
+    standard = comparison[comparison.baseline or ""][metric]
+    for system in comparison.systems:
+        if system[metric].value is None:
+            return f"{system.name} has no value. {system[metric].note}"
+        if comparison.test(system.name, comparison.baseline or "", metric).p_value is None:
+            return f"{too_few(system[metric].by_source(less=standard).sources)}."
+    return None

@@ -1,0 +1,185 @@
+"""A comparison as a table and a verdict, for a terminal or a notebook."""
+
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
+
+from manyref.display.tables import WIDTH, html_paragraphs, html_table, text_table
+from manyref.display.text import decimals_for, estimate, interval, number, printable
+from manyref.runtime.errors import listed, plural
+from manyref.stats.intervals import MIN_SOURCES
+
+if TYPE_CHECKING:
+    from manyref.tradeoff.results import Comparison
+
+Table = list[list[str]]
+
+
+def as_text(comparison: "Comparison", width: int = WIDTH, notes: bool = False) -> str:
+    """The verdict and the tables, for the whole data and then for each slice."""
+    blocks = [
+        printable(block) if isinstance(block, str) else text_table(block, width)
+        for block in _blocks(comparison, notes)
+    ]
+    return "\n\n".join(blocks)
+
+
+def as_html(comparison: "Comparison") -> str:
+    """The same for a notebook, with the notes."""
+    return "".join(
+        html_paragraphs(block.splitlines()) if isinstance(block, str) else html_table(block)
+        for block in _blocks(comparison, notes=True)
+    )
+
+
+def _blocks(comparison: "Comparison", notes: bool) -> Iterator[str | Table]:
+    parts = {"": comparison}
+    parts |= {f"{comparison.by} = {label}": part for label, part in comparison.slices.items()}
+    for title, part in parts.items():
+        if lines := [line for line in (title, *part.verdict) if line]:
+            yield "\n".join(lines)
+        yield table_rows(part, lambda text, leads: text + ("*" if leads else " "))
+        if part.differences:
+            yield _difference_rows(part)
+        if any(system.repeats for system in part.systems):
+            yield _spread_rows(part)
+    if marks := legend(comparison):
+        yield marks
+    if notes and comparison.notes:
+        yield "\n".join(f"note: {note}" for note in comparison.notes)
+
+
+def legend(comparison: "Comparison") -> str:
+    """What the marks in the tables mean."""
+    parts = [comparison, *comparison.slices.values()]
+    scores = [s[metric] for part in parts for s in part.everyone for metric in part.metrics]
+    marks = []
+    if any(score.low is not None for score in scores):
+        marks.append("± is half the width of the 95% interval")
+    if any(not score.higher_is_better for score in scores):
+        marks.append("↓ lower is more diverse")
+    if any(score.leads for score in scores):
+        marks.append("* the best, or not significantly behind it")
+    return "; ".join(marks) + "." if marks else ""
+
+
+def metric_title(comparison: "Comparison", metric: str) -> str:
+    """A metric's name, with an arrow if lower is better."""
+    return metric if comparison.systems[0][metric].higher_is_better else f"{metric} ↓"
+
+
+def metric_decimals(comparison: "Comparison", metric: str) -> int:
+    """The decimals that a metric's column shows."""
+    return decimals_for(system[metric].value for system in comparison.everyone)
+
+
+def fact_columns(comparison: "Comparison") -> Table:
+    """The columns before the scores, each with its header first."""
+    everyone = comparison.everyone
+    columns = [
+        ["system", *(system.name for system in everyone)],
+        ["examples", *(str(system.examples) for system in everyone)],
+        ["outputs", *(f"{round(system.outputs, 1):g}" for system in everyone)],
+        ["words", *(f"{system.length:.1f}" for system in everyone)],
+    ]
+    if comparison.common_size is not None:
+        size = f"{round(comparison.common_size, 1):g}"
+        sizes = ["-" if system is comparison.references else size for system in everyone]
+        columns.insert(3, ["compared at", *sizes])
+    return columns
+
+
+def table_rows(comparison: "Comparison", show: Callable[[str, bool], str]) -> Table:
+    """The header and a row per system. `show` gets each cell's text, and whether it leads."""
+    columns = [[show(cell, False) for cell in column] for column in fact_columns(comparison)]
+    for metric in comparison.metrics:
+        decimals = metric_decimals(comparison, metric)
+        scores = [system[metric] for system in comparison.everyone]
+        cells = [show(estimate(s.value, s.low, s.high, decimals), s.leads) for s in scores]
+        columns.append([show(metric_title(comparison, metric), False), *cells])
+    return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _difference_rows(comparison: "Comparison") -> Table:
+    titles = [metric_title(comparison, metric) for metric in comparison.metrics]
+    rows = [[f"minus {comparison.baseline}", *titles]]
+    for name, own in comparison.differences.items():
+        cells = [
+            estimate(found.difference, found.low, found.high, metric_decimals(comparison, metric))
+            for metric, found in own.items()
+        ]
+        rows.append([name, *(cell if cell[0] == "-" else f"+{cell}" for cell in cells)])
+    return rows
+
+
+def _spread_rows(comparison: "Comparison") -> Table:
+    rows = [["spread over repeats (sd)", "repeats", *comparison.metrics]]
+    for system in comparison.systems:
+        if system.repeats:
+            cells = [
+                number(system[metric].spread, metric_decimals(comparison, metric))
+                for metric in comparison.metrics
+            ]
+            rows.append([system.name, str(len(system.repeats)), *cells])
+    return rows
+
+
+def verdict_lines(comparison: "Comparison") -> Iterator[str]:
+    """The decision in sentences: the pick, what it rests on, what it left out, and the trade-off."""
+    if len(comparison.systems) == 1:
+        if comparison.sources < MIN_SOURCES:
+            yield f"There are no intervals: {too_few(comparison.sources)}."
+        return
+    yield from _choice(comparison)
+    for name, count in comparison.lacking.items():
+        yield f"{name} lacks {plural(count, 'example')} that another system has."
+    if comparison.lacking:
+        shared = plural(comparison.systems[0].examples, "example")
+        yield f"So the systems are compared on only the {shared} that they share."
+    if comparison.axes and comparison.front:
+        yield f"Pareto front of {' and '.join(comparison.axes)}: {', '.join(comparison.front)}."
+    if comparison.correlation:
+        value = interval(comparison.correlation, 2)
+        yield f"Correlation of the two over systems: {value}; below 0 is a trade-off."
+
+
+def too_few(sources: int) -> str:
+    """Why there is no interval or test."""
+    return f"too few examples to test ({plural(sources, 'source')}; a test needs {MIN_SOURCES})"
+
+
+def _choice(comparison: "Comparison") -> Iterator[str]:
+    overall = next((m for m in comparison.measured if m.axis == "overall"), None)
+    if comparison.pick is None:
+        yield f"No pick. {comparison.basis}"
+        if overall is None and comparison.sources < MIN_SOURCES and comparison.metrics:
+            yield _highest(comparison, comparison.metrics[0])
+        return
+    assert overall is not None
+    if not comparison.tested:
+        yield _highest(comparison, overall.name)
+    elif not comparison.tied:
+        yield f"Pick: {comparison.pick}. It is significantly ahead of the rest."
+    else:
+        yield f"Pick: {comparison.pick}. Statistically tied with it: {', '.join(comparison.tied)}."
+    yield from _more_examples(comparison)
+    yield comparison.basis or ""
+
+
+def _highest(comparison: "Comparison", metric: str) -> str:
+    scores = {s.name: s[metric] for s in comparison.systems if s[metric].value is not None}
+    if not scores:
+        return f"There are {too_few(comparison.sources)}."
+    higher = comparison.systems[0][metric].higher_is_better
+    values = {name: round(score.summary.value, 9) for name, score in scores.items()}
+    best = max(values.values()) if higher else min(values.values())
+    names = listed(name for name, value in values.items() if value == best)
+    sources = min(comparison.sources, *(s.by_source().sources or 1 for s in scores.values()))
+    return f"{'Highest' if higher else 'Lowest'} {metric}: {names}, but {too_few(sources)}."
+
+
+def _more_examples(comparison: "Comparison") -> Iterator[str]:
+    needed = [f"{count:,} for {name}" for name, count in comparison.more_examples.items() if count]
+    if needed:
+        yield f"To tell the pick from the others would take more examples: about {listed(needed)}."
+    if level := [name for name, count in comparison.more_examples.items() if count is None]:
+        yield f"No practical number of examples would tell it from {listed(level)}."

@@ -1,0 +1,102 @@
+"""From a measurement to each system's scores, with their intervals."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import fmean
+
+import numpy as np
+
+from manyref.data.example import Example
+from manyref.metrics.base import Summary
+from manyref.runtime.errors import listed, plural
+from manyref.scoring.engine import Measurement
+from manyref.scoring.scores import Sample, Score, absence_notes, scores_of
+from manyref.stats.intervals import mean_intervals
+from manyref.stats.types import Floats
+from manyref.text.tokens import tokenize
+from manyref.tradeoff.results import Comparison, System
+
+_TEXTS_A_PASS = 5000
+
+
+def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = None) -> Comparison:
+    """The scores on all the examples, or on those `at` some positions. Nothing is decided yet.
+
+    `names` has a name for each measured system. Those with one name are repeats of one system.
+    """
+    systems = found.run.systems
+    if at is not None:
+        systems = [[examples[n] for n in at] for examples in systems]
+    sample = Sample(systems, found.run.seed)
+
+    def system_of(number: int, name: str, rows: Sequence[Example], texts: list[str]) -> System:
+        scores = scores_of(found, number, sample, at)
+        outputs = len(texts) / len(rows)
+        return System(scores, rows, name=name, outputs=outputs, length=_mean_length(texts))
+
+    runs: dict[str, list[System]] = {}
+    for number, name in enumerate(names):
+        outputs = [text for example in systems[number] for text in example.outputs]
+        runs.setdefault(name, []).append(system_of(number, name, systems[number], outputs))
+    references = None
+    if answers := [text for example in systems[0] for text in example.references]:
+        references = system_of(len(systems), "references", systems[0], answers)
+
+    sources = int(sample.sources.max()) + 1
+    comparison = Comparison(
+        list(map(_mean_of, runs.values())), references, [*found.metrics], sources
+    )
+    if found.common is not None:
+        comparison.common_size = float(found.common[at or slice(None)].mean())
+    every = [score for system in comparison.everyone for score in system.values()]
+    intervals = mean_intervals([score.by_source() for score in every], sample.seed)
+    for score, interval in zip(every, intervals, strict=True):
+        score.interval = interval
+    comparison.notes = _absences(comparison)
+    return comparison
+
+
+def _mean_of(runs: list[System]) -> System:
+    if len(runs) == 1:
+        return runs[0]
+    return replace(
+        runs[0],
+        scores={name: _mean_score([run[name] for run in runs]) for name in runs[0]},
+        outputs=fmean(run.outputs for run in runs),
+        length=fmean(run.length for run in runs),
+        repeats=runs,
+    )
+
+
+def _mean_score(runs: list[Score]) -> Score:
+    def mean(rows: Sequence[Floats | float | None]) -> Floats:
+        means: Floats = np.ma.filled(np.ma.masked_invalid(np.array(rows)).mean(axis=0), np.nan)
+        return means
+
+    values, per_example, influences = zip(*(run.summary for run in runs), strict=True)
+    each = None if per_example[0] is None else mean(per_example)
+    summary = Summary(float(mean(values)), each, mean(influences))
+    return replace(runs[0], summary=summary, repeats=[run.value for run in runs])
+
+
+def _mean_length(texts: list[str]) -> float:
+    parts = (texts[n : n + _TEXTS_A_PASS] for n in range(0, len(texts), _TEXTS_A_PASS))
+    return sum(len(tokenize(part, "alphanumeric").hashes) for part in parts) / len(texts)
+
+
+def _absences(comparison: Comparison) -> list[str]:
+    whom: dict[str, list[str]] = {}
+    for system in comparison.systems:
+        for note in absence_notes(comparison.measured, system):
+            whom.setdefault(note, []).append(system.name)
+    notes = [
+        note if len(names) == len(comparison.systems) else f"{listed(names)}: {note}"
+        for note, names in whom.items()
+    ]
+    rows = () if comparison.references is None else comparison.references.rows
+    if lone := sum(len(example.references) == 1 for example in rows):
+        notes.append(
+            f"The references' row leaves out {plural(lone, 'example')} with one reference, "
+            "wherever a metric compares references with each other."
+        )
+    return notes

@@ -1,12 +1,16 @@
-"""Running jobs in order: in this thread, on every core, or on a Ray cluster."""
+"""Running jobs: in this thread, on every core, on a Ray cluster, or as requests that wait."""
 
+import itertools
 import os
+import queue
+import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
 
 _T = TypeVar("_T")
+_Item = TypeVar("_Item")
 
 
 def cores() -> int:
@@ -42,3 +46,38 @@ def _pipeline(
             yield result(pending.popleft())
     while pending:
         yield result(pending.popleft())
+
+
+def as_finished(
+    work: Callable[[_Item], _T], items: Iterable[_Item], concurrency: int
+) -> Iterator[tuple[_Item, _T]]:
+    """Yield each item with its result as it arrives, with at most `concurrency` under way.
+
+    This is for requests that may cost money. After an error nothing more is started, but what is
+    under way is still yielded before the error is raised. The threads are daemons, unlike an
+    executor's, so that Ctrl-C does not wait for a slow server.
+    """
+    finished: queue.SimpleQueue[tuple[_Item, _T] | BaseException] = queue.SimpleQueue()
+
+    def attempt(item: _Item) -> None:
+        try:
+            finished.put((item, work(item)))
+        except BaseException as error:
+            finished.put(error)
+
+    waiting, running = iter(items), 0
+    errors: list[BaseException] = []
+    while True:
+        for item in itertools.islice(waiting, 0 if errors else concurrency - running):
+            threading.Thread(target=attempt, args=(item,), daemon=True).start()
+            running += 1
+        if not running:
+            break
+        outcome = finished.get()
+        running -= 1
+        if isinstance(outcome, BaseException):
+            errors.append(outcome)
+        else:
+            yield outcome
+    if errors:
+        raise errors[0]

@@ -1,0 +1,47 @@
+"""A server's address as users type it, which is shown and stored and so must hold no secret."""
+
+import ipaddress
+import re
+from urllib.parse import urlsplit
+
+from manyref.runtime.errors import InputError
+
+_EXAMPLE = "http://127.0.0.1:8000/v1"
+_ADDRESS = re.compile(r"(://|\burl\s*=\s*(?!\s*[\"']?\w+://))(\S*@)?([^?#\s]*)([?#]\S*)?", re.I)
+
+
+def base_url(typed: str) -> str:
+    """The base of an OpenAI-compatible API, spelled in one way. A refusal does not repeat it."""
+    if any(sign in typed for sign in "@?#"):
+        raise InputError(
+            "the url holds a name, a password or a query, which would be shown with the results. "
+            "Give the url without it, and put the key in OPENAI_API_KEY."
+        )
+    try:
+        parts = urlsplit(typed.strip())
+        valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:  # a port that is no number, or an unclosed bracket
+        valid = False
+    if not valid or not typed.isprintable() or " " in typed.strip():
+        raise InputError(f"the url is not a web address. Give the API's base, such as {_EXAMPLE}.")
+    path = parts.path.rstrip("/").removesuffix("/chat/completions")
+    return f"{parts.scheme}://{parts.netloc.lower()}{path}"
+
+
+def is_loopback(url: str) -> bool:
+    """Whether an address names this machine."""
+    host = urlsplit(url).hostname or ""
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def without_credentials(text: str) -> str:
+    """A text with the name, password and query of each address in it hidden."""
+
+    def hidden(found: re.Match[str]) -> str:
+        start, login, place, query = found.groups()
+        return f"{start}{'***@' if login else ''}{place}{'?***' if query else ''}"
+
+    return _ADDRESS.sub(hidden, text)

@@ -86,7 +86,8 @@ def test_a_function_in_a_file(cli, write):
 def test_bad_input_gets_one_message_and_leaves_no_file(cli, write, arguments, message):
     write("o.jsonl", [{"id": 6, "output": "a", "reference": "b"}, {"id": 7, "output": "a"}])
     printed = cli("score", "o.jsonl", "--per-example", "each.jsonl", *arguments, status=2)
-    assert (printed.out, printed.err.count("\n")) == ("", 1)
+    messages = [line for line in printed.err.splitlines() if not line.startswith("read: ")]
+    assert (printed.out, len(messages)) == ("", 1)
     assert message in printed.err
     assert [path.name for path in Path().iterdir()] == ["o.jsonl"]
 

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import manyref
 from manyref.data import content as contents
-from manyref.data.json_values import json_values
+from manyref.data.formats.json_values import json_values
 
 ROWS = [
     {"id": "1", "source": "Où, café?", "references": ["It’s here", "b"], "outputs": ["007", "NA"]},

@@ -197,7 +197,9 @@ def test_commongen_groups_lines_by_source(cli, origin, write, tmp_path):
     for split in ("train", "valid"):
         write(f"up/data/{split}_src.txt", "a b\na b\nc\n")
         write(f"up/data/{split}_trg.txt", "one\ntwo\nthree\n")
-    cli("data", "get", "commongen", "--origin", origin(tmp_path / "up"), "--out", "out")
+    mirror = ["--origin", origin(tmp_path / "up")]
+    assert "not the published file" in cli("data", "get", "commongen", *mirror, status=2).err
+    cli("data", "get", "commongen", "--data-dir", "up", "--out", "out")
     assert [e.references for e in manyref.read("out/commongen_dev.jsonl")] == [
         ("one", "two"),
         ("three",),

@@ -57,6 +57,7 @@ def train(
     kl_warmup: Annotated[
         float | None, _recipe("The share of the run in which the KL's weight rises. Default: 0.5.")
     ] = None,
+    format: options.Format = None,
     id_column: options.IdColumn = None,
     source_column: options.SourceColumn = None,
     reference_column: options.ReferenceColumn = None,
@@ -72,8 +73,8 @@ def train(
 
     columns = Columns.named(id_column, None, source_column, reference_column)
     summary = training.train(
-        read_sources(file, references, columns)[:limit],
-        read_sources(dev, dev_references, columns)[:dev_limit],
+        read_sources(file, references, columns, format)[:limit],
+        read_sources(dev, dev_references, columns, format)[:dev_limit],
         out,
         preset=preset,
         metrics=metric,
@@ -122,6 +123,7 @@ def generate(
         str | None, Option(help="The system's name. Default: the name of the output file.")
     ] = None,
     limit: Annotated[int | None, Option(min=1, help="Use the first N sources.")] = None,
+    format: options.Format = None,
     id_column: options.IdColumn = None,
     source_column: options.SourceColumn = None,
     reference_column: options.ReferenceColumn = None,
@@ -139,7 +141,7 @@ def generate(
     check_jsonl_name(out)
     check_targets([out], [file, *(references or ())])
     examples = read_sources(
-        file, references, Columns.named(id_column, None, source_column, reference_column)
+        file, references, Columns.named(id_column, None, source_column, reference_column), format
     )
     generated = generating.generate(
         model,

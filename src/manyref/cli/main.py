@@ -16,6 +16,7 @@ from manyref.cli import (
     data,
     explain,
     generation,
+    inspect,
     meta,
     metrics,
     rerank,
@@ -33,6 +34,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(score.score)
+app.command()(inspect.inspect)
 app.command()(metrics.metrics)
 app.command()(explain.explain)
 app.command()(rerank.rerank)
@@ -73,6 +75,7 @@ def main(arguments: list[str] | None = None) -> None:
             with progress.shown(console.ProgressDisplay()):
                 app(arguments, prog_name="manyref")
         finally:
+            progress.log.setLevel(logging.NOTSET)  # as a library, manyref is quiet again
             sys.stdout.flush()
     except InputError as error:
         console.print_notes([str(error)], "error")

@@ -37,6 +37,7 @@ def meta(
     keep_thinking: options.KeepThinking = False,
     json: options.Json = False,
     report: options.Report = None,
+    format: options.Format = None,
     id_column: options.IdColumn = None,
     system_column: options.SystemColumn = None,
     source_column: options.SourceColumn = None,
@@ -65,6 +66,7 @@ def meta(
     loading: dict[str, Any] = {
         "data_dir": data_dir,
         "columns": columns,
+        "format": format,
         "human": human or (),
         "limit": limit,
         "sample": sample,

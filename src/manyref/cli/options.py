@@ -7,7 +7,7 @@ from typer import Option
 
 
 def _column(flag: str, what: str) -> Any:
-    return Option(f"--{flag}-column", metavar="NAME", help=what, rich_help_panel="Columns")
+    return Option(f"--{flag}-column", metavar="NAME|PATH", help=what, rich_help_panel="Reading")
 
 
 def _running(what: str, *flags: str) -> Any:
@@ -17,7 +17,7 @@ def _running(what: str, *flags: str) -> Any:
 References = Annotated[
     list[Path] | None,
     Option(
-        "--references", "-r", metavar="FILE", help="References: once a file, or one file with tabs."
+        "--references", "-r", metavar="FILE", help="References: once per file, or one file for all."
     ),
 ]
 Sources = Annotated[Path | None, Option("--sources", "-s", metavar="FILE", help="The sources.")]
@@ -26,6 +26,16 @@ MetricNames = Annotated[
     Option("--metric", "-m", metavar="METRIC", help="name:key=value,... See `manyref metrics`."),
 ]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
+Format = Annotated[
+    list[str] | None,
+    Option(
+        "--format",
+        metavar="NAME",
+        help="The files' type, such as text, csv, jsonl, tabs or blocks. references=NAME and "
+        "sources=NAME give that of a separate file.",
+        rich_help_panel="Reading",
+    ),
+]
 IdColumn = Annotated[list[str] | None, _column("id", "The column of example ids.")]
 SystemColumn = Annotated[list[str] | None, _column("system", "The column that names the system.")]
 SourceColumn = Annotated[list[str] | None, _column("source", "The column of sources.")]
@@ -49,7 +59,7 @@ Ray = Annotated[str | None, _running("Spread the work over a Ray cluster: its ad
 RowsOut = Annotated[
     Path, Option("--out", "-o", metavar="FILE", help="JSON Lines that `score` reads.")
 ]
-Lines = Annotated[int | None, Option("-k", help="Lines an example, in plain text.")]
+Lines = Annotated[int | None, Option("-k", help="Lines per example, in plain text.")]
 KeepThinking = Annotated[
     bool, Option("--keep-thinking", help="Score a leading <think> block as part of the output.")
 ]

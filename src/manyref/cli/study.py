@@ -43,6 +43,7 @@ def prepare(
     filtered: Annotated[
         bool, Option("--filter/--no-filter", help="Keep groups with high BLEU and low Self-BLEU.")
     ] = True,
+    format: options.Format = None,
     id_column: options.IdColumn = None,
     source_column: options.SourceColumn = None,
     reference_column: options.ReferenceColumn = None,
@@ -60,6 +61,7 @@ def prepare(
         references,
         sources,
         k,
+        format=format,
         id_column=id_column,
         source_column=source_column,
         reference_column=reference_column,

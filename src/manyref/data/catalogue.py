@@ -6,7 +6,7 @@ from typing import Literal
 from manyref.runtime.errors import InputError, suggest
 
 _GITHUB = "https://raw.githubusercontent.com"
-_BARTSCORE = f"{_GITHUB}/neulab/BARTScore/248f511"
+_BARTSCORE = f"{_GITHUB}/neulab/BARTScore/248f511cb34ae3753fc81f7d7a945de5bfe33458"
 _COMVE = (
     f"{_GITHUB}/wangcunxiang/SemEval2020-Task4-Commonsense-Validation-and-Explanation/"
     "c55b1a9e6cb66997675f85073e17a9522cf38c2c"
@@ -149,9 +149,10 @@ _ALL = [
         "sentences that use given concepts (Lin et al. 2020)",
         _COMMONGEN,
         {
-            f"data/{split}_{side}.txt": None
-            for split in ("train", "valid")
-            for side in ("src", "trg")
+            "data/train_src.txt": "8a7dd5cbf06c06dff985ca8f69d47f0eed12de482863c141d4bde6317eaad250",
+            "data/train_trg.txt": "4a9582745b70481ff4775c10167ca0a35887518106160eca26755d15a73a1b29",
+            "data/valid_src.txt": "507f847ebd3fb64404b8c9ed0722a092d2c0de7e1296c5c8d48d6dce99d5930f",
+            "data/valid_trg.txt": "42ac03c945fa4bf60d1485ba1d58f0753b2b8aa919998067c439d5d62ab960b9",
         },
     ),
 ]

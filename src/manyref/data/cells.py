@@ -5,11 +5,24 @@ import json
 import math
 import numbers
 import re
+import unicodedata
+import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from manyref.data.messages import is_chat, is_message, last_reply, reply_text, role_of
+from manyref.data.messages import is_chat, is_message, is_parts, last_reply, reply_text, role_of
 from manyref.runtime.errors import InputError
+
+# Where transformers' pipelines, and people, keep the text of an object in a list of outputs.
+_TEXT_KEYS = ("generated_text", "summary_text", "translation_text", "caption", "answer", "output")
+_REPLY_KEYS = ("text", "content", "message")
+_SPELLED_LIST = re.compile(r"""\[\s*(["'].*["']\s*|\{.*\}\s*)?\]""", re.DOTALL)
+
+
+class ErrorCell(str):
+    """A spreadsheet's cell that holds an error, such as #NAME?, in place of a value."""
+
+    __slots__ = ()
 
 
 def is_missing(value: object) -> bool:
@@ -21,6 +34,11 @@ def is_missing(value: object) -> bool:
 
 def as_text(value: Any) -> str:
     """One text. A missing value is blank, and a number is the digits that spell it."""
+    if isinstance(value, ErrorCell):
+        raise InputError(
+            "the cell holds a spreadsheet's error, not a text. A text that starts with =, + or - "
+            "becomes one, unless the cell is formatted as text."
+        )
     if isinstance(value, str) or type(value) is int:
         return str(value)
     if is_missing(value):
@@ -32,46 +50,58 @@ def as_text(value: Any) -> str:
     raise InputError(f"expected a text, found {type(value).__name__} {str(value)[:60]}.")
 
 
-def as_texts(value: Any) -> tuple[str, ...]:
-    """A list of texts, where a lone one stands for a list of one."""
-    if type(value) is str:
-        return (value,)
-    if type(value) is not list and (
-        isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable)
-    ):
-        return (as_text(value),)
-    return tuple([item if type(item) is str else as_text(item) for item in value])
+def as_label(value: Any) -> str:
+    """An id or a name. A data frame with a gap turns the id 7 into 7.0."""
+    if type(value) is not str:
+        value = as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return unicodedata.normalize("NFC", value.strip())
 
 
 def as_outputs(value: Any) -> tuple[str, ...]:
     """A list of outputs, each a text, a reply, or a chat that ends in a reply."""
     if type(value) is str:
         return (value,)
-    if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
-        return (_as_output(value),)
+    if type(value) is not list:
+        if isinstance(value, Mapping) and _is_texts(value.get("text")):  # SQuAD's answers
+            return tuple(value["text"])
+        if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
+            return (_as_output(value),)
     items = value if type(value) is list else list(value)
+    if _is_texts(items):
+        return tuple(items)
+    if is_parts(items):
+        return (reply_text({"content": items}),)
     if is_chat(items) and any(role_of(item) != "assistant" for item in items if is_message(item)):
         return (last_reply(items),)
     return tuple([item if type(item) is str else _as_output(item) for item in items])
 
 
+def _is_texts(value: Any) -> bool:
+    return type(value) is list and set(map(type, value)) <= {str}
+
+
 def _as_output(value: Any) -> str:
     if isinstance(value, Mapping):
-        return reply_text(value)
+        key = next((key for key in _TEXT_KEYS if key in value), None)
+        is_reply = key is None or any(name in value for name in _REPLY_KEYS)
+        return reply_text(value) if is_reply else _as_output(value[key])
+    if is_parts(value):
+        return reply_text({"content": value})
     return last_reply(value) if is_chat(value) else as_text(value)
 
 
-def spelled_list(cell: str) -> list[str] | None:
-    """The list of texts that a cell spells in JSON or as pandas writes one, if it does."""
-    if not re.fullmatch(r"""\[\s*(["'].*["']\s*)?\]""", cell.strip(), re.DOTALL):
+def spelled_list(cell: str) -> list[Any] | None:
+    """The list of texts or chat messages that a cell spells in JSON or as pandas writes one."""
+    if not _SPELLED_LIST.fullmatch(cell := cell.strip()):
         return None
-    for parse in (json.loads, _python_list):
+    for parse in (json.loads, ast.literal_eval if cell[1:].lstrip()[0] == "{" else _python_list):
         try:
-            texts = parse(cell.strip())
-        except (ValueError, SyntaxError, RecursionError, MemoryError):
+            with warnings.catch_warnings(action="ignore"):  # of backslashes that escape nothing
+                items: Any = parse(cell)
+        except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
-        if isinstance(texts, list) and all(isinstance(text, str) for text in texts):
-            return texts
+        if _is_texts(items) or is_chat(items):
+            return list(items)
     return None
 
 

@@ -3,8 +3,10 @@
 import functools
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+from manyref.data.example import Example
 from manyref.runtime.errors import InputError
 
 # The first name of a role is the canonical one, and wins when a row has several.
@@ -20,6 +22,13 @@ NAMES = {
 }
 # These name a role only in a row that has none of the names above for it.
 _WEAK_NAMES = {"source": ("question", "article", "document", "context"), "references": ("answer",)}
+# And these only in a row that has none of those either.
+_WEAKEST_NAMES = {
+    "source": ("instruction", "problem", "query", "mr"),
+    "references": ("reference_answer", "gold_answer", "expected_answer", "expected_output"),
+    "outputs": ("model_output", "model_response", "model_answer", "output_text"),
+}
+_TIERS = (NAMES, _WEAK_NAMES, _WEAKEST_NAMES)
 _LISTS = ("references", "outputs")
 
 Roles = dict[str, tuple[str, ...]]
@@ -31,14 +40,36 @@ def normalise(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
+def natural_order(text: str) -> list[tuple[int, str]]:
+    """A key that sorts "q2" before "q10"."""
+    parts = re.findall(r"[0-9]+|[^0-9]+", text)
+    return [(len(part), part) if part.isdigit() else (0, part) for part in parts]
+
+
+def spellings(examples: Sequence[Example], wanted: Sequence[str]) -> dict[str, list[str]]:
+    """Those of the wanted spare columns that the examples have, each with its names as written."""
+    written = sorted({name for example in examples for name in example.columns}, key=str)
+    found = {name: [n for n in written if normalise(str(n)) == name] for name in wanted}
+    return {name: names for name, names in found.items() if names}
+
+
+def values_in(examples: Sequence[Example], names: Sequence[str]) -> list[Any]:
+    """Each example's cell under the first of some names that it has, or None."""
+    if len(names) == 1:
+        return [example.columns.get(names[0]) for example in examples]
+    return [next((e.columns[n] for n in names if n in e.columns), None) for e in examples]
+
+
 def _spells(column: str, name: str, role: str) -> bool:
-    suffix = r"(s|_?\d+)?" if role in _LISTS else "s?"
-    return re.fullmatch(name + suffix, normalise(column)) is not None
+    spelled = normalise(str(column))
+    if not spelled.startswith(name):
+        return False
+    return re.fullmatch(r"(s|_?\d+)?" if role in _LISTS else "s?", spelled[len(name) :]) is not None
 
 
 @dataclass(frozen=True)
 class Columns:
-    """Column names chosen by the user. A role left empty is found by its usual names."""
+    """Column names or paths chosen by the user. A role left empty is found by its usual names."""
 
     id: tuple[str, ...] = ()
     system: tuple[str, ...] = ()
@@ -52,14 +83,14 @@ class Columns:
         """From a name, a list of names or None for each role in turn."""
         return cls(*((names,) if isinstance(names, str) else tuple(names or ()) for names in roles))
 
-    @property
+    @functools.cached_property
     def chosen(self) -> set[str]:
         """Every name that the user gave, normalised."""
         return {normalise(name) for role in NAMES for name in getattr(self, role)}
 
     def count_known(self, cells: Sequence[str]) -> int:
         """How many of the cells could be the name of a column with a role."""
-        usual = [(r, n) for names in (NAMES, _WEAK_NAMES) for r in names for n in names[r]]
+        usual = [(r, n) for names in _TIERS for r in names for n in names[r]]
         chosen = self.chosen | {"better", "worse", "human", *map(normalise, self.other)}
         return sum(
             normalise(cell) in chosen or any(_spells(cell, name, role) for role, name in usual)
@@ -72,22 +103,28 @@ class Columns:
 def assign(header: tuple[str, ...], columns: Columns) -> Roles:
     """Map each role to its columns, and "other" to the rest."""
     roles = {}
-    free = [column for column in header if normalise(column) not in columns.chosen]
-    for role, names in NAMES.items():
-        if chosen := {normalise(name) for name in getattr(columns, role)}:
-            roles[role] = tuple(column for column in header if normalise(column) in chosen)
+    # The column that the user gives as the id keeps any role of its own.
+    taken = replace(columns, id=()).chosen
+    free = [column for column in header if normalise(str(column)) not in taken]
+    for role in NAMES:
+        if chosen := [normalise(name) for name in getattr(columns, role)]:
+            roles[role] = tuple(column for column in header if normalise(str(column)) in chosen)
         else:
-            roles[role] = _find(free, role, names) or _find(free, role, _WEAK_NAMES.get(role, ()))
-    used = {column for found in roles.values() for column in found}
+            found = (
+                _find(free, role, tier.get(role, ()), tier is _WEAKEST_NAMES) for tier in _TIERS
+            )
+            roles[role] = next(filter(None, found), ())
+    used = {column for names in roles.values() for column in names}
     return {**roles, "other": tuple(column for column in header if column not in used)}
 
 
-def _find(header: Sequence[str], role: str, names: Sequence[str]) -> tuple[str, ...]:
+def _find(header: Sequence[str], role: str, names: Sequence[str], ranked: bool) -> tuple[str, ...]:
+    """The columns with one of the names. Unless those are `ranked`, only the first beats others."""
     found = {name: [c for c in header if _spells(c, name, role)] for name in names}
     present = [name for name in names if found[name]]
     if not present:
         return ()
-    if len(present) > 1 and present[0] != names[0]:
+    if len(present) > 1 and present[0] != names[0] and not ranked:
         rivals = " and ".join(repr(found[name][0]) for name in present)
         flag = role.removesuffix("s")
         raise InputError(f"{rivals} could each be the {role}. Name one with --{flag}-column.")

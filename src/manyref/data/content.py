@@ -23,7 +23,7 @@ _ANY_RATIO_UNDER = 1 << 28
 _BLOCK = 1 << 20
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "gb18030", "cp932", "cp949"),
+    *("cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"),
 )
 
 Record = tuple[int, Any]  # a line or row number, and the object, cells or text there

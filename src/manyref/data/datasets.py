@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from manyref.data.catalogue import Dataset
 from manyref.data.content import read_lines
-from manyref.data.reader import read_rows
+from manyref.data.reader import read_files
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath, cache_folder, write_jsonl
 from manyref.runtime.progress import log
@@ -72,7 +72,9 @@ class _PlainUnpickler(pickle.Unpickler):
 def splits(dataset: Dataset, files: list[Path]) -> dict[str, list[Row]]:
     """The rows of each split. A rated set has one split, named like itself."""
     if dataset.kind == "comve":
-        tables = (read_rows(files[2 * n], files[2 * n + 1], role="source") for n in range(3))
+        tables = (
+            read_files(files[2 * n], files[2 * n + 1], role="source").examples for n in range(3)
+        )
         return {
             split: [
                 {"id": e.id, "source": e.source, "references": list(e.references)} for e in table

@@ -70,12 +70,17 @@ class Example:
 
     @property
     def key(self) -> Hashable | None:
-        """What identifies this example across rows and systems, if anything does."""
+        """What matches this example with another system's, if anything does."""
         if self.id is not None:
             return self.id
         if self.source is None and not self.references:
             return None
         return (self.source, tuple(sorted(self.references)))
+
+    @property
+    def identity(self) -> Hashable | None:
+        """What rows of one system merge on. References alone are not enough: many can be "yes"."""
+        return None if self.id is None and self.source is None else self.key
 
     @property
     def label(self) -> str:

@@ -1,106 +1,198 @@
-"""Joining references and sources from separate files, by id or by position."""
+"""Joining references and sources to examples: on an id, else on the source, else by position."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
 
-from manyref.data.columns import Columns, normalise
-from manyref.data.example import Example, is_blank
-from manyref.data.formats import load
-from manyref.data.rows import examples_of
-from manyref.data.systems import by_system
+from manyref.data.columns import natural_order, normalise
+from manyref.data.example import Example
+from manyref.data.file import File
+from manyref.data.identity import ID_COLUMNS, MEDIA_COLUMNS, has_id, label_of
+from manyref.data.sides import Key, Side
 from manyref.runtime.errors import InputError, plural
-from manyref.runtime.files import StrPath
+
+Pairs = list[tuple[Example, Example]]  # an example, and its row of the other file
+
+# These may only number a file's rows, so they count only where both files have the same values.
+_INDEX_COLUMNS = ("idx", "index", "key", "sample_id", "unique_id", "uuid", *MEDIA_COLUMNS)
 
 
-def filled_length(lines: Sequence[str]) -> int:
-    """The number of lines up to the last one that is not blank."""
-    return next((n for n in range(len(lines), 0, -1) if not is_blank(lines[n - 1])), 0)
+class _Link(NamedTuple):
+    """Something that both files have. If `binding`, they must match on it or be refused."""
+
+    name: str
+    own: Key
+    theirs: Key
+    binding: bool = False
+    exact: bool = False  # it is used only if both files have the very same values
 
 
-class Position(str):
-    """The id of a line of plain text: it keeps equal lines apart, but names nothing."""
-
-    __slots__ = ()
-
-
-def _has_id(example: Example) -> bool:
-    return example.id is not None and not isinstance(example.id, Position)
+def is_batch(file: File) -> bool:
+    """Whether a file holds the results of a batch, which come in any order."""
+    return bool(file.layouts) and file.used.get("id") == ["custom_id"]
 
 
-class SideFile:
-    """A separate file of references or of sources."""
-
-    def __init__(self, path: StrPath, role: str, columns: Columns, split_tabs: bool) -> None:
-        self.role = role
-        own = Columns(**{role: getattr(columns, role)})
-        file = load(path, replace(own, id=columns.id))
-        self.name = file.name
-        if file.plain:
-            lines = [line for _, line in file.records]
-            self.least = filled_length(lines)
-            cells: list[Any] = [line.split("\t") if split_tabs else line for line in lines]
-            self.rows = [Example(place=file.name, **{role: cell}) for cell in cells]
-            return
-        file.records = records = list(file.records)
-        first = records[0][1] if records else None
-        if isinstance(first, dict) and Columns(id=columns.id).chosen & set(map(normalise, first)):
-            own = replace(own, id=columns.id)
-        self.rows = examples_of(file, own, "", role)
-        self.least = len(self.rows)
-        if not any(getattr(row, role) for row in self.rows):
-            raise InputError(
-                f"{file.name} has no {role} column; it has {list(self.rows[0].columns)}. "
-                f"Name one with --{role.removesuffix('s')}-column."
-            )
-        if all(map(_has_id, self.rows)):
-            self.rows = self._one_row_an_id()
-            self.least = len(self.rows)
-
-    def _one_row_an_id(self) -> list[Example]:
-        rows: dict[str | None, Example] = {}
-        for row in self.rows:
-            first = rows.setdefault(row.id, row)
-            if self.role == "source" and first.source != row.source:
-                raise InputError(f"{row.label}: {first.place} gives this id another source.")
-            if first.references != row.references:
-                first.references += row.references
-        return list(rows.values())
-
-    def join(self, examples: list[Example]) -> list[Example]:
-        """Give each example its row's references or source."""
-        if all(map(_has_id, examples)) and all(map(_has_id, self.rows)):
-            pairs = self._by_id(examples)
-        else:
-            pairs = [p for rows in by_system(examples).values() for p in self._by_position(rows)]
+def join(files: Sequence[File], side: Side) -> None:
+    """Give each example its references or its source."""
+    ways: dict[str, None] = {}
+    places: dict[Hashable, Example] = {}
+    unused: dict[str, dict[Hashable, Example]] = {}
+    for file in files:
+        pairs, how = _by_link(file, side, unused) or _by_position(file, side, places)
+        ways[how] = None
         for example, row in pairs:
-            if self.role == "references":
-                example.references += row.references
-            example.source = row.source if self.role == "source" else example.source or row.source
-            if _has_id(row):
-                example.id = row.id
-        return examples
+            _give(example, row, side.options.role)
+    side.file.remarks += ways
+    for name, rows in unused.items():
+        if rows and any(layout.partial for layout in side.file.layouts):
+            side.file.remarks.append(f"{plural(len(rows), 'example')} without outputs left out")
+        elif rows:
+            examples = [example for file in files for example in file.examples]
+            count = len({example.identity for example in examples})
+            raise _mismatch(side, name, count + len(rows), count, next(iter(rows.values())))
 
-    def _by_id(self, examples: list[Example]) -> list[tuple[Example, Example]]:
-        rows = {row.id: row for row in self.rows}
-        ids = {example.id for example in examples}
-        if ids != rows.keys():
-            odd = next((e for e in examples if e.id not in rows), None)
-            odd = odd or next(row for row in self.rows if row.id not in ids)
-            raise InputError(
-                f"{self.name} has {plural(len(rows), 'id')} and the examples have {len(ids):,}; "
-                f"{odd.label} is on one side only. Give both the same ids."
-            )
-        return [(example, rows[example.id]) for example in examples]
 
-    def _by_position(self, examples: list[Example]) -> Iterable[tuple[Example, Example]]:
-        keys = [n if e.key is None else e.key for n, e in enumerate(examples)]
-        position = {key: n for n, key in enumerate(dict.fromkeys(keys))}
-        if self.least <= len(position) <= len(self.rows):
-            return [(e, self.rows[position[key]]) for e, key in zip(examples, keys, strict=True)]
-        if self.least <= len(examples) <= len(self.rows):
-            return zip(examples, self.rows, strict=False)
-        raise InputError(
-            f"{examples[0].place.rpartition(',')[0]} has {plural(len(position), 'example')} but "
-            f"{self.name} has {self.least:,}. Line them up, or use -k for several lines an example."
+def _give(example: Example, row: Example, role: str) -> None:
+    if role == "source":
+        example.source, example.messages = row.source, row.messages
+        if row.columns:
+            example.columns = {**row.columns, **example.columns}
+    else:
+        own = example.references
+        example.references += (
+            tuple(t for t in row.references if t not in own) if own else row.references
         )
+        if example.source is None:
+            example.source, example.messages = row.source, row.messages
+    if has_id(row) and not has_id(example):
+        example.id = row.id
+
+
+def _links(file: File, side: Side) -> Iterator[_Link]:
+    """What the two files could be joined on, the surest first."""
+    own, theirs = _names(file), _names(side.file)
+
+    def on_columns(wanted: Sequence[str]) -> tuple[list[str], Key, Key]:
+        shared = [name for name in wanted if name in own and name in theirs]
+
+        def key(names: dict[str, str]) -> Key:
+            return lambda row: tuple(label_of(row.columns.get(names[name])) for name in shared)
+
+        return shared, key(own), key(theirs)
+
+    is_found = [
+        set(map(normalise, f.used.get("id", ()))) & set(ID_COLUMNS) for f in (file, side.file)
+    ]
+    shared, own_key, their_key = on_columns(ID_COLUMNS)
+    if set(shared) & (is_found[0] | is_found[1]):
+        yield _Link(" + ".join(shared), own_key, their_key, binding=True)
+    if any(map(has_id, file.examples)) and any(map(has_id, side.rows)):
+        for row in (*file.examples, *side.rows):
+            if not has_id(row):
+                raise InputError(f"{row.label} has no id, though other rows do. Give it one.")
+        yield _Link("id", lambda row: row.id, lambda row: row.id, binding=not any(is_found))
+    if side.has_sources and all(example.source for example in file.examples):
+        _, own_media, their_media = on_columns(MEDIA_COLUMNS)
+        yield _Link(
+            "source",
+            lambda row: ((row.source or "").strip(), own_media(row)),
+            lambda row: ((row.source or "").strip(), their_media(row)),
+        )
+    for name in (*_INDEX_COLUMNS, *(name for name in own if name.endswith("_id"))):
+        shared, own_key, their_key = on_columns([name])
+        if shared:
+            yield _Link(name, own_key, their_key, exact=True)
+
+
+def _names(file: File) -> dict[str, str]:
+    """The first row's spare columns, by their normalised names."""
+    return {normalise(str(name)): name for row in file.examples[:1] for name in row.columns}
+
+
+def _by_link(
+    file: File, side: Side, unused: dict[str, dict[Hashable, Example]]
+) -> tuple[Pairs, str] | None:
+    for link in _links(file, side):
+        keys, theirs = list(map(link.own, file.examples)), list(map(link.theirs, side.rows))
+        distinct = set(keys)
+        if link.exact and (distinct != set(theirs) or len(distinct) < len(theirs)):
+            continue
+        if distinct.isdisjoint(theirs) and not link.binding:
+            continue
+        rows = side.grouped(link.theirs)
+        pairs = [(e, rows[key]) for e, key in zip(file.examples, keys, strict=True) if key in rows]
+        may_lack = side.options.role == "references" and any(x.partial for x in side.file.layouts)
+        if len(pairs) < len(keys) and not (may_lack and pairs):
+            odd = next(e for e, key in zip(file.examples, keys, strict=True) if key not in rows)
+            raise _mismatch(side, link.name, len(rows), len(distinct), odd)
+        _check_sources(pairs, link.name)
+        left = unused.get(link.name, rows)
+        unused[link.name] = {key: row for key, row in left.items() if key not in distinct}
+        return pairs, f"joined by {link.name}"
+    return None
+
+
+def _mismatch(side: Side, name: str, theirs: int, own: int, odd: Example) -> InputError:
+    noun = "source" if name == "source" else "id"
+    return InputError(
+        f"{side.file.name} has {plural(theirs, noun)} and the examples have {own:,}; "
+        f"{odd.label} is on one side only. Give both the same {noun}s."
+    )
+
+
+def _check_sources(pairs: Pairs, name: str) -> None:
+    """Refuse ids that only number each file's rows, and so pair one source with another."""
+    differing = [(e, row) for e, row in pairs if e.source and row.source and e.source != row.source]
+    sources = {row.source for _, row in differing}
+    for example, row in differing:
+        if example.source in sources:
+            raise InputError(
+                f"{example.label} and {row.place} have one {name} but different sources. Give "
+                "both the same ids, or join on the source with --id-column source."
+            )
+
+
+def _by_position(file: File, side: Side, places: dict[Hashable, Example]) -> tuple[Pairs, str]:
+    """Pair each run's examples with the rows in order. `places` has the row that each id got."""
+    ids = [example.id or "" for example in file.examples] if is_batch(file) else []
+    if ids != sorted(ids, key=natural_order):
+        raise InputError(
+            f"{file.name} holds a batch's results, which come in any order, and {side.file.name} "
+            "has no ids. Give it a custom_id column, or give the requests with -s."
+        )
+    runs: dict[Hashable, list[Example]] = {}
+    for example in file.examples:
+        runs.setdefault((example.system, example.repeat), []).append(example)
+    pairs: Pairs = []
+    for examples in runs.values():
+        rows, how = _rows_in_order(file, examples, side)
+        run = list(zip(examples, rows, strict=False))
+        _check_order(run, places, side)
+        pairs += run
+    return pairs, ", ".join(filter(None, (how, "joined by position")))
+
+
+def _check_order(pairs: Pairs, places: dict[Hashable, Example], side: Side) -> None:
+    """Refuse a run whose ids come in another order than an earlier run's."""
+    firsts = {example.id: (example, row) for example, row in reversed(pairs) if has_id(example)}
+    for key, (example, row) in firsts.items():
+        if places.setdefault(key, row) is not row:
+            raise InputError(
+                f"{example.label} stands at another place in another system, so "
+                f"{side.file.name} cannot be joined by position. Give it ids."
+            )
+
+
+def _rows_in_order(file: File, examples: list[Example], side: Side) -> tuple[list[Example], str]:
+    """The row of each example, and how the file was divided into those rows."""
+    keys = [n if (key := example.identity) is None else key for n, example in enumerate(examples)]
+    position = {key: n for n, key in enumerate(dict.fromkeys(keys))}
+    for cut in side.cuts:
+        if cut.fits(len(position)):
+            return [cut.rows[position[key]] for key in keys], cut.how
+    if side.cuts[0].fits(len(examples)):
+        return side.cuts[0].rows, side.cuts[0].how
+    others = "".join(f" ({cut.least:,} with {cut.how})" for cut in side.cuts[1:])
+    raise InputError(
+        f"{file.name} has {plural(len(position), 'example')} but {side.file.name} has "
+        f"{side.cuts[0].least:,}{others}. Line them up, or use -k for several lines per example."
+    )

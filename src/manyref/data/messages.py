@@ -16,10 +16,14 @@ _ROLES = {
 _SPEAKER_FIELDS = ("role", "from")
 _CONTENT_FIELDS = ("content", "value", "parts", "text")
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
+_OTHER_REPLY_FIELDS = ("tool_calls", "function_call", "refusal")
 _REASONING_PARTS = ("reasoning", "thinking", "redacted_thinking")
 _TOOL_CALL_PARTS = ("function_call", "custom_tool_call", "tool_use")
 # The fields in which a part of a message holds its text, or further parts.
-_TEXT_FIELDS = ("text", "refusal", "content", "output")
+_TEXT_FIELDS = ("text", "refusal", "content", "parts", "output")
+_TEXT_PARTS = ("text", "output_text", "refusal")
+# What a server's own tools, such as a web search, did on the way to an answer.
+_STEP_ENDINGS = ("_call", "_tool_use", "_tool_result", "_list_tools")
 _DIGEST_LENGTH = 12
 
 
@@ -31,6 +35,14 @@ def is_message(value: object) -> bool:
 def is_chat(value: object) -> bool:
     """Whether a value is a list of chat messages."""
     return isinstance(value, list | tuple) and len(value) > 0 and is_message(value[0])
+
+
+def is_parts(value: object) -> bool:
+    """Whether a value is the content of one reply: a list of texts, thoughts and tool calls."""
+    if not isinstance(value, list) or not all(isinstance(part, Mapping) for part in value):
+        return False
+    kinds = (*_TEXT_PARTS, *_REASONING_PARTS, *_TOOL_CALL_PARTS)
+    return any(part.get("type") in kinds for part in value)
 
 
 def role_of(message: Mapping[str, Any]) -> str:
@@ -60,19 +72,22 @@ def source_of(messages: Iterable[Message]) -> str:
 def reply_text(reply: Mapping[str, Any]) -> str:
     """The text of one reply: an assistant's message, or an API's choice that holds one.
 
-    A tool call is written as JSON. A reply that holds nothing but reasoning is written as a
+    A tool call is written as its name and arguments. A reply that holds nothing but reasoning is written as a
     <think> block, so that it is never mistaken for an empty one.
     """
     if isinstance(reply.get("message"), Mapping):
         reply = reply["message"]
-    if not any(name in reply for name in (*_CONTENT_FIELDS, *_REASONING_FIELDS, "tool_calls")):
+    if not any(n in reply for n in (*_CONTENT_FIELDS, *_REASONING_FIELDS, *_OTHER_REPLY_FIELDS)):
         raise InputError(f"expected a text or a reply, found an object with {list(reply)}.")
     parts = _parts(_first(reply, (*_CONTENT_FIELDS, "refusal")))
     thoughts = [part for part in parts if _is_reasoning(part)]
-    text = "".join(_answer_text(part) for part in parts if not _is_reasoning(part))
+    steps = [part for part in parts if _is_step(part)]
+    text = "".join(_answer_text(p) for p in parts if not _is_reasoning(p) and not _is_step(p))
     text = "\n".join(filter(None, [text, *_tool_calls(reply)]))
     if not is_blank(text):
         return text
+    if steps:
+        raise InputError(f"this reply holds no text, only a {steps[-1]['type']}.")
     if thoughts or _first(reply, _REASONING_FIELDS):
         return f"<think>{''.join(map(_reasoning_text, [reply, *thoughts]))}</think>"
     if reply.get("audio"):
@@ -103,6 +118,12 @@ def _is_reasoning(part: Any) -> bool:
     return part.get("type") in _REASONING_PARTS or part.get("thought") is True
 
 
+def _is_step(part: Any) -> bool:
+    if not isinstance(part, Mapping) or part.get("type") in _TOOL_CALL_PARTS:
+        return False
+    return str(part.get("type")).endswith(_STEP_ENDINGS)
+
+
 def _reasoning_text(part: Mapping[str, Any]) -> str:
     text = _first(part, _REASONING_FIELDS)
     return text if isinstance(text, str) else ""
@@ -114,7 +135,8 @@ def _answer_text(part: Any) -> str:
     if part.get("type") in _TOOL_CALL_PARTS:
         return _call_text(part)
     if any(name in part for name in _TEXT_FIELDS):
-        return "".join(map(_answer_text, _parts(_first(part, _TEXT_FIELDS))))
+        inner = _parts(_first(part, _TEXT_FIELDS))
+        return "".join(_answer_text(piece) for piece in inner if not _is_reasoning(piece))
     raise InputError(f"this reply holds a part that is not text: {part.get('type') or list(part)}.")
 
 

@@ -1,22 +1,39 @@
 """Reading examples from files, with references and sources joined from other files."""
 
+import gc
+import logging
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from manyref.data.columns import Columns
+from manyref.data.columns import Columns, normalise
 from manyref.data.example import Example
-from manyref.data.formats import Records, load
-from manyref.data.joins import Position, SideFile, filled_length
-from manyref.data.rows import examples_of
+from manyref.data.file import File
+from manyref.data.formats.loading import load, parse_formats
+from manyref.data.formats.records import Lines, ReadOptions
+from manyref.data.formats.text import NUMBERED
+from manyref.data.identity import identify, line_up, tell_apart
+from manyref.data.joins import is_batch, join
+from manyref.data.lines import lines_file
+from manyref.data.rows import file_of
+from manyref.data.sides import Side, pair_sides, read_side
 from manyref.data.systems import merge, one_per_source
-from manyref.runtime.errors import InputError, plural
+from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
+from manyref.runtime.progress import log
 
 Paths = StrPath | Sequence[StrPath]
 Names = str | Sequence[str]
+
+
+class Reading(NamedTuple):
+    """The examples, one per row, and every file that went into them."""
+
+    examples: list[Example]
+    files: list[File]
 
 
 def read(
@@ -25,6 +42,7 @@ def read(
     sources: StrPath | None = None,
     k: int | None = None,
     *,
+    format: Names | None = None,
     id_column: Names | None = None,
     system_column: Names | None = None,
     source_column: Names | None = None,
@@ -33,21 +51,27 @@ def read(
 ) -> list[Example]:
     """Read one or more files into examples, merging rows that belong together.
 
-    `references` and `sources` name separate files, joined by id or by position. `k` is the
-    number of lines an example in line-aligned text. docs/input.md describes every format.
+    `references` and `sources` name separate files, joined on an id, on the source or by position.
+    `k` is the number of lines per example in plain text. `format` is a name such as "csv", or
+    "references=tabs" for a separate file. docs/input.md describes every format.
     """
     columns = Columns.named(
         id_column, system_column, source_column, reference_column, output_column
     )
-    return merge(read_rows(files, references, sources, k, columns))
+    with _collection_paused():
+        return merge(read_rows(files, references, sources, k, columns, format=format))
 
 
 def read_sources(
-    file: StrPath, references: Paths | None = None, columns: Columns | None = None
+    file: StrPath,
+    references: Paths | None = None,
+    columns: Columns | None = None,
+    format: Names | None = None,
 ) -> list[Example]:
-    """Read examples to train on or to decode, one a source. Plain lines are sources."""
-    rows = read_rows(file, references, columns=columns, role="source")
-    return one_per_source(rows)
+    """Read examples to train on or to decode, one per source. Plain lines are sources."""
+    return one_per_source(
+        read_rows(file, references, columns=columns, role="source", format=format)
+    )
 
 
 def read_rows(
@@ -57,31 +81,124 @@ def read_rows(
     k: int | None = None,
     columns: Columns | None = None,
     role: str = "outputs",
+    format: Names | None = None,
 ) -> list[Example]:
-    """Read files into one example a row. `role` says what plain lines hold."""
+    """Read files into one example per row, and log a line on how each file was read."""
+    reading = read_files(files, references, sources, k, columns, role, format)
+    if log.isEnabledFor(logging.INFO):
+        for file in reading.files:
+            log.info("read: %s", file.describe())
+    return reading.examples
+
+
+@contextmanager
+def _collection_paused() -> Iterator[None]:
+    """Examples hold no cycles, and looking for some would take a quarter of the time."""
+    enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if enabled:
+            gc.enable()
+
+
+@_collection_paused()
+def read_files(
+    files: Paths,
+    references: Paths | None = None,
+    sources: StrPath | None = None,
+    k: int | None = None,
+    columns: Columns | None = None,
+    role: str = "outputs",
+    format: Names | None = None,
+) -> Reading:
+    """Read and join files, and log nothing. `role` says what plain lines hold."""
+    paths, formats = _listed(files), parse_formats(_listed(format))
     columns = columns or Columns()
-    paths, reference_paths = _listed(files), _listed(references)
     if not paths:
         raise InputError("no file to read. Name at least one.")
     if k is not None and k < 1:
-        raise InputError(f"-k is the number of lines an example, so it cannot be {k}.")
-    sides = [SideFile(p, "references", columns, len(reference_paths) == 1) for p in reference_paths]
-    sides += [SideFile(path, "source", columns, False) for path in _listed(sources)]
-    own = replace(columns, **{side.role: () for side in sides})
-    expected = max((side.least for side in sides), default=0)
+        raise InputError(f"-k is the number of lines per example, so it cannot be {k}.")
+    # This goes by the source wherever it comes from: a column, a chat or another file.
+    by_source = list(map(normalise, columns.id)) == ["source"] and not columns.source
+    columns = replace(columns, id=()) if by_source else columns
 
-    examples = []
-    for path, system in zip(paths, system_names(paths), strict=True):
-        file = load(path, own)
-        if file.plain:
-            examples += _from_lines(file, system, k or 1, expected, role)
-        elif k is not None:
-            raise InputError(f"-k groups lines of plain text, but {file.name} has rows. Drop -k.")
-        else:
-            examples += examples_of(file, own, system, role)
+    sides = _read_sides(_listed(references), _listed(sources), columns, formats)
+    own = replace(columns, references=()) if references else columns
+    options = ReadOptions(role, own, formats.get(None))
+    named = zip(paths, system_names(paths), strict=True)
+    pair_sides(sides, with_ids=False)
+    mains = [_read_main(path, options, system, k, sides) for path, system in named]
+    everything = [*mains, *(side.file for side in sides)]
+    _check_found(columns, everything)
+
+    examples = [example for file in mains for example in file.examples]
+    tell_apart(examples, by_settings=not columns.system)
+    if by_source:
+        _forget_ids([e for file in everything for e in file.examples], keep_if_unsourced=True)
+    if any(map(is_batch, mains)):
+        pair_sides(sides, with_ids=True)
     for side in sides:
-        examples = side.join(examples)
-    return examples
+        join(mains, side)
+    if by_source:
+        _forget_ids(examples, keep_if_unsourced=False)
+    if by_source or sources:  # a file of requests brings settings and seeds
+        tell_apart(examples, by_settings=not columns.system)
+    line_up(mains)
+    return Reading(examples, everything)
+
+
+def _read_sides(
+    references: Sequence[StrPath],
+    sources: Sequence[StrPath],
+    columns: Columns,
+    formats: dict[str | None, str],
+) -> list[Side]:
+    shared = Columns(id=columns.id, source=columns.source)
+    own = replace(shared, references=columns.references)
+    of_references = ReadOptions("references", own, formats.get("references"), "references")
+    of_sources = ReadOptions("source", shared, formats.get("sources"), "sources")
+    return [
+        *(read_side(path, of_references, len(references) == 1) for path in references),
+        *(read_side(path, of_sources) for path in sources),
+    ]
+
+
+def _read_main(
+    path: StrPath, options: ReadOptions, system: str, k: int | None, sides: Sequence[Side]
+) -> File:
+    loaded = load(path, options)
+    if k is not None and loaded.kind == NUMBERED and not isinstance(loaded, Lines):
+        loaded = Lines(loaded.name, NUMBERED, [str(row[options.role]) for _, row in loaded.records])
+    if isinstance(loaded, Lines):
+        return lines_file(loaded, options, system, k, [side.cuts for side in sides])
+    if k is not None:
+        raise InputError(f"-k groups lines of plain text, but {loaded.name} has rows. Drop -k.")
+    file = file_of(loaded, options, system)
+    identify(file, system)
+    return file
+
+
+def _check_found(columns: Columns, files: Sequence[File]) -> None:
+    """Refuse a column of ids or sources that no file has."""
+    tables = [file for file in files if file.fields]
+    for role in ("id", "source"):
+        used = {normalise(str(name)) for file in tables for name in file.used[role]}
+        for name in getattr(columns, role):
+            if tables and normalise(name) not in used:
+                raise InputError(
+                    f"{tables[0].name} has no column {name!r}. It has {tables[0].fields}."
+                )
+
+
+def _forget_ids(examples: Sequence[Example], keep_if_unsourced: bool) -> None:
+    if keep_if_unsourced and not all(example.source for example in examples):
+        return
+    for example in examples:
+        if example.source is None:
+            raise InputError(f"{example.label} has no source, which --id-column source needs.")
+        example.id = None
 
 
 def _listed(value: Any) -> list[Any]:
@@ -101,25 +218,3 @@ def system_names(paths: Sequence[StrPath]) -> list[str]:
         if len(set(names)) == len(names):
             return names
     return [path.as_posix() for path in whole]
-
-
-def _from_lines(file: Records, system: str, k: int, expected: int, role: str) -> list[Example]:
-    lines = [line for _, line in file.records]
-    # Blank lines at the end are outputs as far as the other files or -k call for them.
-    wanted = max(expected, -(-filled_length(lines) // k)) * k
-    lines = lines[:wanted]
-    if not lines:
-        raise InputError(f"{file.name} is empty. Check that it is the right file.")
-    if len(lines) % k:
-        raise InputError(
-            f"{file.name} has {plural(len(lines), 'line')}, which is not a multiple of -k {k}. "
-            "Give every example the same number of lines."
-        )
-    examples = []
-    for start in range(0, len(lines), k):
-        texts: Any = lines[start] if role == "source" else lines[start : start + k]
-        place = f"{file.name}, {file.unit} {start + 1}"
-        examples.append(
-            Example(id=Position(start // k + 1), system=system, place=place, **{role: texts})
-        )
-    return examples

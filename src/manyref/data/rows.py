@@ -1,123 +1,248 @@
 """Records as examples: one per row, before any joining or merging."""
 
-import gc
 import sys
-import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
-from typing import Any
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
 
-from manyref.data import chat
-from manyref.data.cells import as_text, as_texts
-from manyref.data.columns import Columns, Roles, assign, normalise
-from manyref.data.example import Example
-from manyref.data.formats import Records
+from manyref.data.cells import as_label, as_outputs
+from manyref.data.columns import NAMES, Columns, Roles, assign, normalise
+from manyref.data.content import Record
+from manyref.data.example import Example, Message, is_blank
+from manyref.data.file import File
+from manyref.data.formats.records import ReadOptions, Records
+from manyref.data.layouts import Layout
+from manyref.data.messages import as_messages, is_chat, last_reply, source_of
+from manyref.data.paths import find
+from manyref.data.unpacking import Flat, failure, holds_objects, nested_keys, unpack
 from manyref.runtime.errors import InputError
 
-_NO_COLUMNS: dict[str, Any] = {}  # shared, since a dict a row would outweigh short texts
+_Value = TypeVar("_Value")
+_Header = tuple[str, ...]
 
 
-@contextmanager
-def _collection_paused() -> Iterator[None]:
-    """Examples hold no cycles, and looking for some would take a quarter of the time."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_collection_paused()
-def examples_of(file: Records, columns: Columns, system: str, role: str) -> list[Example]:
-    """Read every record. The cells of a table without a header fill `role`."""
-    examples = []
-    layouts: dict[tuple[str, ...], Roles] = {}  # by the names of a row's cells
-    shared: dict[str, str] = {}
-    records: Iterable[tuple[int, Any]] = file.records
+def file_of(file: Records, options: ReadOptions, system: str) -> File:
+    """Read every record. `system` is the name for rows that give none."""
+    records: Iterable[Record] = file.records
     if isinstance(records, list) and records and all(isinstance(r, list) for _, r in records):
-        records = _name_cells(records, file, role)
+        records = _name_cells(records, file, options)
+    reader = _RowReader(options, system)
+    prefix = f"{file.name}, {file.unit} "
     for number, row in records:
-        place = f"{file.name}, {file.unit} {number}"
+        reader.read(row, f"{prefix}{number}")
+    return reader.finish(file)
+
+
+class _RowReader:
+    """Collects a file's examples, and what is needed to settle matters of the whole file."""
+
+    def __init__(self, options: ReadOptions, system: str) -> None:
+        self._options, self._system = options, system
+        self._columns = options.columns
+        self._examples: list[Example] = []
+        self._answers: dict[int, tuple[str, ...]] = {}  # by the place of their example in the list
+        self._layouts: dict[Layout, None] = {}
+        self._plans: dict[_Header, tuple[tuple[str, ...] | None, Roles | None]] = {}
+        self._roles: dict[tuple[_Header, Columns], Roles] = {}
+        self._first_copies: dict[Hashable, Any] = {}
+        self._references: dict[str, str] = {}  # systems repeat them, and one copy serves all
+
+    def read(self, row: Any, place: str) -> None:
+        """Add the examples of one row."""
         try:
-            if type(row) is not dict and not isinstance(row, Mapping):
-                raise InputError(f'expected an object like {{"outputs": [...]}}, not {row!r:.40}.')
-            row = chat.flatten(row) if chat.is_log(row) else row
+            if type(row) is not dict:
+                row = _as_dict(row)
             header = tuple(row)
-            roles = layouts.get(header) or layouts.setdefault(header, assign(header, columns))
-            outputs, references = (_texts(row, roles["outputs"]), _texts(row, roles["references"]))
-            source = "\n".join(_texts(row, roles["source"]))
-            key, name = _label(row, roles["id"]), _label(row, roles["system"])
+            nested, roles = self._plans.get(header) or self._plan(header, row)
+            for key in nested or ():
+                if type(row[key]) is not str and holds_objects(row[key]):
+                    nested = None
+            if nested is not None:
+                if roles is None:
+                    roles = self._assign(header, self._columns)
+                    self._plans[header] = nested, roles
+                self._add(row, roles, None, place)
+                return
+            for flat in unpack(row, self._columns, self._options.format):
+                if not self._is_copy(flat):
+                    roles = self._assign(tuple(flat.row), flat.columns)
+                    self._add(flat.row, roles, flat.layout, place)
         except InputError as error:
+            if str(error).startswith(place):
+                raise
             raise InputError(f"{place}: {error}") from None
-        # Systems repeat the references, and one copy serves all.
-        references = tuple(map(shared.setdefault, references, references))
-        others = {c: row[c] for c in roles["other"]} if roles["other"] else _NO_COLUMNS
-        examples.append(
-            Example(
-                outputs,
-                references,
-                source or None,
-                key or None,
-                sys.intern(name or system),
-                others,
-                place,
-            )
+
+    def _plan(self, header: _Header, row: dict[str, Any]) -> tuple[_Header | None, None]:
+        if not self._plans:
+            self._columns = _narrowed(self._columns, row)
+        self._plans[header] = plan = nested_keys(header, self._columns, self._options.format), None
+        return plan
+
+    def _assign(self, header: _Header, columns: Columns) -> Roles:
+        if (header, columns) not in self._roles:
+            self._roles[header, columns] = assign(header, columns)
+        return self._roles[header, columns]
+
+    def _is_copy(self, flat: Flat) -> bool:
+        """Whether a row repeats the outputs of an earlier one, as each further filter's row does."""
+        layout = flat.layout
+        if layout is None or layout.copied_per is None or self._columns.outputs:
+            return False
+        key = tuple(str(flat.row.get(path)) for path in (*layout.id, *layout.source, "model"))
+        copy = flat.row.get(layout.copied_per)
+        return bool(self._first_copies.setdefault(key, copy) != copy)
+
+    def _add(self, row: Mapping[str, Any], roles: Roles, layout: Layout | None, place: str) -> None:
+        outputs, references = _texts(row, roles["outputs"]), _texts(row, roles["references"])
+        if "error" in row and is_blank("".join(outputs)):
+            is_call = roles["outputs"] or layout or "custom_id" in row or len(row) == 1
+            if is_call and self._options.role == "outputs" and (error := failure(row)):
+                raise error
+        others = {name: row[name] for name in roles["other"]}
+        names = roles["source"]
+        if len(names) == 1 and type(row[names[0]]) is str:
+            source, messages = row[names[0]], None
+        elif len(names) == 1 and is_chat(row[names[0]]):
+            messages = self._prompt(row[names[0]], outputs, layout, others)
+            source = source_of(messages)
+            if others.get("source") == source:  # as manyref writes a chat
+                del others["source"]
+        else:
+            source, messages = "\n".join(filter(None, _texts(row, names))), None
+        if layout is not None:
+            self._layouts[layout] = None
+            if layout.answers in others:
+                self._answers[len(self._examples)] = _cell(as_outputs, row, layout.answers)
+        example = Example(
+            outputs,
+            tuple(map(self._references.setdefault, references, references)),
+            source or None,
+            _label(row, roles["id"]) or None,
+            sys.intern(_label(row, roles["system"]) or self._system),
+            others,
+            place,
+            messages=messages or None,
         )
-    seen = list({name: None for header in layouts for name in header})
-    if not examples:
-        raise InputError(f"{file.name} has no rows. Check that it is the right file.")
-    if missing := sorted(columns.chosen - {normalise(str(name)) for name in seen}):
-        raise InputError(f"{file.name} has no column {missing[0]!r}. It has {seen}.")
-    _name_by_model(examples, system)
-    return examples
+        self._examples.append(example)
+
+    def _prompt(
+        self, chat: Any, outputs: Sequence[str], layout: Layout | None, others: dict[str, Any]
+    ) -> tuple[Message, ...]:
+        """A chat's messages without a last turn that answers them, which is set aside."""
+        messages = as_messages(chat)
+        if messages[-1].role == "assistant":
+            answer = last_reply(chat)
+            if not outputs or (layout and layout.ends_in_answer):
+                self._answers[len(self._examples)] = (answer,)
+                messages = messages[:-1]
+            elif answer in outputs:  # otherwise it starts the reply, for the model to go on with
+                messages = messages[:-1]
+        prompt = others.get("system_prompt")
+        if prompt and all(message.role != "system" for message in messages):
+            messages = (*as_messages([{"role": "system", "content": prompt}]), *messages)
+        return messages
+
+    def finish(self, file: Records) -> File:
+        """The file, once every row is read."""
+        if not self._examples:
+            raise InputError(f"{file.name} has no rows. Check that it is the right file.")
+        assigned = list(self._roles.values())
+        used = {role: list(dict.fromkeys(n for r in assigned for n in r[role])) for role in NAMES}
+        fields = list(dict.fromkeys(name for header in self._plans for name in header))
+        found = {normalise(str(name)) for header, _ in self._roles for name in header}
+        for role in ("outputs", "references", "system"):
+            for name in getattr(self._columns, role):
+                if normalise(name) not in found:
+                    raise InputError(f"{file.name} has no column {name!r}. It has {fields}.")
+        if answered := self._place_answers():
+            column = next((one.answers for one in self._layouts if one.answers), None)
+            used[answered] = [*used[answered], column or "the last turn"]
+        if not any(used.values()) and not self._options.columns.count_known(list(map(str, fields))):
+            raise InputError(
+                f"{file.name}: no column has a known name; it has {fields}. Name the column with "
+                f"{self._options.column_flag}, or give {self._options.flag('text')} to read each "
+                "line as it is."
+            )
+        return File(file.name, file.kind, self._examples, used, list(self._layouts), fields)
+
+    def _place_answers(self) -> str | None:
+        """Make the answers that were set aside outputs or references, and say which."""
+        examples, answers = self._examples, self._answers
+        if not answers:
+            return None
+        if self._options.role == "outputs" and not any(examples[at].outputs for at in answers):
+            role = "outputs"
+        elif all(set(texts) <= set(examples[at].outputs) for at, texts in answers.items()):
+            return None  # they are the outputs again, logged with the chat
+        elif any(examples[at].references for at in answers):
+            return None
+        else:
+            role = "references"
+        for at, texts in answers.items():
+            change: dict[str, Any] = {role: texts}
+            examples[at] = replace(examples[at], **change)
+        return role
+
+
+def _as_dict(row: Any) -> dict[str, Any]:
+    if is_chat(row):
+        return {"messages": row}
+    if not isinstance(row, Mapping):
+        raise InputError(f'expected an object like {{"outputs": [...]}}, not {row!r:.40}.')
+    return dict(row)
+
+
+def _narrowed(columns: Columns, first: Mapping[str, Any]) -> Columns:
+    """The user's columns without ids and sources that this file lacks: another may have them."""
+    fields = {normalise(str(name)) for name in first}
+
+    def present(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(n for n in names if normalise(n) in fields or find(n, first) is not None)
+
+    return replace(
+        columns,
+        id=columns.id if present(columns.id) else (),
+        source=columns.source if present(columns.source) else (),
+    )
+
+
+def _cell(convert: Callable[[Any], _Value], row: Mapping[str, Any], name: str) -> _Value:
+    try:
+        return convert(row[name])
+    except InputError as error:
+        raise InputError(f"in {name!r}, {error}") from None
 
 
 def _texts(row: Mapping[str, Any], names: tuple[str, ...]) -> tuple[str, ...]:
     texts: tuple[str, ...] = ()
     for name in names:
-        try:
-            texts += as_texts(row[name])
-        except InputError as error:
-            raise InputError(f"in {name!r}, {error}") from None
+        cell = row[name]
+        texts += (cell,) if type(cell) is str else _cell(as_outputs, row, name)
     return texts
 
 
 def _label(row: Mapping[str, Any], names: tuple[str, ...]) -> str:
-    """An id or a name. A data frame with a gap turns the id 7 into 7.0."""
-    parts = []
-    for name in names:
-        value = row[name]
-        try:
-            whole = isinstance(value, float) and value.is_integer()
-            parts.append(as_text(int(value) if whole else value).strip())
-        except InputError as error:
-            raise InputError(f"in {name!r}, {error}") from None
-    return unicodedata.normalize("NFC", "/".join(parts))
+    if len(names) == 1:
+        return _cell(as_label, row, names[0])
+    return "/".join([_cell(as_label, row, name) for name in names])
 
 
-def _name_cells(
-    records: Sequence[tuple[int, list[Any]]], file: Records, role: str
-) -> list[tuple[int, dict[str, Any]]]:
-    """Name the cells of a table without a header: numeric ids if any, then texts."""
-    if all(len(cells) > 1 and str(cells[0]).strip().isdigit() for _, cells in records):
+def _name_cells(records: Sequence[Record], file: Records, options: ReadOptions) -> list[Record]:
+    """Name the cells of rows without a header: numeric ids if any, then texts."""
+    role = options.role
+    is_json = file.kind.startswith("JSON")
+
+    def has_id(cells: list[Any]) -> bool:
+        return len(cells) > 1 and (type(cells[0]) is int if is_json else cells[0].strip().isdigit())
+
+    if any(is_chat(cells) for _, cells in records):
+        return list(records)
+    if all(has_id(cells) for _, cells in records):
         return [(number, {"id": cells[0], role: cells[1:]}) for number, cells in records]
-    numbered = sum(str(cells[0]).strip().isdigit() for _, cells in records if cells)
-    if file.unit != "item" and (role != "references" or numbered > len(records) / 2):
+    numbered = sum(1 for _, cells in records if cells and str(cells[0]).strip().isdigit())
+    if not is_json and (role != "references" or numbered > len(records) / 2):
         raise InputError(
             f"{file.name}: no column has a known name; the first row is {records[0][1]!r:.200}. "
-            f"Add a header, or name the column with --{role.removesuffix('s')}-column."
+            f"Add a header, or name the column with {options.column_flag}."
         )
     return [(number, {role: cells}) for number, cells in records]
-
-
-def _name_by_model(examples: list[Example], default: str) -> None:
-    """Keep apart the models of a file that has no system column but names several."""
-    column = next((c for c in examples[0].columns if normalise(str(c)) == "model"), None)
-    if column is None or any(example.system != default for example in examples):
-        return
-    models = [str(example.columns.get(column) or default) for example in examples]
-    if len(set(models)) > 1:
-        for example, model in zip(examples, models, strict=True):
-            example.system = model

@@ -2,8 +2,8 @@
 
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
-from typing import Any
 
+from manyref.data import merging
 from manyref.data.example import Example
 from manyref.runtime.errors import InputError
 
@@ -29,12 +29,12 @@ def by_system(examples: Iterable[Example]) -> dict[str, list[Example]]:
 
 
 def merge(examples: Iterable[Example]) -> list[Example]:
-    """Make one example of the rows that have the same system and key."""
+    """Make one example of the rows that have the same system, repeat and identity."""
     firsts: dict[tuple[str, str | None], dict[Hashable, int]] = {}
     merged: list[Example] = []
     later: dict[int, list[Example]] = {}
     for example in examples:
-        key, at = example.key, len(merged)
+        key, at = example.identity, len(merged)
         if key is None or (
             at := firsts.setdefault((example.system, example.repeat), {}).setdefault(key, at)
         ) == len(merged):
@@ -42,42 +42,10 @@ def merge(examples: Iterable[Example]) -> list[Example]:
         else:
             later.setdefault(at, []).append(example)
     for at, rows in later.items():
-        merged[at] = _merged([merged[at], *rows])
-    return merged
+        merged[at] = merging.merged([merged[at], *rows])
+    return merging.gather_references(merged)
 
 
 def one_per_source(examples: Iterable[Example], system: str = "system") -> list[Example]:
     """Examples to train on or to decode: without outputs, whatever systems they came from."""
     return merge(replace(example, system=system, outputs=(), repeat=None) for example in examples)
-
-
-def _merged(rows: list[Example]) -> Example:
-    sourced = [row for row in rows if row.source is not None]
-    for row in sourced:
-        if row.source != sourced[0].source:
-            raise InputError(
-                f"{row.label} has the same system and id as {sourced[0].place or 'an earlier row'}"
-                ", but another source. Give different examples different ids."
-            )
-    # Rows that repeat a list of references add nothing; rows with one each add theirs.
-    lists = {tuple(sorted(row.references)): row.references for row in rows}
-    references = [text for texts in lists.values() for text in texts]
-    return replace(
-        rows[0],
-        outputs=tuple(text for row in rows for text in row.outputs),
-        references=tuple(dict.fromkeys(references) if sum(map(bool, lists)) > 1 else references),
-        source=sourced[0].source if sourced else None,
-        messages=next((row.messages for row in rows if row.messages), None),
-        columns={name: _merged_column(rows, name) for name in rows[0].columns},
-    )
-
-
-def _merged_column(rows: list[Example], name: str) -> Any:
-    """The rows' common value, or else a list of their values."""
-    values = [row.columns.get(name) for row in rows]
-    if all(
-        isinstance(r.columns.get(name), list) and len(r.columns[name]) == len(r.outputs)
-        for r in rows
-    ):
-        return [item for row in rows for item in row.columns[name]]
-    return values[0] if all(value == values[0] for value in values) else values

@@ -11,7 +11,7 @@ from typing import Any
 from safetensors import SafetensorError
 
 from manyref.data.example import Example
-from manyref.data.reader import read
+from manyref.data.reader import read_files
 from manyref.generation.generating import with_outputs
 from manyref.models.generators.seq2seq import load_generator
 from manyref.models.generators.strategy import Strategy
@@ -102,7 +102,8 @@ class Selection:
         files = [
             self._outputs(s.name, entry["epoch"]) for s in self._strategies for entry in epochs
         ]
-        comparison = compare(read([file for file in files if file.exists()]), self._scorer)
+        examples = read_files([file for file in files if file.exists()]).examples
+        comparison = compare(examples, self._scorer)
         export(comparison, self.folder / "report.html")
         chosen = {}
         for axis, link in LINKS.items():

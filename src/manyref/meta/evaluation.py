@@ -190,6 +190,7 @@ def meta_evaluate(
     sample: int | None = None,
     data_dir: StrPath | None = None,
     columns: Columns | None = None,
+    format: str | Sequence[str] | None = None,
     seed: int = 0,
     **settings: Any,
 ) -> Evaluation:
@@ -200,7 +201,7 @@ def meta_evaluate(
     """
     several = isinstance(data, list | tuple) and all(isinstance(item, str | Path) for item in data)
     sets = [
-        load_rated(item, data_dir, columns, human, limit, sample, seed)
+        load_rated(item, data_dir, columns, human, limit, sample, seed, format)
         for item in (data if several else [data])
     ]
     if len({rated.name for rated in sets}) < len(sets):

@@ -12,7 +12,7 @@ import numpy as np
 
 from manyref.data.arguments import from_rows
 from manyref.data.catalogue import DATASETS, find_dataset
-from manyref.data.cells import as_number, as_texts
+from manyref.data.cells import as_number, as_outputs
 from manyref.data.columns import Columns, normalise
 from manyref.data.datasets import fetch, splits
 from manyref.data.example import Example
@@ -61,6 +61,7 @@ def load_rated(
     limit: int | None = None,
     sample: int | None = None,
     seed: int = 0,
+    format: str | Sequence[str] | None = None,
 ) -> Rated:
     """Load a named data set, a file, or rows.
 
@@ -78,7 +79,7 @@ def load_rated(
         Path(data).exists() and not (Path(data).is_dir() and str(data).lower() in DATASETS)
     ):
         columns = replace(columns or Columns(), other=tuple(human))
-        name, examples = system_names([data])[0], read_rows(data, columns=columns)
+        name, examples = system_names([data])[0], read_rows(data, columns=columns, format=format)
     else:
         dataset = find_dataset(str(data))
         name, protocol = dataset.name, protocol_of(dataset)
@@ -106,7 +107,8 @@ def _rated(name: str, examples: list[Example], protocol: Protocol, human: Sequen
         try:
             if "better" in cells and "worse" in cells and not human:
                 row = tuple(
-                    replace(example, outputs=as_texts(cells[side])) for side in ("better", "worse")
+                    replace(example, outputs=as_outputs(cells[side]))
+                    for side in ("better", "worse")
                 )
                 ratings = {protocol.aspect: 1.0}
             else:

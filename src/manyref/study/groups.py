@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from manyref.data.columns import Columns
-from manyref.data.formats import load
+from manyref.data.content import Content
+from manyref.data.formats.json_values import json_values
 from manyref.runtime.errors import InputError
 
 FORMAT = 1  # of the folder and of groups.jsonl
@@ -77,8 +77,8 @@ def check_study(folder: Path) -> None:
 def read_groups(folder: Path) -> list[OptionGroup]:
     """The groups to rate."""
     check_study(folder)
-    file, groups = load(folder / "groups.jsonl", Columns()), []
-    for line, row in file.records:
+    file, groups = Content(folder / "groups.jsonl"), []
+    for line, row in json_values(file):
         try:
             groups.append(OptionGroup.from_row(row))
         except (KeyError, TypeError, ValueError, AttributeError) as error:

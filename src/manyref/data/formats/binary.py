@@ -1,31 +1,37 @@
-"""Parquet files and Excel workbooks. Each is measured before it is unpacked."""
+"""Parquet files, Excel workbooks and other zip files. Each is measured before it is unpacked."""
 
 import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from itertools import chain
 
 import fastexcel
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from manyref.data.columns import Columns
+from manyref.data.cells import ErrorCell
 from manyref.data.content import Content, Record
-from manyref.data.tables import Rows, header_row, table
+from manyref.data.formats.inspect_logs import zipped_log
+from manyref.data.formats.records import ReadOptions, Records
+from manyref.data.formats.tables import Rows, header_row, table
 from manyref.runtime.errors import InputError
 
 MAX_CELLS = 50_000_000  # of a sheet, from A1 to its last row and column
 _BATCH = 256  # rows
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^<>]*? )?r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
+# A formula whose result is an empty text has the type "str", and is left alone.
+_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
 
 
-def binary_records(content: Content, columns: Columns) -> Iterable[Record]:
-    """The rows of a Parquet file, or of a workbook's one table."""
+def binary_records(content: Content, options: ReadOptions) -> Records:
+    """The rows of a Parquet file, of an Inspect log, or of a workbook's one table."""
     try:
         if content.data[:4] == b"PAR1":
-            return _parquet(content)
+            return Records(content.name, "Parquet", _parquet(content), "row")
+        if content.data[:2] == b"PK" and (log := zipped_log(content)):
+            return log
         sheets = _sheets(content)
     except InputError:
         raise
@@ -39,12 +45,14 @@ def binary_records(content: Content, columns: Columns) -> Iterable[Record]:
         raise InputError(
             f"{content.name} is damaged or of another format. Export it again."
         ) from error
-    tables = [title for title, rows in sheets.items() if header_row(rows, columns)]
+    tables = [title for title, rows in sheets.items() if header_row(rows, options.columns)]
     if len(tables) > 1:
         raise InputError(
             f"{content.name} has tables on the sheets {tables}. Save each as its own file."
         )
-    return table(sheets[(tables or list(sheets))[0]], content.name, columns) if sheets else []
+    title = next(iter(tables or sheets), None)
+    records = [] if title is None else table(sheets[title], content.name, options.columns)
+    return Records(content.name, f"a workbook's sheet {title!r}", records, "row")
 
 
 def _parquet(content: Content) -> Iterator[Record]:
@@ -76,18 +84,28 @@ def _sheets(content: Content) -> dict[str, Rows]:
         _check_workbook(content)
     book, sheets = fastexcel.read_excel(content.data), {}
     for title in book.sheet_names:
-        sheet = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string").to_arrow()
+        loaded = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
+        sheet, errors = loaded.to_arrow_with_errors()
         if sheet.num_rows:
-            sheets[title] = _cells(sheet)
+            broken = {error.offset_position for error in (errors.errors if errors else ())}
+            sheets[title] = _cells(sheet, broken)
     return sheets
 
 
-def _cells(sheet: pa.RecordBatch) -> Rows:
+def _cells(sheet: pa.RecordBatch, broken: set[tuple[int, int]]) -> Rows:
+    """A sheet's rows. `broken` has the row and column, from 0, of each cell with an error."""
+
     def rows() -> Iterator[Record]:
         for start in range(0, sheet.num_rows, _BATCH):
             part = (column.to_pylist() for column in sheet.slice(start, _BATCH).columns)
-            for number, row in enumerate(zip(*part, strict=True), start + 1):
-                yield number, [cell or "" for cell in row]
+            for at, row in enumerate(zip(*part, strict=True), start):
+                yield (
+                    at + 1,
+                    [
+                        cell or (ErrorCell("#ERROR") if (at, column) in broken else "")
+                        for column, cell in enumerate(row)
+                    ],
+                )
 
     return rows
 
@@ -98,7 +116,13 @@ def _check_workbook(content: Content) -> None:
     content.check_size(sum(part.file_size for part in book.filelist), len(content.data))
     for part in (name for name in book.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)):
         letters, height = {b"A"}, 0
-        for cell in _FILLED_CELL.finditer(book.read(part)):
+        xml = book.read(part)
+        if formula := _UNCALCULATED.search(xml):
+            raise InputError(
+                f"{content.name}: cell {formula[1].decode()} is a formula with no saved value, as "
+                "a text that starts with = becomes. Save it from a spreadsheet program, or as CSV."
+            )
+        for cell in _FILLED_CELL.finditer(xml):
             letters.add(cell[1])
             height = max(height, int(cell[2]))
         last = max(letters, key=lambda name: (len(name), name))

@@ -1,0 +1,118 @@
+"""`manyref inspect`."""
+
+import json as json_module
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from manyref.cli import console, options
+from manyref.data.example import Example, is_blank
+from manyref.data.systems import by_system
+from manyref.display.text import printable
+from manyref.runtime.errors import plural
+
+_SYSTEMS = 4  # whose first examples are shown
+_TEXTS = 5  # of an example's outputs, and of its references
+_WIDTH = 160  # characters of a line, at most
+_LABEL_WIDTH = 14
+
+
+def inspect(
+    files: Annotated[
+        list[Path], Argument(metavar="FILE...", help="The files to read; - is standard input.")
+    ],
+    references: options.References = None,
+    sources: options.Sources = None,
+    k: options.Lines = None,
+    first: Annotated[int, Option(min=0, help="Examples to show for each system.")] = 3,
+    json: Annotated[bool, Option("--json", help="Print every example as JSON.")] = False,
+    format: options.Format = None,
+    id_column: options.IdColumn = None,
+    system_column: options.SystemColumn = None,
+    source_column: options.SourceColumn = None,
+    reference_column: options.ReferenceColumn = None,
+    output_column: options.OutputColumn = None,
+) -> None:
+    """Show how files are read, with their first examples. No model is loaded."""
+    from manyref.data.reader import read
+    from manyref.data.thinking import without_thinking
+    from manyref.data.tokenised import tokenisation_notes
+
+    examples = read(
+        files,
+        references,
+        sources,
+        k,
+        format=format,
+        id_column=id_column,
+        system_column=system_column,
+        source_column=source_column,
+        reference_column=reference_column,
+        output_column=output_column,
+    )
+    answered, thinking = without_thinking(examples)
+    console.print_notes([*filter(None, [thinking]), *tokenisation_notes(answered)])
+    if json:
+        # A column may hold NaN or a date, which JSON does not have.
+        rows = json_module.dumps([example.to_row() for example in examples], default=str)
+        console.print_json({"examples": json_module.loads(rows, parse_constant=lambda _: None)})
+    else:
+        print("\n".join(_overview(answered, first)))
+
+
+def _overview(examples: Sequence[Example], first: int) -> Iterator[str]:
+    systems = by_system(examples)
+    for name, rows in systems.items():
+        yield printable(f"{name}: {_summary(rows)}")
+    if columns := dict.fromkeys(str(name) for example in examples for name in example.columns):
+        yield printable(f"Other columns: {', '.join(columns)}")
+    for rows in list(systems.values())[:_SYSTEMS]:
+        for example in rows[:first]:
+            yield ""
+            yield from _shown(example)
+
+
+def _summary(examples: Sequence[Example]) -> str:
+    """A system's numbers of examples, outputs and references, and what its examples lack."""
+
+    def each(noun: str, counts: list[int]) -> str:
+        least, most = min(counts), max(counts)
+        return plural(most, noun) if least == most else f"{least:,} to {most:,} {noun}s"
+
+    repeats = len({example.repeat for example in examples})
+    count = plural(len(examples) // repeats, "example")
+    count += f" in each of {repeats} repeats" if repeats > 1 else ""
+    outputs = each("output", [len(example.outputs) for example in examples])
+    references = each("reference", [len(example.references) for example in examples])
+    parts = [f"{count}, with {outputs} and {references} per example"]
+    if unsourced := sum(1 for example in examples if example.source is None):
+        parts.append(
+            "no sources" if unsourced == len(examples) else f"{unsourced:,} without a source"
+        )
+    if blanks := sum(1 for example in examples for text in example.outputs if is_blank(text)):
+        parts.append(plural(blanks, "blank output"))
+    return "; ".join(parts)
+
+
+def _shown(example: Example) -> Iterator[str]:
+    repeat = "" if example.repeat is None else f", repeat {example.repeat}"
+    yield printable(f"{example.system}{repeat}: {example.label}")
+    for message in example.messages or ():
+        yield _line(message.role, message.content)
+    if example.source is not None and not example.messages:
+        yield _line("source", example.source)
+    for noun, texts in (("reference", example.references), ("output", example.outputs)):
+        for number, text in enumerate(texts[:_TEXTS], 1):
+            yield _line(f"{noun} {number}", text)
+        if len(texts) > _TEXTS:
+            yield f"  and {len(texts) - _TEXTS:,} more"
+
+
+def _line(label: str, text: str) -> str:
+    """A text on one line, with its line breaks and tabs spelled out."""
+    room = max(min(console.width(), _WIDTH) - _LABEL_WIDTH, _LABEL_WIDTH)
+    shown = printable(text[: room + 1].replace("\n", "\\n").replace("\t", "\\t"))
+    shown = shown if len(shown) <= room else shown[: room - 3] + "..."
+    return f"  {printable(label)} ".ljust(_LABEL_WIDTH) + (shown.strip() or "(blank)")

@@ -1,0 +1,67 @@
+"""Logs of API calls, in which the request and the response are wrapped in further objects."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from manyref.data.runs import REPEAT_COLUMNS, SETTINGS
+
+# Objects that hold a request or a response. Anthropic's batches have `params`, `result` and `message`.
+_ENVELOPES = ("request", "params", "response", "result", "body", "message")
+# Objects that hold settings, and stay as columns.
+_HOLDERS = (
+    *("sampling_params", "generation_config", "generation_kwargs", "gen_kwargs"),
+    *("parameters", "options", "settings", "config", "metadata"),
+)
+WRAPPERS = (*_ENVELOPES, *_HOLDERS)
+
+_LISTS = ("messages", "choices", "output", "outputs", "candidates", "content")
+_REQUEST_FIELDS = ("prompt", "input", "error")
+_OTHER_FIELDS = ("model", "role", "stop_reason", "instructions", "system_prompt")
+_TUNING = (*(name for name in SETTINGS if name != "model"), *REPEAT_COLUMNS)
+_UNFINISHED = ("errored", "canceled", "expired")  # the results of an Anthropic batch
+_MADE_UP_ID = re.compile(r"chatcmpl|cmpl|resp_|gen-|msg_")
+_API_OBJECTS = ("chat.completion", "text_completion", "response")
+_SHORTEST_RANDOM_ID = 24  # characters
+
+
+def unwrapped(row: Mapping[str, Any]) -> dict[str, Any]:
+    """A row with the fields of its request and response beside the caller's own columns."""
+    flat = dict(row)
+    for key in WRAPPERS:
+        if not isinstance(flat.get(key), dict):
+            continue
+        inner = _opened(flat[key])
+        is_call = key in _ENVELOPES and _is_call(inner)
+        if is_call:
+            del flat[key]
+        for name in (*_LISTS, *_REQUEST_FIELDS, *_OTHER_FIELDS, *_TUNING) if is_call else _TUNING:
+            if flat.get(name) is None and inner.get(name) is not None:
+                flat[name] = inner[name]
+    return flat
+
+
+def _opened(envelope: Mapping[str, Any]) -> dict[str, Any]:
+    inner = unwrapped(envelope)
+    if "system" in inner:  # in a request, this is the prompt and not a system's name
+        inner["system_prompt"] = inner.pop("system")
+    status = inner.get("status_code")
+    if inner.get("type") in _UNFINISHED or (isinstance(status, int) and status >= 400):
+        inner["error"] = inner.get("error") or inner.get("type") or f"status {status}"
+    return inner
+
+
+def _is_call(inner: Mapping[str, Any]) -> bool:
+    if inner.get("tool_calls"):  # a reply, which is read whole as an output
+        return False
+    lists = any(isinstance(inner.get(name), list) for name in _LISTS)
+    return lists or any(inner.get(name) for name in _REQUEST_FIELDS)
+
+
+def names_the_call(row: Mapping[str, Any]) -> bool:
+    """Whether an API made up the row's `id`, which then differs between systems."""
+    key = row.get("id")
+    if not isinstance(key, str):
+        return False
+    is_random = row.get("object") in _API_OBJECTS and len(key) >= _SHORTEST_RANDOM_ID
+    return "custom_id" in row or is_random or _MADE_UP_ID.match(key) is not None

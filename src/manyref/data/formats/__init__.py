@@ -1,0 +1,1 @@
+"""Types of file, each read into records or lines."""

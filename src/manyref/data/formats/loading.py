@@ -1,0 +1,76 @@
+"""A file's type: from `--format`, else from its name, else from a shape that runs through it."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+
+from manyref.data.content import Content
+from manyref.data.formats import shapes, tables, text
+from manyref.data.formats.documents import json_records
+from manyref.data.formats.records import Lines, ReadOptions, Records
+from manyref.data.layouts import LAYOUTS
+from manyref.runtime.errors import InputError, suggest
+from manyref.runtime.files import StrPath
+
+_BY_SUFFIX = {
+    "json": "json",
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "csv": "csv",
+    "tsv": "tsv",
+    "parquet": "parquet",
+    "xlsx": "xlsx",
+    "xls": "xlsx",
+    "eval": "inspect",
+}
+_JSON = ("json", "jsonl", "columns")
+_TEXT = ("text", "tabs", "blocks", "numbered", "moses", "fairseq")
+_LAYOUTS = tuple(dict.fromkeys(layout.name for layout in LAYOUTS))
+FORMATS = (*_JSON, "csv", "tsv", "xlsx", "parquet", *_TEXT, *_LAYOUTS)
+
+_OTHER_SPELLINGS = {"txt": "text", "lines": "text", **_BY_SUFFIX}
+_SIDES = ("references", "sources")
+
+
+def parse_formats(given: Sequence[str]) -> dict[str | None, str]:
+    """The formats that the user named, by side. That of the main files is under None."""
+    formats: dict[str | None, str] = {}
+    for typed in given:
+        side, _, name = re.sub(r"\s", "", typed.lower()).rpartition("=")
+        name = _OTHER_SPELLINGS.get(name, name)
+        if side and side not in _SIDES:
+            raise InputError(
+                f"--format takes NAME, references=NAME or sources=NAME, not {typed!r}."
+            )
+        if name not in FORMATS:
+            raise InputError(
+                f"there is no format {name!r}.{suggest(name, FORMATS)} The formats are "
+                f"{', '.join(FORMATS)}."
+            )
+        if formats.setdefault(side or None, name) != name:
+            raise InputError(f"--format names two formats for the {side or 'files'}. Give one.")
+    return formats
+
+
+def load(path: StrPath, options: ReadOptions) -> Records | Lines:
+    """Open a file, or standard input for "-"."""
+    content = Content(path)
+    suffix = Path(content.name.lower().removesuffix(".gz")).suffix[1:]
+    format = _BY_SUFFIX.get(suffix) if options.format in (None, *_LAYOUTS) else options.format
+    if format in ("parquet", "xlsx", "inspect") or content.data[:4] in (b"PAR1", b"PK\x03\x04"):
+        from manyref.data.formats.binary import binary_records
+
+        return binary_records(content, options)
+    if format in _JSON:
+        return json_records(content, options, format)
+    if format in ("csv", "tsv"):
+        separator = tables.separator_of(content, "," if format == "csv" else "\t", options.columns)
+        return tables.table_records(content, separator, options)
+    if format is None:
+        sample = list(islice(content.lines(), shapes.SAMPLE))
+        if options.format or shapes.is_json(sample):
+            return json_records(content, options, "jsonl")
+        if found := shapes.table_separator(content.name, sample, options):
+            return tables.table_records(content, found, options)
+    return text.text_records(Lines(content.name, "text", list(content.lines())), options)

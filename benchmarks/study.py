@@ -11,8 +11,7 @@ from urllib.parse import urlencode, urlsplit
 import numpy as np
 
 from benchmarks.harness import report
-from manyref.study.store import Store
-from manyref.study.wording import read_wording
+from manyref.study.records import Records
 from tests.studies import filled_form, make_study, serving
 
 RATERS, GROUPS_EACH = 200, 4
@@ -34,6 +33,7 @@ async def visit(port, waits):
             await reader.readexactly(int(re.search(r"content-length: (\d+)", head)[1]))
         ).decode()
 
+    await request("GET", "/")
     path, form = "/consent", {"agree": "yes"}
     while form:
         await asyncio.sleep(random.uniform(0.5, 1.5))
@@ -55,7 +55,7 @@ def run():
         folder = make_study(Path(scratch, "study"), 500, groups_per_rater=GROUPS_EACH)
         with serving("study", "serve", folder) as url:
             waits = asyncio.run(crowd(urlsplit(url).port))
-        assert len(Store(folder, read_wording(folder)).ratings()) == RATERS * GROUPS_EACH * 3 * 3
+        assert len(Records(folder).ratings()) == RATERS * GROUPS_EACH * 3 * 3
     wait = np.percentile(waits, 95) * 1000
     yield report(
         "200 raters: 95th percentile, submit to next page",

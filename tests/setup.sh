@@ -8,3 +8,6 @@ debian() { [ "$(id -u)" = 0 ] && command -v apt-get >/dev/null && apt-get update
     debian wordnet-base || .venv/bin/python -m nltk.downloader -e -d .venv/nltk_data wordnet
 
 command -v chromium >/dev/null || debian chromium || .venv/bin/playwright install chromium
+
+command -v firefox-esr >/dev/null || command -v firefox >/dev/null || debian firefox-esr ||
+    echo "One test rates a study in Firefox. Install it to run that test." >&2

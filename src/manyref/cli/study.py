@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from manyref.cli import console, options
+from manyref.cli import console, options, study_design
 from manyref.runtime.errors import require_extra
 from manyref.runtime.files import write_text
 
@@ -18,62 +18,8 @@ OverallName = Annotated[
 ]
 
 
-@app.command()
-def prepare(
-    file: Annotated[
-        Path, Argument(help="Examples with two or more references and a pool of outputs.")
-    ],
-    out: Annotated[Path, Option(metavar="DIR", help="The study's folder.")],
-    references: options.References = None,
-    sources: options.Sources = None,
-    k: options.Lines = None,
-    model: Annotated[
-        str | None, Option(help="A sentence-embedding model. Default: as for sbert.")
-    ] = None,
-    pair: Annotated[
-        tuple[int, int], Option(metavar="R1 R2", help="Which two references, from 1.")
-    ] = (1, 2),
-    fixed: Annotated[int, Option(help="Outputs to fix: 1, or 2 for sets of three.")] = 1,
-    tolerance: Annotated[
-        float, Option(help="How far an option may be from its group's distance.")
-    ] = 0.025,
-    close: Annotated[
-        float, Option(help="The cosine from which an output can stand for a reference.")
-    ] = 0.9,
-    filtered: Annotated[
-        bool, Option("--filter/--no-filter", help="Keep groups with high BLEU and low Self-BLEU.")
-    ] = True,
-    format: options.Format = None,
-    id_column: options.IdColumn = None,
-    source_column: options.SourceColumn = None,
-    reference_column: options.ReferenceColumn = None,
-    output_column: options.OutputColumn = None,
-    lang: options.Lang = None,
-    device: options.Device = "auto",
-) -> None:
-    """Make groups of options that trade accuracy for diversity."""
-    from manyref.data.reader import read
-    from manyref.study import preparing
-
-    design = preparing.Design(pair, fixed, tolerance, close, filtered)
-    examples = read(
-        file,
-        references,
-        sources,
-        k,
-        format=format,
-        id_column=id_column,
-        source_column=source_column,
-        reference_column=reference_column,
-        output_column=output_column,
-    )
-    result = preparing.prepare(examples, out, model, design, lang=lang, device=device)
-    console.print_notes(result.skipped, "skipped")
-    for step, count in result.counts.items():
-        print(f"{count:9,}  {step}")
-    print(
-        f"\nCheck {out / 'preview.html'}, edit {out / 'study.toml'}, then run: manyref study serve {out}"
-    )
+app.command()(study_design.compare)
+app.command()(study_design.prepare)
 
 
 @app.command()
@@ -86,7 +32,7 @@ def serve(
 ) -> None:
     """Collect ratings."""
     require_extra("study", "fastapi", "uvicorn")
-    from manyref.study.server import study_app
+    from manyref.study.site.server import study_app
     from manyref.web.serving import run_server
 
     def announce(url: str) -> None:
@@ -100,18 +46,28 @@ def serve(
 
 
 @app.command()
-def report(folder: Folder, json: options.Json = False, seed: options.Seed = 0) -> None:
-    """Show agreement, attention checks, and how raters weigh accuracy against diversity."""
-    from manyref.study.analysis import analyse
-    from manyref.study.reporting import analysis_page, analysis_text
+def report(
+    folder: Folder,
+    metric: Annotated[
+        list[str] | None,
+        Option("--metric", "-m", help="In a comparison: hold this metric against the raters."),
+    ] = None,
+    json: options.Json = False,
+    lang: options.Lang = None,
+    device: options.Device = "auto",
+    seed: options.Seed = 0,
+) -> None:
+    """Show what the raters prefer, and how far they agree."""
+    from manyref.study import reporting
 
-    analysis = analyse(folder, seed)
-    write_text(folder / "report.html", analysis_page(analysis))
+    analysis = reporting.analyse(folder, metric or None, lang=lang, device=device, seed=seed)
+    findings = reporting.findings(analysis)
+    write_text(folder / "report.html", findings.page())
     console.print_notes([f"Wrote {folder / 'report.html'}."])
     if json:
         console.print_json(analysis)
     else:
-        print(analysis_text(analysis, console.width()))
+        print(findings.text(console.width()))
 
 
 @app.command()
@@ -125,13 +81,12 @@ def fit(
 ) -> None:
     """Estimate the weight of overall for this task."""
     from manyref.study import fitting
-    from manyref.study.reporting import fit_lines
 
     result = fitting.fit(folder, metric, lang=lang, device=device, seed=seed)
     if json:
         console.print_json(result)
     else:
-        print(*fit_lines(result, folder), sep="\n")
+        print(*fitting.fit_lines(result, folder), sep="\n")
 
 
 @app.command()
@@ -150,7 +105,11 @@ def simulate(
         float | None, Option(min=0, max=1, help="Raters follow overall with this weight.")
     ] = None,
     boundary: Annotated[
-        float | None, Option(help="Raters turn from diversity to accuracy at this |d|.")
+        float | None,
+        Option(help="Raters turn from diversity to accuracy at this distance from the plane."),
+    ] = None,
+    prefer: Annotated[
+        str | None, Option(metavar="SYSTEM", help="In a comparison: raters prefer this system.")
     ] = None,
     noise: Annotated[float, Option(min=0, help="Relative to the signal's spread.")] = 0.5,
     metric: OverallName = "overall",
@@ -159,7 +118,7 @@ def simulate(
     """Rehearse with simulated raters, who rate at random unless given a taste."""
     from manyref.study import simulating
 
-    simulating.simulate(folder, out, weight, boundary, noise, metric, seed=seed)
+    simulating.simulate(folder, out, weight, boundary, prefer, noise, metric, seed=seed)
     print(
         f"Simulated ratings are in {out}. Run `manyref study report {out}` or `manyref study fit {out}`."
     )

@@ -8,52 +8,57 @@ from typing import Any
 
 from manyref.report.files import csv_text
 from manyref.runtime.files import StrPath, write_text
-from manyref.study.ratings import by_criterion, open_store
-from manyref.study.store import Store
+from manyref.study.folder import Kind
+from manyref.study.groups import Group, OptionGroup
+from manyref.study.ratings import Collected
+
+_OPTION_COLUMNS = {
+    Kind.TRADEOFF: ["fixed", "option", "accuracy", "diversity", "distance"],
+    Kind.COMPARISON: ["example", "system"],
+}
 
 
-def benchmark_text(store: Store) -> str:
+def benchmark_text(study: Collected) -> str:
     """Rows for `manyref meta`: each set of outputs, with its mean normalised ratings."""
-    rows: dict[str, dict[str, Any]] = {}
-    for name, criterion in by_criterion(store).items():
-        for (group, n), mean in zip(criterion.options, criterion.means.tolist(), strict=True):
-            outputs = [*group.earlier, group.options[n].text]
-            row: dict[str, Any] = {
-                "id": f"{group.id}-{n + 1}",
-                "source": group.source,
-                "references": group.references,
-                "outputs": outputs,
-            }
-            row = rows.setdefault(
-                str(row["id"]),
-                row | {"distance": group.distance, "simulated": store.simulated, "human": {}},
-            )
-            row["human"][f"simulated_{name}" if store.simulated else name] = mean
+    rows: dict[tuple[str, str | None], dict[str, Any]] = {}
+    for name, criterion in study.criteria.items():
+        means = criterion.means(criterion.scores).tolist()
+        for (group, option), mean in zip(criterion.options, means, strict=True):
+            row = _benchmark_row(group, option)
+            row.update(simulated=study.simulated, human={})
+            row = rows.setdefault((row["id"], row.get("system")), row)
+            row["human"][f"simulated_{name}" if study.simulated else name] = mean
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows.values())
 
 
-def ratings_text(store: Store) -> str:
-    """A line a rating, as typed. A rater is a number."""
-    header = "rater excluded simulated group source fixed option accuracy diversity distance criterion rating".split()
-    simulated = store.simulated
-    rows = (
-        [
-            f"r{r.rater}",
-            r.excluded,
-            simulated,
-            r.group.id,
-            r.group.source,
-            "\n".join(r.group.earlier),
-            *astuple(r.group.options[r.option]),
-            r.criterion,
-            r.value,
-        ]
-        for r in store.ratings()
-    )
-    return "\ufeff" + csv_text([header, *rows])  # the mark tells spreadsheets that this is UTF-8
+def _benchmark_row(group: Group, option: int) -> dict[str, Any]:
+    example = group.as_example(option)
+    if not isinstance(group, OptionGroup):
+        return example.to_row()
+    return {
+        "id": example.id,
+        "source": example.source,
+        "references": example.references,
+        "outputs": example.outputs,
+        "distance": group.distance,
+    }
 
 
-EXPORTS: dict[str, Callable[[Store], str]] = {
+def ratings_text(study: Collected) -> str:
+    """A line per rating, as typed. A rater is a number."""
+    first, last = ["rater", "excluded", "simulated", "group", "source"], ["criterion", "rating"]
+    rows: list[list[Any]] = [first + _OPTION_COLUMNS[study.kind] + last]
+    for rater, group, option, criterion, value, excluded in study.ratings:
+        if isinstance(group, OptionGroup):
+            rated = ["\n".join(group.earlier), *astuple(group.options[option])]
+        else:
+            rated = [group.example, group.options[option].system]
+        who = [f"r{rater}", excluded, study.simulated]
+        rows.append([*who, group.id, group.source, *rated, criterion, value])
+    return "\ufeff" + csv_text(rows)  # the mark tells spreadsheets that this is UTF-8
+
+
+EXPORTS: dict[str, Callable[[Collected], str]] = {
     "benchmark.jsonl": benchmark_text,
     "ratings.csv": ratings_text,
 }
@@ -61,7 +66,7 @@ EXPORTS: dict[str, Callable[[Store], str]] = {
 
 def export(folder: StrPath) -> list[Path]:
     """Write both files in the study's folder."""
-    store = open_store(Path(folder))
+    study = Collected.load(Path(folder))
     for name, text in EXPORTS.items():
-        write_text(Path(folder, name), text(store))
+        write_text(Path(folder, name), text(study))
     return [Path(folder, name) for name in EXPORTS]

@@ -1,15 +1,27 @@
-"""A study's folder, and the groups of options in it."""
+"""A group is what a rater sees at once: one source, and the options to rate."""
 
-import json
-from dataclasses import asdict, dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from manyref.data.content import Content
-from manyref.data.formats.json_values import json_values
-from manyref.runtime.errors import InputError
+from manyref.data.alignment import source_numbers
+from manyref.data.example import Example
 
-FORMAT = 1  # of the folder and of groups.jsonl
+_SHOWN_REFERENCES = 3
+
+
+@dataclass(frozen=True)
+class _Group:
+    """What the groups of both kinds of study have."""
+
+    id: str
+    example: str
+    source: str | None
+    references: list[str]
+
+    def to_row(self) -> dict[str, Any]:
+        """A line of groups.jsonl."""
+        return asdict(self)
 
 
 @dataclass(frozen=True)
@@ -23,13 +35,9 @@ class Option:
 
 
 @dataclass(frozen=True)
-class OptionGroup:
+class OptionGroup(_Group):
     """Options at about one distance from the plane between `references[0]` and `references[1]`."""
 
-    id: str
-    example: str
-    source: str | None
-    references: list[str]
     fixed: str | list[str]
     distance: float
     options: list[Option]
@@ -39,50 +47,68 @@ class OptionGroup:
         """The fixed outputs, as a list."""
         return [self.fixed] if isinstance(self.fixed, str) else self.fixed
 
-    def to_row(self) -> dict[str, Any]:
-        """A line of groups.jsonl."""
-        return asdict(self)
+    def as_example(self, option: int) -> Example:
+        """The set that an option makes with the fixed outputs."""
+        outputs = (*self.earlier, self.options[option].text)
+        return Example(outputs, tuple(self.references), self.source, f"{self.id}-{option + 1}")
 
-    @classmethod
-    def from_row(cls, row: dict[str, Any]) -> "OptionGroup":
-        """Read a line of groups.jsonl."""
-        options = [
-            Option(o["text"], *(float(o[k]) for k in ("accuracy", "diversity", "distance")))
-            for o in row["options"]
-        ]
-        example = str(row.get("example") or row["source"])
-        return cls(
-            str(row["id"]),
-            example,
-            row["source"],
-            row["references"],
-            row["fixed"],
-            float(row["distance"]),
-            options,
+
+@dataclass(frozen=True)
+class SystemSet:
+    """One system's outputs for a source. `columns` holds the numbers that came with them."""
+
+    system: str
+    outputs: list[str]
+    columns: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class SetGroup(_Group):
+    """The whole sets that two or more systems gave for one source."""
+
+    options: list[SystemSet]
+
+    @property
+    def shown_references(self) -> list[str]:
+        """The first few, which are enough to show what a good answer is."""
+        return list(dict.fromkeys(self.references))[:_SHOWN_REFERENCES]
+
+    def as_example(self, option: int) -> Example:
+        """One system's set."""
+        chosen = self.options[option]
+        return Example(
+            tuple(chosen.outputs),
+            tuple(self.references),
+            self.source,
+            self.example,
+            chosen.system,
+            chosen.columns,
         )
 
 
-def check_study(folder: Path) -> None:
-    """Refuse a folder that is not a study which this version can read."""
-    try:
-        version = json.loads((folder / "study.json").read_bytes())["format"]
-    except (OSError, ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{folder} is not a study. Make one with `manyref study prepare`."
-        ) from None
-    if version != FORMAT:
-        raise InputError(f"{folder} was made by a newer manyref. Upgrade to open it.")
+Group = OptionGroup | SetGroup
 
 
-def read_groups(folder: Path) -> list[OptionGroup]:
-    """The groups to rate."""
-    check_study(folder)
-    file, groups = Content(folder / "groups.jsonl"), []
-    for line, row in json_values(file):
-        try:
-            groups.append(OptionGroup.from_row(row))
-        except (KeyError, TypeError, ValueError, AttributeError) as error:
-            raise InputError(
-                f"{file.name}, line {line} is not a group ({error!r}). Prepare again."
-            ) from None
-    return groups
+def sources_of(groups: Sequence[Group]) -> list[int]:
+    """For each group, a number from 0 that it shares with the others on its source."""
+    examples = {group.example: group for group in groups}
+    numbers = source_numbers([[group.as_example(0) for group in examples.values()]])
+    by_example = dict(zip(examples, numbers, strict=True))
+    return [by_example[group.example] for group in groups]
+
+
+def group_of(row: dict[str, Any]) -> Group:
+    """Read a line of groups.jsonl."""
+    shared = (
+        str(row["id"]),
+        str(row.get("example") or row["source"]),
+        row["source"],
+        row["references"],
+    )
+    if "fixed" not in row:
+        return SetGroup(*shared, [SystemSet(**option) for option in row["options"]])
+    options = [
+        Option(option["text"], *(float(option[k]) for k in ("accuracy", "diversity", "distance")))
+        for option in row["options"]
+    ]
+    return OptionGroup(*shared, row["fixed"], float(row["distance"]), options)

@@ -1,82 +1,125 @@
-"""Ratings ready for analysis: on a log scale, and normalised by rater."""
+"""Ratings ready for analysis: normalised by rater, without the raters who failed their checks."""
 
+import functools
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
+from manyref.data.example import Example
 from manyref.runtime.errors import InputError
 from manyref.stats.regression import centred
 from manyref.stats.types import Floats, Ints
-from manyref.study.groups import OptionGroup, check_study
-from manyref.study.store import Rating, Store
-from manyref.study.wording import read_wording
+from manyref.study.folder import Kind, kind_of
+from manyref.study.groups import Group, OptionGroup, sources_of
+from manyref.study.records import Rater, Rating, Records
 
-SIMULATED = "SIMULATED RATINGS: they support no claim about people."
-FEWEST_SOURCES = 8  # for an interval from resampling sources to mean something
-
-
-def open_store(folder: Path) -> Store:
-    """A study's database, which must hold ratings."""
-    check_study(folder)
-    if (folder / "ratings.sqlite").exists() and (
-        store := Store(folder, read_wording(folder))
-    ).ratings():
-        return store
-    raise InputError(f"{folder} has no ratings yet. Collect some with `manyref study serve`.")
+Item = tuple[Group, int]  # a group, and the place of one of its options
 
 
-def _numbered(keys: Iterable[Hashable]) -> Ints:
+def numbered(keys: Iterable[Hashable]) -> Ints:
+    """A number for each key, from 0 in order of first appearance."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
 
 
 @dataclass
 class Criterion:
-    """One criterion's ratings, from the raters who count. Every array has an entry a rating."""
+    """One criterion's ratings. Every array has an entry per rating, and counts from 0."""
 
-    options: list[tuple[OptionGroup, int]]  # the distinct options, which `items` indexes
+    options: list[Item]  # the distinct options, which `items` indexes
     items: Ints
     raters: Ints
     sources: Ints
-    logs: Floats
-    scores: Floats  # each rater's logs as z-scores; never normalised by group
+    screens: Ints  # the same for the ratings that one rater gave to one group
+    values: Floats  # as typed in a comparison, and their logs in a trade-off study
+    scores: Floats  # each rater's values as z-scores; never normalised by group
 
     @classmethod
     def of(cls, ratings: Sequence[Rating]) -> "Criterion":
-        """From one criterion's ratings."""
-        options = {(r.group.id, r.option): (r.group, r.option) for r in ratings}
-        raters, logs = _numbered(r.rater for r in ratings), np.log([r.value for r in ratings])
-        deviations = centred(logs, raters)
+        """From one criterion's ratings, in the order in which they were given."""
+        keys = [_item_key(rating) for rating in ratings]
+        options = {key: (r.group, r.option) for key, r in zip(keys, ratings, strict=True)}
+        raters, values = numbered(r.rater for r in ratings), np.array([r.value for r in ratings])
+        if isinstance(ratings[0].group, OptionGroup):
+            values = np.log(values)
+        deviations = centred(values, raters)
         spreads = np.sqrt(np.bincount(raters, deviations**2) / np.bincount(raters))[raters]
-        scores = np.divide(deviations, spreads, out=np.zeros(len(logs)), where=spreads > 1e-9)
-        items = _numbered((r.group.id, r.option) for r in ratings)
         return cls(
             list(options.values()),
-            items,
+            numbered(keys),
             raters,
-            _numbered(r.group.example for r in ratings),
-            logs,
-            scores,
+            np.array(sources_of([r.group for r in ratings])),
+            numbered((r.rater, r.group.id) for r in ratings),
+            values,
+            np.divide(deviations, spreads, out=np.zeros(len(values)), where=spreads > 1e-9),
         )
 
+    @property
+    def source_count(self) -> int:
+        """How many different sources were rated."""
+        return int(self.sources.max()) + 1
+
+    @functools.cached_property
+    def examples(self) -> list[Example]:
+        """The set of outputs that each option stands for."""
+        return [group.as_example(option) for group, option in self.options]
+
+    @property
+    def systems(self) -> NDArray[np.str_]:
+        """The system of each option."""
+        return np.array([example.system for example in self.examples])
+
     def units(self, values: Floats) -> list[Floats]:
-        """The values that belong to each option."""
+        """From a value per rating, those that belong to each option."""
         return np.split(
             values[np.argsort(self.items, kind="stable")], np.bincount(self.items).cumsum()[:-1]
         )
 
-    @property
-    def means(self) -> Floats:
-        """Each option's mean score."""
-        return np.bincount(self.items, self.scores) / np.bincount(self.items)
+    def means(self, values: Floats) -> Floats:
+        """From a value per rating, each option's mean."""
+        return np.bincount(self.items, values) / np.bincount(self.items)
 
 
-def by_criterion(store: Store) -> dict[str, Criterion]:
-    """The ratings of the raters who passed their attention checks."""
-    ratings: dict[str, list[Rating]] = {}
-    for rating in store.ratings():
-        if not rating.excluded:
-            ratings.setdefault(rating.criterion, []).append(rating)
-    return {name: Criterion.of(listed) for name, listed in ratings.items()}
+def _item_key(rating: Rating) -> Hashable:
+    """A system's set is one item, whichever other sets it was shown beside."""
+    group = rating.group
+    if isinstance(group, OptionGroup):
+        return group.id, rating.option
+    return group.example, group.options[rating.option].system
+
+
+@dataclass
+class Collected:
+    """All that a study has gathered."""
+
+    kind: Kind
+    simulated: bool
+    ratings: list[Rating]
+    raters: list[Rater]
+
+    @classmethod
+    def of(cls, records: Records) -> "Collected":
+        """What an open study holds now."""
+        return cls(records.wording.kind, records.simulated, records.ratings(), records.raters())
+
+    @classmethod
+    def load(cls, folder: Path) -> "Collected":
+        """From a study's folder, which must hold ratings."""
+        kind_of(folder)
+        if (folder / "ratings.sqlite").exists():
+            with Records(folder) as records:
+                if (collected := cls.of(records)).ratings:
+                    return collected
+        raise InputError(f"{folder} has no ratings yet. Collect some with `manyref study serve`.")
+
+    @functools.cached_property
+    def criteria(self) -> dict[str, Criterion]:
+        """The ratings of the raters who passed their attention checks."""
+        counted: dict[str, list[Rating]] = {}
+        for rating in self.ratings:
+            if not rating.excluded:
+                counted.setdefault(rating.criterion, []).append(rating)
+        return {name: Criterion.of(own) for name, own in counted.items()}

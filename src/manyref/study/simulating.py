@@ -1,21 +1,24 @@
-"""Simulated raters with known tastes: a rehearsal of what a study of this size can detect."""
+"""`manyref study simulate`: a rehearsal with raters whose tastes are known."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
 import numpy as np
 
-from manyref.runtime.errors import InputError
+from manyref.runtime.errors import InputError, suggest
 from manyref.runtime.files import StrPath
 from manyref.scoring.settings import Settings
 from manyref.stats.diversity import overall_score
-from manyref.study.fitting import overall_terms
-from manyref.study.groups import read_groups
-from manyref.study.store import Store
+from manyref.stats.types import Floats
+from manyref.study.folder import Kind, read_groups
+from manyref.study.measuring import overall_terms
+from manyref.study.ratings import Item
+from manyref.study.store import Answer, Store
+from manyref.study.tastes import SimulatedRater, by_group, items_of, turning_taste
+from manyref.study.tradeoff.analysis import geometry_of
 from manyref.study.wording import read_wording
-
-_SHIFT = 1.5  # how fast the weight of accuracy rises with |d|
 
 
 def simulate(
@@ -23,52 +26,69 @@ def simulate(
     out: StrPath,
     weight: float | None = None,
     boundary: float | None = None,
+    prefer: str | None = None,
     noise: float = 0.5,
     metric: str = "overall",
     **settings: Unpack[Settings],
 ) -> None:
     """Copy a study's groups to `out`, and fill it with ratings that are labelled as simulated.
 
-    Overall ratings follow `overall` with this `weight`, or turn from diversity to accuracy at this
-    `boundary`. With neither, every rating is random. `noise` is relative to the signal's spread.
+    Overall ratings follow `overall` with this `weight`, turn from diversity to accuracy at this
+    `boundary`, or `prefer` one system. With none of them, every rating is random. `noise` is
+    relative to the signal's spread.
     """
     source, target = Path(folder), Path(out)
-    groups = read_groups(source)
-    if weight is not None and boundary is not None:
-        raise InputError("give --weight or --boundary, not both.")
+    groups, kind = read_groups(source), read_wording(source).kind
+    if [weight, boundary, prefer].count(None) < 2:
+        raise InputError("give only one of --weight, --boundary and --prefer.")
+    if boundary is not None and kind is Kind.COMPARISON:
+        raise InputError("a comparison has no boundary. Give --prefer or --weight.")
+    if prefer is not None and kind is Kind.TRADEOFF:
+        raise InputError("this study compares no systems. Give --boundary or --weight.")
     if target.exists():
         raise InputError(f"{target} exists. Name a new folder, so that no real rating is mixed in.")
-    options = [(group, n) for group in groups for n in range(len(group.options))]
-    accuracy, diversity, far = np.array(
-        [(g.options[n].accuracy, g.options[n].diversity, abs(g.distance)) for g, n in options]
-    ).T
-    tastes = {}
-    if weight is not None or boundary is not None:
-        tastes = {"accuracy": accuracy, "diversity": diversity}
+
+    items, tastes = items_of(groups), {}
     if weight is not None:
-        quality, useful, _ = overall_terms(options, metric, **settings).T
-        tastes["overall"] = overall_score(quality, useful, weight)
+        terms = overall_terms(items, metric, **settings)
+        tastes["overall"] = overall_score(terms.quality, terms.useful, weight)
+        tastes |= {"quality": terms.quality, "diversity": np.nan_to_num(terms.diversity)}
     elif boundary is not None:
-        share = 0.5 + _SHIFT * (far - boundary)
-        tastes["overall"] = share * accuracy + (1 - share) * diversity
-    signals = {
-        name: (values - values.mean()) / (values.std() or 1) for name, values in tastes.items()
-    }
-    first = {group.id: at for at, (group, n) in enumerate(options) if not n}
+        tastes["overall"] = turning_taste(items, boundary)
+    elif prefer is not None:
+        tastes["overall"] = _taste_for(items, prefer)
+    if tastes and kind is Kind.TRADEOFF:
+        tastes["accuracy"], tastes["diversity"], _ = geometry_of(items)
+    likings = {criterion: by_group(groups, taste) for criterion, taste in tastes.items()}
 
     target.mkdir(parents=True)
     for name in ("study.json", "study.toml", "groups.jsonl"):
         shutil.copy(source / name, target)
     seed = settings.get("seed", 0)
-    store, rng = Store(target, read_wording(target), seed), np.random.default_rng(seed)
-    store.open_groups(groups, simulated=True)
-    while (rater := store.rater(store.enrol()) or 0) and store.task(rater):
-        level, spread = rng.normal(0, 0.3), rng.uniform(0.2, 0.5)
-        while task := store.task(rater):
-            logs = rng.normal(0, noise, len(task.group.options) if task.group else 0)
-            if task.group and task.criterion in signals:
-                logs += signals[task.criterion][first[task.group.id] :][: len(logs)]
-            store.answer(
-                rater, task, (store.wording.standard * np.exp(level + spread * logs)).tolist()
-            )
-    store.close()
+    with Store(target, seed) as store:
+        store.mark_simulated()
+        store.open_groups(groups)
+        _rate_everything(store, likings, noise, np.random.default_rng(seed))
+
+
+def _taste_for(items: Sequence[Item], system: str) -> Floats:
+    systems = [group.as_example(option).system for group, option in items]
+    if system not in systems:
+        raise InputError(f"the study has no system {system!r}.{suggest(system, systems)}")
+    return np.array([1.0 if name == system else 0.0 for name in systems])
+
+
+def _rate_everything(
+    store: Store, likings: dict[str, dict[str, Floats]], noise: float, rng: np.random.Generator
+) -> None:
+    """`likings` holds, by criterion and group, how much each option is liked."""
+    while rater := store.enrol(rng.bytes(16).hex(), origin={}):
+        person = SimulatedRater(store.wording, noise, rng)
+        while task := store.next_task(rater):
+            if task.group is None:
+                ratings = []
+            elif task.criterion in likings:
+                ratings = person.rate(likings[task.criterion][task.group.id])
+            else:
+                ratings = person.rate(np.zeros(len(task.group.options)))
+            store.answer(rater, task, Answer(ratings))

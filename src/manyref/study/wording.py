@@ -2,43 +2,72 @@
 
 import tomllib
 from dataclasses import dataclass
-from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from manyref.data.content import read_text
+from manyref.report.pages import render
 from manyref.runtime.errors import InputError, suggest
+from manyref.study.folder import Kind, kind_of
 
+USUAL_GROUPS_PER_RATER = 10
+USUAL_LEASE_MINUTES = 20
+USUAL_CHECK_EVERY = 4
 _MAY_BE_ZERO = ("check_every", "max_failed_checks")
+_MAY_HAVE_DECIMALS = ("standard", "lease_minutes")
 
 
 @dataclass(frozen=True)
 class Wording:
     """The file's contents. Its own comments explain them."""
 
+    kind: Kind
     title: str
     consent: str
     instructions: str
-    standard: float
-    standard_reference: int
     raters_per_group: int
     groups_per_rater: int
     lease_minutes: float
     check_every: int
     max_failed_checks: int
     completion_code: str
+    failed_code: str
+    declined_code: str
+    full_code: str
     criteria: dict[str, str]
     practice: dict[str, Any]
+    # Only a trade-off study sets these.
+    standard: float = 100
+    standard_reference: int = 2
+    # Only a comparison sets these.
+    show_references: bool = False
+    markdown: bool = False
 
 
-def default_wording() -> str:
+def default_wording(
+    kind: Kind = Kind.TRADEOFF,
+    groups_per_rater: int = USUAL_GROUPS_PER_RATER,
+    lease_minutes: int = USUAL_LEASE_MINUTES,
+    check_every: int = USUAL_CHECK_EVERY,
+) -> str:
     """The file that a new study starts with."""
-    return resources.files("manyref.study").joinpath("study.toml").read_text(encoding="utf-8")
+    return (
+        render(
+            "study.toml",
+            "manyref.study",
+            comparison=kind is Kind.COMPARISON,
+            groups_per_rater=groups_per_rater,
+            lease_minutes=lease_minutes,
+            check_every=check_every,
+        ).rstrip()
+        + "\n"
+    )
 
 
 def read_wording(folder: Path) -> Wording:
     """Read and check a study's file. A setting that it lacks takes the default."""
-    path, defaults = folder / "study.toml", tomllib.loads(default_wording())
+    kind, path = kind_of(folder), folder / "study.toml"
+    defaults = tomllib.loads(default_wording(kind))
     try:
         given = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
@@ -46,18 +75,25 @@ def read_wording(folder: Path) -> Wording:
     for key, value in given.items():
         if key not in defaults:
             raise InputError(f"{path}: unknown setting {key!r}.{suggest(key, defaults)}")
-        kinds = (int, float) if key in ("standard", "lease_minutes") else (type(defaults[key]),)
-        if type(value) not in kinds or (
-            int in kinds and not (value > 0 or (value == 0 and key in _MAY_BE_ZERO))
-        ):
+        if not _fits(key, value, defaults[key]):
             raise InputError(
-                f"{path}: {key} cannot be {value!r}. Write it like {defaults[key]!r:.40}."
+                f"{path}: {key} cannot be {value!r:.80}. Write it like {defaults[key]!r:.60}."
             )
     given["practice"] = defaults["practice"] | given.get("practice", {})
-    wording = Wording(**defaults | given)
-    options, hints = wording.practice["options"], wording.practice["hints"]
-    if not (wording.criteria and options and isinstance(options, list) and isinstance(hints, dict)):
-        raise InputError(
-            f"{path} needs a criterion, a list of practice options, and a table of hints."
-        )
-    return wording
+    return Wording(kind, **defaults | given)
+
+
+def _fits(key: str, value: Any, default: Any) -> bool:
+    """Whether a value has the form of its default."""
+    if type(default) is int:
+        kinds = (int, float) if key in _MAY_HAVE_DECIMALS else (int,)
+        return type(value) in kinds and (value > 0 or (value == 0 and key in _MAY_BE_ZERO))
+    if type(value) is not type(default):
+        return False
+    if isinstance(value, list):
+        return bool(value) and all(_fits(key, item, default[0]) for item in value)
+    if key == "practice":
+        return all(_fits(name, value[name], default[name]) for name in value.keys() & default)
+    if key == "criteria":
+        return bool(value) and all(isinstance(question, str) for question in value.values())
+    return True

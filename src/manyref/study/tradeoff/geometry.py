@@ -32,10 +32,7 @@ def bands(distances: Floats, tolerance: float) -> list[Ints]:
 
 
 def trading_off(accuracy: Floats, diversity: Floats) -> Ints:
-    """Outputs of which none wins on both, from most to least diverse.
-
-    They are spread evenly over the longest such chain.
-    """
+    """The longest chain of outputs of which none wins on both, from most to least diverse."""
     up, down = (np.round(values / _GRAIN).tolist() for values in (accuracy, diversity))
     ends: list[float] = []  # by length: the least accuracy that ends a chain
     chains: list[tuple[int, ...]] = []
@@ -43,6 +40,10 @@ def trading_off(accuracy: Floats, diversity: Floats) -> Ints:
         length = bisect_left(ends, up[n])
         ends[length : length + 1] = [up[n]]
         chains[length : length + 1] = [(*(chains[length - 1] if length else ()), n)]
-    longest = np.array(chains[-1])
-    spread = np.linspace(0, len(longest) - 1, min(len(longest), MOST_OPTIONS)).round().astype(int)
-    return np.asarray(longest[spread], dtype=np.int64)
+    return np.array(chains[-1], dtype=np.int64)
+
+
+def thinned(chain: Ints) -> Ints:
+    """At most MOST_OPTIONS outputs, spread evenly over a chain."""
+    spread = np.linspace(0, len(chain) - 1, min(len(chain), MOST_OPTIONS))
+    return np.asarray(chain[spread.round().astype(int)])

@@ -1,7 +1,6 @@
 """`manyref study prepare`: from pools of outputs to groups of options."""
 
 import hashlib
-import secrets
 from collections import Counter
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
@@ -12,21 +11,25 @@ import numpy as np
 from manyref.data.arguments import from_rows
 from manyref.data.example import Example, is_blank
 from manyref.data.systems import merge, require
+from manyref.data.thinking import without_thinking
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError
-from manyref.runtime.files import StrPath, write_json, write_jsonl, write_text
+from manyref.runtime.files import StrPath, write_text
 from manyref.scoring.scorer import score
 from manyref.scoring.settings import Settings, start_run
 from manyref.similarity.base import Texts
 from manyref.similarity.sbert import SentenceBert
 from manyref.stats.types import Floats
-from manyref.study.geometry import bands, signed_distances, trading_off
-from manyref.study.groups import FORMAT, Option, OptionGroup, check_study
-from manyref.study.preview import PREVIEWED, Layout, preview_page
-from manyref.study.wording import default_wording
+from manyref.study.folder import Kind, check_target, write_study
+from manyref.study.groups import Option, OptionGroup
+from manyref.study.tradeoff.geometry import bands, signed_distances, thinned, trading_off
+from manyref.study.tradeoff.outlook import outlook
+from manyref.study.tradeoff.preview import PREVIEWED, Layout, preview_page
+from manyref.study.wording import default_wording, read_wording
+from manyref.study.workload import Plan
 
 _COINCIDE = 1e-3  # the distance under which two references are one point
-_TEXTS_A_PASS = 5000
+_TEXTS_PER_PASS = 5000
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Preparation:
     groups: list[OptionGroup] = field(default_factory=list)
     counts: Counter[str] = field(default_factory=Counter)
     skipped: list[str] = field(default_factory=list)
+    plan: Plan = field(default_factory=Plan)
 
 
 def prepare(
@@ -64,21 +68,22 @@ def prepare(
 ) -> Preparation:
     """Write groups.jsonl and preview.html. Ratings, wording and the secret are never replaced."""
     design, folder = design or Design(), Path(out)
-    # The outputs of every system for one source are one pool.
-    examples = merge(replace(example, system="pool") for example in from_rows(examples))
+    # The answers of every system and run for one source are one pool.
+    answers, _ = without_thinking(from_rows(examples))
+    examples = merge(replace(example, system="pool", repeat=None) for example in answers)
     require(examples, "outputs", "a study")
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        check_study(folder)
+    check_target(folder, Kind.TRADEOFF)
     if all(len(example.references) < max(design.pair) for example in examples):
         raise InputError(
-            f"no example has {max(design.pair)} references. A study needs a pair of them."
+            f"no example has {max(design.pair)} references, and this study needs a pair. "
+            "`manyref study compare` needs none."
         )
     encoder = SentenceBert(model=model)
     encoder.prepare(start_run([examples], **settings))
 
     result, layouts = Preparation(), {}
     with progress.task("Preparing", len(examples)) as advance:
-        step = max(1, _TEXTS_A_PASS * len(examples) // sum(len(e.outputs) for e in examples))
+        step = max(1, _TEXTS_PER_PASS * len(examples) // sum(len(e.outputs) for e in examples))
         for start in range(0, len(examples), step):
             part = examples[start : start + step]
             texts = Texts(
@@ -108,29 +113,13 @@ def prepare(
             f"no group is left ({steps}). Give more outputs, a larger --tolerance, or --no-filter."
         )
 
-    folder.mkdir(parents=True, exist_ok=True)
-    write_json(
-        folder / "study.json",
-        {
-            "format": FORMAT,
-            "encoder": encoder.settings(),
-            **asdict(design),
-            "counts": result.counts,
-        },
-    )
-    write_jsonl(folder / "groups.jsonl", (group.to_row() for group in result.groups))
+    record = {"encoder": encoder.settings(), **asdict(design), "counts": result.counts}
+    write_study(folder, Kind.TRADEOFF, record, result.groups, default_wording(Kind.TRADEOFF))
+    result.plan = outlook(result.groups, read_wording(folder))
     shown = list(dict.fromkeys(group.example for group in result.groups))[:PREVIEWED]
-    write_text(
-        folder / "preview.html",
-        preview_page(
-            {name: layouts[name] for name in shown}, result.groups, result.counts, result.skipped
-        ),
-    )
-    if not (folder / "study.toml").exists():
-        write_text(folder / "study.toml", default_wording())
-    if not (folder / "secret").exists():
-        (folder / "secret").touch(mode=0o600)
-        (folder / "secret").write_text(secrets.token_urlsafe(24) + "\n")
+    drawn = {name: layouts[name] for name in shown}
+    page = preview_page(drawn, result.groups, result.counts, result.skipped, result.plan)
+    write_text(folder / "preview.html", page)
     return result
 
 
@@ -175,11 +164,12 @@ def _add_groups(
 
     others = [text for n, text in enumerate(example.references, 1) if n not in design.pair]
     for band in (free[members] for members in bands(distances[free], design.tolerance)):
-        chosen = band[trading_off(accuracy[band], diversity[band])]
-        result.counts["removed as outside a trade-off"] += len(band) - len(chosen) * (
-            len(chosen) > 1
-        )
-        if len(chosen) > 1:
+        chain = band[trading_off(accuracy[band], diversity[band])]
+        chain = chain if len(chain) > 1 else chain[:0]  # one output alone trades nothing
+        chosen = thinned(chain)
+        result.counts["removed as outside a trade-off"] += len(band) - len(chain)
+        result.counts["removed to leave six options per group"] += len(chain) - len(chosen)
+        if len(chosen):
             options = [
                 Option(pool[n], float(accuracy[n]), float(diversity[n]), float(distances[n]))
                 for n in chosen

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from manyref.report.pages import render
 from manyref.report.plots import COLOURS, inline_svg, styled
 from manyref.study.groups import OptionGroup
+from manyref.study.workload import Plan
 
 PREVIEWED = 12  # examples
 
@@ -25,6 +26,7 @@ def preview_page(
     groups: Sequence[OptionGroup],
     counts: Mapping[str, int],
     skipped: Sequence[str],
+    plan: Plan,
 ) -> str:
     """A drawing and the groups, for each example in `layouts`."""
     examples = []
@@ -32,18 +34,19 @@ def preview_page(
         own = [group for group in groups if group.example == name]
         examples.append((inline_svg(_figure(layout, own)), own))
     return render(
-        "preview.html",
+        "tradeoff_preview.html",
         "manyref.study",
         examples=examples,
         counts=counts,
         skipped=skipped,
+        plan=plan,
         colours=COLOURS,
     )
 
 
 def _figure(layout: Layout, groups: Sequence[OptionGroup]) -> Figure:
     with styled():
-        figure = Figure(figsize=(5, 3.6))
+        figure = Figure(figsize=(4.4, 3.2))
         axes = figure.subplots()
         axes.grid(False)
         axes.axvline(0, color="black", lw=1, ls="--")

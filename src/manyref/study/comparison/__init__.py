@@ -1,0 +1,1 @@
+"""The study that asks which system people prefer."""

@@ -1,0 +1,139 @@
+"""Which system raters prefer, and which metric agrees with them."""
+
+from itertools import combinations
+from typing import Any, Unpack
+
+import numpy as np
+
+from manyref.runtime.errors import InputError
+from manyref.scoring.scorer import Metrics
+from manyref.scoring.settings import Settings
+from manyref.stats.intervals import LEVEL, holm
+from manyref.stats.types import Floats, Ints
+from manyref.study.comparison.shares import EVEN, Screens, not_behind, p_value, ranked, summary
+from manyref.study.measuring import measure_sets
+from manyref.study.ratings import Collected, Criterion
+
+
+class Duels:
+    """Every pair of sets that a rater scored on one screen."""
+
+    def __init__(self, criterion: Criterion) -> None:
+        self.criterion = criterion
+        starts = np.unique(criterion.screens, return_index=True)[1]
+        self.screens = Screens(criterion.sources[starts], criterion.raters[starts])
+        on_screen = np.split(np.arange(len(criterion.screens)), starts[1:])
+        pairs = np.array([pair for ratings in on_screen for pair in combinations(ratings, 2)])
+        self._left, self._right = pairs.T  # each (duels,), as places among the ratings
+        self._preference = np.sign(criterion.values[self._left] - criterion.values[self._right])
+
+    def win_shares(self) -> dict[str, Floats]:
+        """For each system, the share of its duels that it won on each screen. A tie is half."""
+        criterion = self.criterion
+        systems = criterion.systems[criterion.items]
+        sides = np.concatenate([self._left, self._right])
+        won = (1 + np.concatenate([self._preference, -self._preference])) / 2
+        return {
+            str(name): self._by_screen(np.where(systems[sides] == name, won, np.nan), sides)
+            for name in np.unique(systems)
+        }
+
+    def agreement(self, values: Floats) -> Floats:
+        """On each screen, the share of the rater's preferences that a value per rating has too.
+
+        A rater's tie is no preference. Equal values count half, as a guess would.
+        """
+        order = np.sign((values[self._left] - values[self._right]).round(9))
+        agrees = np.where(self._preference == 0, np.nan, (1 + order * self._preference) / 2)
+        return self._by_screen(agrees, self._left)
+
+    def _by_screen(self, values: Floats, ratings: Ints) -> Floats:
+        """The mean, passing over NaN, of the values that belong to each screen's ratings."""
+        known, count = ~np.isnan(values), len(self.screens.sources)
+        screens = self.criterion.screens[ratings[known]]
+        totals = np.bincount(screens, values[known], count).astype(np.float64)
+        return _means(totals, np.bincount(screens, minlength=count))
+
+
+def analyse_comparison(
+    study: Collected, metrics: Metrics, **settings: Unpack[Settings]
+) -> dict[str, Any]:
+    """For each criterion, with "overall" first: the ranking, and the metrics' agreement."""
+    names = sorted(study.criteria, key=lambda name: name != "overall")
+    duels = {name: Duels(study.criteria[name]) for name in names}
+    criteria = {name: _ranking(own) for name, own in duels.items()}
+    items = {
+        (example.id, example.system): item
+        for criterion in study.criteria.values()
+        for example, item in zip(criterion.examples, criterion.options, strict=True)
+    }
+    try:
+        measured = measure_sets(list(items.values()), metrics, **settings) if items else []
+    except (InputError, OSError) as error:
+        if metrics is not None:
+            raise
+        # The ranking needs no model, so a default metric that cannot run must not withhold it.
+        return {"criteria": criteria, "signatures": {}, "unmeasured": str(error)}
+    places = {key: place for place, key in enumerate(items)}
+    for name, own in duels.items():
+        at = [places[example.id, example.system] for example in own.criterion.examples]
+        merits = {m.name: v[at] if m.higher_is_better else -v[at] for m, v in measured}
+        criteria[name] |= _agreement(own, merits)
+    signatures = {metric.name: metric.signature for metric, _ in measured}
+    return {"criteria": criteria, "signatures": signatures, "unmeasured": None}
+
+
+def _ranking(duels: Duels) -> dict[str, Any]:
+    """The systems by win rate. `pick` is None unless one is significantly ahead of all others."""
+    criterion, rows = duels.criterion, ranked(duels.win_shares(), duels.screens)
+    systems = criterion.systems[criterion.items]
+    for row in rows:
+        row["mean_score"] = float(criterion.values[systems == row["name"]].mean())
+    tested, tied = all(row["low"] is not None for row in rows), not_behind(rows)
+    return {
+        "sources": criterion.source_count,
+        "raters": int(criterion.raters.max()) + 1,
+        "tested": tested,
+        "pick": rows[0]["name"] if tested and not tied else None,
+        "tied": tied if tested else [],
+        "systems": rows,
+        "metrics": [],
+        "other_raters": None,
+    }
+
+
+def _agreement(duels: Duels, merits: dict[str, Floats]) -> dict[str, Any]:
+    """How often each metric shares a rater's preference. `merits` has a value per option."""
+    criterion = duels.criterion
+    shares = {name: duels.agreement(values[criterion.items]) for name, values in merits.items()}
+    rows = ranked(shares, duels.screens)
+    for row in rows:
+        row |= {"first": _first_system(merits[row["name"]], criterion), "beats_chance": None}
+    if tested := [row for row in rows if row["low"] is not None]:
+        own = [shares[row["name"]] for row in tested]
+        raw = [p_value(s, np.where(np.isnan(s), np.nan, EVEN), duels.screens) for s in own]
+        for row, adjusted in zip(tested, holm(np.array(raw)), strict=True):
+            row["beats_chance"] = bool(row["value"] > EVEN and adjusted < 1 - LEVEL)
+    return {
+        "metrics": rows,
+        "other_raters": summary(duels.agreement(_others(criterion)), duels.screens),
+    }
+
+
+def _first_system(merits: Floats, criterion: Criterion) -> str:
+    """The system with the best mean, from a value per option."""
+    known, systems = ~np.isnan(merits), criterion.systems
+    means = {name: merits[known & (systems == name)].mean() for name in np.unique(systems[known])}
+    return str(max(means, key=means.__getitem__))
+
+
+def _others(criterion: Criterion) -> Floats:
+    """For each rating, the mean score that the other raters gave that set, or NaN."""
+    totals = np.bincount(criterion.items, criterion.scores)[criterion.items] - criterion.scores
+    counts = np.bincount(criterion.items)[criterion.items] - 1
+    return _means(totals, counts)
+
+
+def _means(totals: Floats, counts: Ints) -> Floats:
+    """Each total over its count, or NaN where that is 0."""
+    return totals / np.where(counts > 0, counts, np.nan)

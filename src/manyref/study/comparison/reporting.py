@@ -1,0 +1,108 @@
+"""A comparison's analysis in sentences and tables."""
+
+from typing import Any
+
+from manyref.display.text import number
+from manyref.runtime.errors import plural
+from manyref.stats.intervals import MIN_SOURCES
+from manyref.study.comparison.shares import FEWEST_RATERS, not_behind
+from manyref.study.findings import Findings, Section
+
+_WIN_RATE = (
+    "The win rate is how often a rater scored a system's set above another system's on the same "
+    "screen, with a tie as half. So 50% is average. Intervals are 95%. p is the chance of so large a "
+    "gap to the first if the two were equal, corrected for the number of pairs."
+)
+_AGREES = (
+    "Where a rater preferred one of two sets, this is how often the metric did too. Guessing gives "
+    "50%."
+)
+_OTHER_RATERS = " The last row is how often the other raters did, as a yardstick."
+
+
+def comparison_findings(analysis: dict[str, Any]) -> Findings:
+    """The verdicts come from the first criterion, and the tables from each."""
+    criteria, sections = analysis["criteria"], []
+    if not criteria:
+        return Findings.of(analysis, ["No ratings count: every rater failed the checks."], [])
+    first = next(iter(criteria.values()))
+    lines = [_verdict(first), _basis(first)]
+    if analysis["unmeasured"]:
+        lines.append(
+            f"The default metrics could not run, so name others with -m: {analysis['unmeasured']}"
+        )
+    elif first["metrics"]:
+        lines.append(_metric_verdict(first["metrics"]))
+    for name, result in criteria.items():
+        sections += [_systems_section(name, result), _metrics_section(name, result)]
+    return Findings.of(analysis, lines, sections)
+
+
+def _percent(share: dict[str, Any]) -> str:
+    span = "" if share["low"] is None else f" ({share['low']:.0%} to {share['high']:.0%})"
+    return f"{share['value']:.0%}{span}"
+
+
+def _p(row: dict[str, Any]) -> str:
+    value = row["p_value"]
+    return "<0.001" if value is not None and value < 0.001 else number(value)
+
+
+def _verdict(result: dict[str, Any]) -> str:
+    best = result["systems"][0]
+    if not result["tested"]:
+        return (
+            f"{best['name']} has the highest win rate, {best['value']:.0%}, but there are too few "
+            f"examples to test: every system needs ratings on {MIN_SOURCES} sources."
+        )
+    if result["pick"]:
+        return f"Raters prefer {best['name']}. Its win rate, {_percent(best)}, is significantly ahead of the rest."
+    return (
+        f"No system is clearly preferred. {best['name']} has the highest win rate, {_percent(best)}. "
+        f"Statistically tied with it: {', '.join(result['tied'])}."
+    )
+
+
+def _basis(result: dict[str, Any]) -> str:
+    basis = f"That rests on {plural(result['raters'], 'rater')} and {plural(result['sources'], 'source')}."
+    if result["raters"] < FEWEST_RATERS:
+        basis += f" With fewer than {FEWEST_RATERS} raters it holds only for them, and not for people at large."
+    return basis
+
+
+def _metric_verdict(rows: list[dict[str, Any]]) -> str:
+    agreeing = [row for row in rows if row["beats_chance"]]
+    if all(row["beats_chance"] is None for row in rows):
+        return (
+            f"{rows[0]['name']} agreed with the raters most often, {rows[0]['value']:.0%} of the "
+            "time, but there are too few examples to test."
+        )
+    if not agreeing:
+        return "No metric agreed with the raters significantly more often than a guess would."
+    best = agreeing[0]
+    tied = [row["name"] for row in agreeing[1:] if row["name"] in not_behind(rows)]
+    return f"{best['name']} agreed best with the raters, {_percent(best)} of the time." + (
+        f" Statistically tied with it: {', '.join(tied)}." if tied else ""
+    )
+
+
+def _systems_section(criterion: str, result: dict[str, Any]) -> Section:
+    rows = [
+        [row["name"], _percent(row), _p(row), number(row["mean_score"], 1)]
+        for row in result["systems"]
+    ]
+    heading = ["system", "win rate", "p", "mean score"]
+    return Section(
+        f"Systems, by {criterion} ratings", [heading, *rows], _WIN_RATE, result["systems"]
+    )
+
+
+def _metrics_section(criterion: str, result: dict[str, Any]) -> Section:
+    shares, others = list(result["metrics"]), result["other_raters"]
+    rows = [[row["name"], _percent(row), row["first"]] for row in shares]
+    explanation = _AGREES
+    if shares and others["value"] is not None:
+        rows.append(["(the other raters)", _percent(others), ""])
+        shares, explanation = [*shares, others], _AGREES + _OTHER_RATERS
+    heading = ["metric", "agrees", "its first system"]
+    return Section(f"Metrics against {criterion} ratings", [heading, *rows], explanation, shares)

@@ -1,0 +1,101 @@
+"""From a file's rows to the sets that raters can compare."""
+
+import math
+import random
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from manyref.data.alignment import align
+from manyref.data.cells import as_number
+from manyref.data.example import Example
+from manyref.data.systems import require
+from manyref.data.thinking import without_thinking
+from manyref.runtime.errors import InputError, plural, suggest
+from manyref.study.groups import SetGroup, SystemSet
+
+USUAL_LIMIT = 100  # examples
+
+
+class Choice(NamedTuple):
+    """Which part of a file is rated."""
+
+    systems: tuple[str, ...] = ()  # all of them, if empty
+    limit: int = USUAL_LIMIT  # examples, drawn at random
+    outputs: int | None = None  # the first so many of each set
+    seed: int = 0
+
+
+def choose_sets(examples: list[Example], choice: Choice, notes: list[str]) -> list[SetGroup]:
+    """A group of every system's set for each chosen example. It adds to `notes` what it leaves out."""
+    known = list(dict.fromkeys(example.system for example in examples))
+    for name in choice.systems:
+        if name not in known:
+            raise InputError(
+                f"there is no system {name!r}.{suggest(name, known)} There are {known}."
+            )
+    wanted = set(choice.systems or known)
+    if len(wanted) < 2:
+        raise InputError(
+            f"a comparison needs two systems or more, and there is only {sorted(wanted)}. Give a "
+            "file for each, or name their column with --system-column."
+        )
+    examples, thinking = without_thinking(e for e in examples if e.system in wanted)
+    require(examples, "outputs", "a study")
+    alignment = align(examples)
+    notes += alignment.notes
+    if thinking:
+        notes.append("Raters see each answer without the reasoning (<think>) before it.")
+    if any(len(runs) > 1 for runs in alignment.runs.values()):
+        notes.append("Where a system was run several times, raters see its first run.")
+
+    rows = list(enumerate(zip(*(runs[0] for runs in alignment.runs.values()), strict=True), 1))
+    alike = [(number, row) for number, row in rows if len({e.source for e in row} - {None}) <= 1]
+    if not alike:
+        raise InputError(
+            "the systems were given different sources, and raters can be shown only one. Name a "
+            "column that they share with --source-column."
+        )
+    if differing := len(rows) - len(alike):
+        notes.append(f"Left out: {plural(differing, 'example')} where the systems' sources differ.")
+    if len(alike) > choice.limit:
+        notes.append(
+            f"{choice.limit:,} of the {len(alike):,} examples are drawn; --limit sets how many."
+        )
+        drawn = random.Random(choice.seed).sample(range(len(alike)), len(alike))[: choice.limit]
+        alike = [alike[n] for n in sorted(drawn)]
+    groups = [_group(number, row, choice.outputs) for number, row in alike]
+    return _with_distinct_names(groups)
+
+
+def _group(number: int, row: tuple[Example, ...], most: int | None) -> SetGroup:
+    name = row[0].id or str(number)
+    source = next((example.source for example in row if example.source), None)
+    references = next((example.references for example in row if example.references), ())
+    sets = [SystemSet(e.system, list(e.outputs[:most]), _numbers(e, most)) for e in row]
+    return SetGroup(name, name, source, list(references), sets)
+
+
+def _with_distinct_names(groups: list[SetGroup]) -> list[SetGroup]:
+    """An id may recur, or be another example's number. The ratings must not mix them up."""
+    taken, named = set(), []
+    for group in groups:
+        name = group.example
+        while name in taken:
+            name += "+"
+        taken.add(name)
+        named.append(replace(group, example=name))
+    return named
+
+
+def _numbers(example: Example, most: int | None) -> dict[str, Any]:
+    """The columns that a `column:` metric could read: a number, or one per output."""
+    numbers = {}
+    for name, cell in example.columns.items():
+        per_output = isinstance(cell, list) and len(cell) == len(example.outputs)
+        try:
+            values = list(map(as_number, cell[:most] if per_output else [cell]))
+        except InputError:
+            continue
+        if not any(map(math.isnan, values)):
+            numbers[name] = values if len(values) > 1 else values[0]
+    return numbers

@@ -1,0 +1,113 @@
+"""Mean shares over screens, with intervals and tests that allow for who rated what.
+
+Screens on one source are alike, and so are the screens of one rater. The variance therefore
+clusters both ways (Cameron, Gelbach and Miller 2011). A share is a number from 0 to 1 for each
+screen, or NaN where the screen says nothing about it.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtr, stdtrit
+
+from manyref.stats.intervals import LEVEL, MIN_SOURCES, holm
+from manyref.stats.types import Bools, Floats, Ints
+
+FEWEST_RATERS = 5  # with fewer, a result speaks for those raters and not for people at large
+EVEN = 0.5
+_TINY = 1e-12
+
+
+class Screens(NamedTuple):
+    """Each screen's source and rater, (screens,)."""
+
+    sources: Ints
+    raters: Ints
+
+    def source_count(self, present: Bools) -> int:
+        """How many sources these screens cover."""
+        return len(np.unique(self.sources[present]))
+
+    def variance(self, influence: Floats, present: Bools) -> tuple[float, float]:
+        """The variance of an estimate, and its degrees of freedom, from each screen's part in it."""
+        parts, sources, raters = influence[present], self.sources[present], self.raters[present]
+        by_source, source_count = _clustered(parts, sources)
+        if len(np.unique(raters)) < FEWEST_RATERS:
+            return by_source, source_count - 1
+        by_rater, rater_count = _clustered(parts, raters)
+        by_both, _ = _clustered(parts, sources * (raters.max() + 1) + raters)
+        if by_rater <= by_both + _TINY:
+            return by_source, source_count - 1
+        total = by_source + by_rater - by_both
+        # Satterthwaite's approximation.
+        spread = by_source**2 / (source_count - 1) + by_rater**2 / (rater_count - 1)
+        return total, max(total**2 / spread, min(source_count, rater_count) - 1)
+
+
+def _clustered(parts: Floats, clusters: Ints) -> tuple[float, int]:
+    """The variance with each cluster as one draw, and the number of clusters."""
+    sums = np.bincount(np.unique(clusters, return_inverse=True)[1], parts)
+    return float(sums @ sums) * len(sums) / (len(sums) - 1), len(sums)
+
+
+def _influence(shares: Floats) -> Floats:
+    """Each screen's part in the error of the mean."""
+    deviations: Floats = np.nan_to_num(shares - np.nanmean(shares))
+    return deviations / int(np.count_nonzero(~np.isnan(shares)))
+
+
+def summary(shares: Floats, screens: Screens) -> dict[str, Any]:
+    """The mean, and with enough sources Wilson's interval at the effective size of the sample."""
+    present = ~np.isnan(shares)
+    sources = screens.source_count(present)
+    mean = float(np.nanmean(shares)) if sources else None
+    if mean is None or sources < MIN_SOURCES:
+        return {"value": mean, "low": None, "high": None, "sources": sources}
+    variance, freedom = screens.variance(_influence(shares), present)
+    size = mean * (1 - mean) / variance if variance > _TINY else sources
+    pull = float(stdtrit(freedom, (1 + LEVEL) / 2)) ** 2 / size
+    half = float(np.sqrt(pull * mean * (1 - mean) + pull**2 / 4))
+    low, high = ((mean + pull / 2 + side) / (1 + pull) for side in (-half, half))
+    return {"value": mean, "low": max(low, 0.0), "high": min(high, 1.0), "sources": sources}
+
+
+def p_value(first: Floats, second: Floats, screens: Screens) -> float:
+    """The two-sided p-value that two means are equal. It is never below a perfect sign test's."""
+    difference = abs(np.nanmean(first) - np.nanmean(second))
+    if difference < _TINY:
+        return 1.0
+    present = ~(np.isnan(first) & np.isnan(second))
+    variance, freedom = screens.variance(_influence(first) - _influence(second), present)
+    tail = stdtr(freedom, -difference / np.sqrt(max(variance, _TINY)))
+    differing = screens.source_count(present & (first != second))
+    return float(min(1.0, max(2 * tail, 2.0 ** (1 - min(differing, 1000)))))
+
+
+def ranked(contenders: Mapping[str, Floats], screens: Screens) -> list[dict[str, Any]]:
+    """A row for each contender that has a share, best first.
+
+    Where the best has an interval, each other one that has one gets its `p_value` against the
+    best. The best is chosen from the data, so Holm's correction counts every pair.
+    """
+    rows = [
+        {"name": name, **summary(shares, screens), "p_value": None}
+        for name, shares in contenders.items()
+        if not np.isnan(shares).all()
+    ]
+    rows.sort(key=lambda row: (-row["value"], row["name"]))
+    tested = [row for row in rows[1:] if row["low"] is not None]
+    if tested and rows[0]["low"] is not None:
+        best = contenders[rows[0]["name"]]
+        raw = np.array([p_value(best, contenders[row["name"]], screens) for row in tested])
+        pairs = len(rows) * (len(rows) - 1) // 2
+        for row, adjusted in zip(tested, holm(raw, pairs).tolist(), strict=True):
+            row["p_value"] = adjusted
+    return rows
+
+
+def not_behind(rows: list[dict[str, Any]]) -> list[str]:
+    """Of the `ranked` rows after the first, those that are not significantly behind it."""
+    return [
+        row["name"] for row in rows[1:] if row["p_value"] is None or row["p_value"] >= 1 - LEVEL
+    ]

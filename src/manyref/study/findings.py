@@ -1,0 +1,109 @@
+"""A study's report, for a terminal and as a page, and the parts that both kinds of study share."""
+
+import textwrap
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from markupsafe import Markup
+
+from manyref.display.tables import WIDTH, text_table
+from manyref.display.text import number, printable
+from manyref.report.pages import render
+from manyref.runtime.errors import plural
+from manyref.scoring.scores import defined
+from manyref.stats.reliability import icc, krippendorff_alpha
+from manyref.study.folder import Kind
+from manyref.study.ratings import Collected
+
+SIMULATED = "SIMULATED RATINGS: they support no claim about people."
+
+_AGREEMENT = (
+    "Both figures are 1 when raters agree perfectly, and near 0 when they agree no more than by "
+    "chance. ICC (the intraclass correlation, ICC(1,k)) is how far the mean of an item's ratings can "
+    "be trusted: below 0.5, more raters per group would help. Alpha (Krippendorff's) is how well "
+    "single ratings agree. They use each rater's ratings as z-scores, which takes out how generous "
+    "the rater is."
+)
+
+
+@dataclass
+class Section:
+    """A table, whose first row is its heading, and how to read it."""
+
+    title: str
+    rows: list[list[str]]
+    explanation: str
+    shares: Sequence[
+        dict[str, Any]
+    ] = ()  # for each row, a value from 0 to 1 to draw with its interval
+    plots: Sequence[Markup] = ()
+
+
+@dataclass
+class Findings:
+    """The conclusions in sentences, and the tables behind them."""
+
+    lines: list[str]
+    sections: list[Section]
+
+    @classmethod
+    def of(cls, analysis: dict[str, Any], lines: list[str], sections: list[Section]) -> "Findings":
+        """Put one kind's findings among those on the raters."""
+        checks = (
+            f"{plural(analysis['raters'], 'rater')} failed {analysis['failed_checks']} of "
+            f"{plural(analysis['checks'], 'attention check')}. Left out for that: {analysis['excluded']}."
+        )
+        label = [SIMULATED] if analysis["simulated"] else []
+        sections = [*sections, _agreement_section(analysis["agreement"])]
+        closing = [checks] if analysis["checks"] else []
+        return cls([*label, *lines, *closing], [s for s in sections if len(s.rows) > 1])
+
+    def text(self, width: int) -> str:
+        """For a terminal."""
+        parts = ["\n".join(map(printable, self.lines))]
+        for section in self.sections:
+            table = text_table(section.rows, width)
+            explanation = textwrap.fill(section.explanation, min(width, WIDTH))
+            parts.append(f"{printable(section.title)}\n{table}\n{explanation}")
+        return "\n\n".join(parts)
+
+    def page(self) -> str:
+        """One offline HTML file."""
+        return render("findings.html", "manyref.study", lines=self.lines, sections=self.sections)
+
+
+def rater_figures(study: Collected) -> dict[str, Any]:
+    """The attention checks, and how well the raters agree on each criterion."""
+    agreement: dict[str, dict[str, Any]] = {}
+    for name, criterion in study.criteria.items():
+        agreement[name] = {"ratings": len(criterion.values)}
+        scales = {"": criterion.scores}
+        if study.kind is Kind.TRADEOFF:
+            scales["_of_logs"] = criterion.values
+        for suffix, values in scales.items():
+            units = [unit.tolist() for unit in criterion.units(values)]
+            agreement[name][f"icc{suffix}"] = defined(icc(units))
+            agreement[name][f"alpha{suffix}"] = defined(krippendorff_alpha(units))
+    return {
+        "format": study.kind.value,
+        "simulated": study.simulated,
+        "raters": len(study.raters),
+        "excluded": len([rater for rater in study.raters if rater.excluded]),
+        "checks": sum(rater.checks for rater in study.raters),
+        "failed_checks": sum(rater.failed for rater in study.raters),
+        "agreement": agreement,
+    }
+
+
+def _agreement_section(agreement: dict[str, dict[str, Any]]) -> Section:
+    headings, explanation = {"icc": "ICC", "alpha": "alpha"}, _AGREEMENT
+    if any("icc_of_logs" in figures for figures in agreement.values()):
+        headings |= {"icc_of_logs": "ICC of raw logs", "alpha_of_logs": "alpha of raw logs"}
+        explanation += " The raw logs keep that in, as published figures do."
+    rows = [
+        [name, f"{figures['ratings']:,}", *(number(figures[key], 2) for key in headings)]
+        for name, figures in agreement.items()
+    ]
+    heading = ["criterion", "ratings", *headings.values()]
+    return Section("Do the raters agree with each other?", [heading, *rows], explanation)

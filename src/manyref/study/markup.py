@@ -1,0 +1,31 @@
+"""An answer as HTML, laid out as a chat window would show its Markdown."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
+from markupsafe import Markup, escape
+
+# No rule for HTML, links, images, entities or backslashes: all of those stay the text that they are.
+_RULES = ("heading", "list", "blockquote", "fence", "code", "table", "backticks", "emphasis")
+
+
+def _emphasis(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+    """Only **bold** loses its marks. The others may be a product, 2*3*4, or a name, __init__."""
+    token = tokens[at]
+    if token.markup != "**":
+        return token.markup
+    return "<strong>" if token.type == "strong_open" else "</strong>"
+
+
+_PARSER = MarkdownIt("zero").enable(_RULES)
+for _name in ("em_open", "em_close", "strong_open", "strong_close"):
+    _PARSER.add_render_rule(_name, _emphasis)
+
+
+def answer_html(text: str, markdown: bool) -> Markup:
+    """Safe HTML for a text that anyone may have written."""
+    if not markdown:
+        return Markup('<p class="text">{}</p>').format(escape(text))
+    return Markup(_PARSER.render(text))

@@ -1,0 +1,76 @@
+"""The metrics' values for the sets that raters see."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import NamedTuple, Unpack
+
+import numpy as np
+
+from manyref.data.example import Example
+from manyref.metrics.base import Metric
+from manyref.metrics.overall import Overall
+from manyref.runtime.errors import InputError
+from manyref.scoring.names import parse_metric
+from manyref.scoring.scorer import Metrics, Scorer
+from manyref.scoring.settings import Settings
+from manyref.stats.types import Floats
+from manyref.study.groups import SetGroup
+from manyref.study.ratings import Item
+
+
+def measure_sets(
+    items: Sequence[Item], metrics: Metrics, **settings: Unpack[Settings]
+) -> list[tuple[Metric, Floats]]:
+    """Each metric, with its value for each item, (items,). NaN where it has none."""
+    # A study holds its texts as raters see them, so nothing more is taken out of them.
+    settings["keep_thinking"] = True
+    with Scorer.for_one_call(metrics, **settings) as scorer:
+        found = scorer.measure([[_as_scored(item) for item in items]])
+    measured = []
+    for metric in found.metrics:
+        values = metric.summarise(found.values[metric.name][0]).per_example
+        if values is None:
+            raise InputError(f"{metric.name} has no value for one set. Name a metric that has.")
+        measured.append((metric, values))
+    return measured
+
+
+def _as_scored(item: Item) -> Example:
+    """Beside sets, a lone output counts as that output repeated, as it does in `manyref score`."""
+    group, option = item
+    example = group.as_example(option)
+    if isinstance(group, SetGroup) and len(example.outputs) == 1:
+        size = max(len(other.outputs) for other in group.options)
+        return replace(example, outputs=example.outputs * size)
+    return example
+
+
+class Terms(NamedTuple):
+    """What `overall` weighs, and for comparison `diversity`. Each array is (items,)."""
+
+    quality: Floats
+    useful: Floats
+    diversity: Floats
+    signature: str  # of the two terms: `overall`'s own, without a weight
+
+
+def overall_terms(items: Sequence[Item], metric: str, **settings: Unpack[Settings]) -> Terms:
+    """The two terms of `metric`, which is `overall` with any options but its weight."""
+    overall = parse_metric(metric)
+    if overall.cls is not Overall:
+        raise InputError(f"only overall has a weight to fit, not {metric}.")
+    if overall.typed.keys() & {"weight", "fit"}:
+        raise InputError(f"{metric} has its weight already. Leave that option out.")
+    recipes = [
+        overall.with_fields(name="overall's quality", weight=0.0),
+        overall.with_fields(name="overall's diversity", weight=1.0),
+        parse_metric("diversity").with_fields(alikeness=overall.fields["alikeness"]),
+    ]
+    (built, quality), (_, useful), (_, diversity) = measure_sets(items, recipes, **settings)
+    assert isinstance(built, Overall)
+    if np.isnan(quality).any():
+        raise InputError(
+            f"{metric} has no value for {np.isnan(quality).sum():,} of the {len(items):,} sets: "
+            f"{built.undefined}. Name another quality, as in -m overall:quality=quality."
+        )
+    return Terms(quality, useful, diversity, built.terms)

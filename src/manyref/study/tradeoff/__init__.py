@@ -1,0 +1,1 @@
+"""The study that asks how people weigh accuracy against diversity."""

@@ -1,0 +1,61 @@
+"""How raters weigh accuracy against diversity, as an option moves from the plane to a reference."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from manyref.stats.regression import bootstrap_fits, centred
+from manyref.stats.types import Floats
+from manyref.study.estimates import FEWEST_SOURCES, estimate
+from manyref.study.groups import OptionGroup
+from manyref.study.ratings import Criterion, Item
+
+_POINTS = 9  # distances at which the weight is reported
+
+
+def geometry_of(items: Sequence[Item]) -> Floats:
+    """Each option's accuracy, its diversity and its group's |d|, (3, items)."""
+    rows = []
+    for group, option in items:
+        assert isinstance(group, OptionGroup)
+        chosen = group.options[option]
+        rows.append((chosen.accuracy, chosen.diversity, abs(group.distance)))
+    return np.array(rows).T
+
+
+def analyse_tradeoff(overall: Criterion | None, seed: int) -> dict[str, Any]:
+    """Regress the overall rating on both cosines, with effects that change linearly with |d|."""
+    if overall is None or (sources := overall.source_count) < FEWEST_SOURCES:
+        finding = f"The data cannot decide: it needs overall ratings for {FEWEST_SOURCES} sources or more."
+        return {"weights": [], "boundary": None, "holds": None, "finding": finding}
+    accuracy, diversity, far = geometry_of(overall.options)[:, overall.items]
+    features = np.column_stack([accuracy, accuracy * far, diversity, diversity * far, far])
+    fits = bootstrap_fits(centred(features, overall.raters), overall.scores, overall.sources, seed)
+
+    weights: list[dict[str, Any]] = []
+    for distance in np.linspace(far.min(), far.max(), _POINTS):
+        for_accuracy, for_diversity = (fits[:, n] + fits[:, n + 1] * distance for n in (0, 2))
+        total, share = for_accuracy + for_diversity, None
+        # A share is defined only where the two together clearly raise the rating.
+        if estimate(total, sources)["low"] > 1e-9:
+            share = estimate(for_accuracy / total, sources)
+        lean = estimate(for_accuracy - for_diversity, sources)
+        weights.append({"distance": float(distance), "accuracy": share, "lean": lean})
+
+    near_plane, near_reference = weights[0]["lean"], weights[-1]["lean"]
+    holds = near_plane["high"] < 0 < near_reference["low"]
+    boundary = None
+    if holds or near_reference["high"] < 0 < near_plane["low"]:
+        boundary = estimate((fits[:, 2] - fits[:, 0]) / (fits[:, 1] - fits[:, 3]), sources)
+    finding = (
+        f"Near the plane, raters {_favour(near_plane)}. Near a reference, they {_favour(near_reference)}. "
+        f"That {'is' if holds else 'does not confirm'} the published finding."
+    )
+    return {"weights": weights, "boundary": boundary, "holds": holds, "finding": finding}
+
+
+def _favour(lean: dict[str, float]) -> str:
+    if lean["low"] > 0:
+        return "favour accuracy"
+    return "favour diversity" if lean["high"] < 0 else "show no clear preference"

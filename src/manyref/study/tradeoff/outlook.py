@@ -1,0 +1,78 @@
+"""What a trade-off study could detect, found by rehearsing it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from manyref.runtime.errors import plural
+from manyref.study.estimates import FEWEST_SOURCES
+from manyref.study.groups import OptionGroup, sources_of
+from manyref.study.ratings import Criterion
+from manyref.study.records import Rating
+from manyref.study.tastes import SimulatedRater, by_group, items_of, turning_taste
+from manyref.study.tradeoff.analysis import analyse_tradeoff
+from manyref.study.wording import Wording
+from manyref.study.workload import Plan, Workload
+
+_REHEARSALS = 20
+_NOISE = 1.7  # three raters then have an ICC of about 0.5
+_SAME = 1e-3  # cosines closer than this count as equal
+_MOST_GROUPS = 500  # to rehearse. A larger study can only detect more
+
+
+def outlook(groups: Sequence[OptionGroup], wording: Wording) -> Plan:
+    """The raters that a study needs, and how often it would confirm a finding that is true."""
+    plan, sources = Plan.of(groups, wording), len(set(sources_of(groups)))
+    if "overall" not in wording.criteria:
+        plan.warnings.append(
+            'study.toml has no criterion named "overall", so `report` gives no finding.'
+        )
+        return plan
+    if sources < FEWEST_SOURCES:
+        plan.warnings.append(
+            f"This study cannot give an answer. Its groups come from {plural(sources, 'source')}, "
+            f"and `report` and `fit` need {FEWEST_SOURCES}. Add sources, or give more outputs for each."
+        )
+        return plan
+    telling = len(set(sources_of([group for group in groups if _tells_apart(group)])))
+    if telling < FEWEST_SOURCES:
+        plan.warnings.append(
+            "This study cannot give an answer on the weight of accuracy. Where the fixed outputs are "
+            "the references themselves, diversity is exactly 1 minus accuracy. The two vary apart on "
+            f"{plural(telling, 'source')}, and {FEWEST_SOURCES} are needed. Use --fixed 1, lower "
+            "--close, or give more outputs."
+        )
+        return plan
+    groups = groups[:_MOST_GROUPS]
+    distances = np.abs([group.distance for group in groups])
+    boundary = float(distances.min() + distances.max()) / 2
+    found = len([seed for seed in range(_REHEARSALS) if _confirms(groups, wording, boundary, seed)])
+    plan.lines.append(
+        f"If raters turn from diversity to accuracy at |d| = {boundary:.2f}, the middle of these "
+        f"groups, and agree as crowds do, it detects that in {found} of {_REHEARSALS} rehearsals."
+    )
+    if found < _REHEARSALS / 2:
+        plan.warnings.append(
+            "This study is unlikely to give an answer. Add sources, give more outputs for each, or "
+            "raise raters_per_group in study.toml and prepare again."
+        )
+    return plan
+
+
+def _tells_apart(group: OptionGroup) -> bool:
+    """Whether an option's diversity says anything that its accuracy does not."""
+    return any(abs(option.accuracy + option.diversity - 1) > _SAME for option in group.options)
+
+
+def _confirms(groups: Sequence[OptionGroup], wording: Wording, boundary: float, seed: int) -> bool:
+    """Whether one run with simulated raters confirms the published finding."""
+    rng = np.random.default_rng(seed)
+    liking = by_group(groups, turning_taste(items_of(groups), boundary))
+    queue = rng.permutation(len(groups)).tolist() * wording.raters_per_group
+    each, ratings = Workload.of(groups, wording).groups_each, []
+    for rater, start in enumerate(range(0, len(queue), each)):
+        person = SimulatedRater(wording, _NOISE, rng)
+        for group in (groups[n] for n in queue[start : start + each]):
+            for option, value in enumerate(person.rate(liking[group.id])):
+                ratings.append(Rating(rater, group, option, "overall", value, excluded=False))
+    return bool(analyse_tradeoff(Criterion.of(ratings), seed)["holds"])

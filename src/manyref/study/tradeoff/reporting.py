@@ -1,0 +1,69 @@
+"""A trade-off study's analysis in sentences, a table and plots."""
+
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+from matplotlib.figure import Figure
+
+from manyref.display.text import interval, number
+from manyref.report.plots import COLOURS, inline_svg, styled
+from manyref.study.findings import Findings, Section
+
+_PLANE = (
+    "The plane is the place midway between a source's two references, and |d| is an answer's "
+    "distance from it. The published finding is that people favour diversity near the plane, and "
+    "accuracy near a reference."
+)
+_COLUMNS = (
+    "|d| is 0 for an answer equally like both references, and grows as it comes closer to one of "
+    "them. The lean is how much accuracy raises an answer's overall rating, minus how much diversity "
+    "does: above 0, raters favour accuracy. The weight is accuracy's share of the two effects. It is "
+    "undefined where the two together do not clearly raise the rating, or never vary apart. "
+    "Intervals are 95%, from resampling sources."
+)
+
+
+def tradeoff_findings(analysis: dict[str, Any]) -> Findings:
+    """What the raters favour, and where."""
+    lines, weights = [analysis["finding"]], analysis["weights"]
+    if analysis["boundary"]:
+        lines.append(f"The two weigh the same at |d| = {interval(analysis['boundary'])}.")
+    if not weights:
+        return Findings.of(analysis, lines, [])
+    rows = [["|d|", "lean to accuracy", "weight of accuracy"]]
+    for row in weights:
+        weight = interval(row["accuracy"], 2) if row["accuracy"] else "undefined"
+        rows.append([number(row["distance"]), interval(row["lean"], 2), weight])
+    plots = [_plot(analysis, "lean", 0, "lean to accuracy")]
+    if any(row["accuracy"] for row in weights):
+        plots.append(_plot(analysis, "accuracy", 0.5, "weight of accuracy, where defined"))
+    else:
+        lines.append("The weight of accuracy is undefined at every |d|, so it is not drawn.")
+    section = Section("Accuracy against diversity", rows, _COLUMNS, plots=plots)
+    return Findings.of(analysis, [*lines, _PLANE], [section])
+
+
+def _plot(analysis: dict[str, Any], key: str, even: float, label: str) -> Markup:
+    """One column against |d|. At `even`, accuracy and diversity weigh the same."""
+    rows, boundary = analysis["weights"], analysis["boundary"]
+    distances = [row["distance"] for row in rows]
+    value, low, high = (
+        np.array([row[key][end] if row[key] else np.nan for row in rows])
+        for end in ("value", "low", "high")
+    )
+    with styled():
+        figure = Figure(figsize=(4.2, 3.4), layout="constrained")
+        axes = figure.subplots()
+        axes.fill_between(distances, low, high, color=COLOURS[0], alpha=0.2, lw=0)
+        axes.vlines(distances, low, high, color=COLOURS[0], alpha=0.3)
+        axes.plot(distances, value, "o-", color=COLOURS[0], ms=3, label="raters")
+        axes.hlines(even, distances[0], distances[-1], "grey", ":", label="no preference")
+        if boundary:
+            axes.axvspan(boundary["low"], boundary["high"], color=COLOURS[1], alpha=0.15, lw=0)
+            axes.axvline(boundary["value"], color=COLOURS[1], label="where they turn")
+        axes.legend()
+        axes.set(xlabel="|d|: from the plane towards a reference", ylabel=label)
+        if analysis["simulated"]:
+            axes.set_title("Simulated ratings")
+    return inline_svg(figure)

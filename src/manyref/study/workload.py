@@ -1,0 +1,92 @@
+"""How many raters a study needs, and how long each takes."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import mean
+from typing import NamedTuple
+
+from manyref.runtime.errors import plural
+from manyref.study.groups import Group, OptionGroup
+from manyref.study.wording import Wording
+
+BYTES_PER_MINUTE = 1200  # of UTF-8: about 200 English words, or 400 Chinese characters
+_MINUTES_PER_NUMBER = 0.08
+_MINUTES_TO_START = 2  # consent, instructions and practice
+_LONG_VISIT = 60  # minutes
+
+
+def reading_minutes(texts: Sequence[str]) -> float:
+    """How long it takes to read these texts once."""
+    return sum(len(text.encode()) for text in texts) / BYTES_PER_MINUTE
+
+
+def group_minutes(groups: Sequence[Group], criteria: int) -> float:
+    """How long a rater takes over the average group."""
+    minutes = []
+    for group in groups:
+        texts = [group.source or ""]
+        if isinstance(group, OptionGroup):
+            texts += [*group.earlier, *(option.text for option in group.options)]
+        else:
+            texts += group.shown_references
+            texts += [text for option in group.options for text in option.outputs]
+        minutes.append(reading_minutes(texts) + _MINUTES_PER_NUMBER * len(group.options) * criteria)
+    return mean(minutes) if minutes else 0
+
+
+class Workload(NamedTuple):
+    """What a study asks of people."""
+
+    raters: int  # who must finish
+    groups_each: int
+    minutes_each: int
+
+    @classmethod
+    def of(cls, groups: Sequence[Group], wording: Wording) -> "Workload":
+        """For these groups, under the quotas in study.toml."""
+        each = min(wording.groups_per_rater, len(groups))
+        raters = math.ceil(len(groups) * wording.raters_per_group / each) if groups else 0
+        minutes = _MINUTES_TO_START + each * group_minutes(groups, len(wording.criteria))
+        return cls(raters, each, math.ceil(minutes))
+
+    def __str__(self) -> str:
+        return (
+            f"The study needs {plural(self.raters, 'rater')}. Each rates up to "
+            f"{plural(self.groups_each, 'group')}, in about {self.minutes_each} minutes."
+        )
+
+
+@dataclass
+class Plan:
+    """In sentences: what a study needs and could detect, and why it may give no answer."""
+
+    lines: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, groups: Sequence[Group], wording: Wording) -> "Plan":
+        """The part that both kinds of study share."""
+        workload = Workload.of(groups, wording)
+        return cls([str(workload)], list(workload_warnings(workload, wording)))
+
+
+def workload_warnings(workload: Workload, wording: Wording) -> Iterator[str]:
+    """What is wrong with the quotas in study.toml."""
+    if workload.minutes_each > _LONG_VISIT:
+        yield (
+            f"A visit of {workload.minutes_each} minutes is more than people read with care. "
+            "Show fewer or shorter outputs, or lower groups_per_rater in study.toml."
+        )
+    if wording.check_every:
+        checks = math.ceil(workload.groups_each / wording.check_every)
+        if 0 < checks <= wording.max_failed_checks:
+            yield (
+                f"A rater sees only {plural(checks, 'attention check')} and may fail "
+                f"{wording.max_failed_checks}, so nobody can be left out. Lower check_every in study.toml."
+            )
+        if wording.completion_code and not wording.max_failed_checks and workload.minutes_each >= 5:
+            yield (
+                "Prolific allows a rejection only after two failed checks in a study of five "
+                "minutes or more. Set max_failed_checks to 1 in study.toml."
+            )

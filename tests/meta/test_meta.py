@@ -234,9 +234,9 @@ def test_prompt_search_reports_on_rows_it_did_not_see(cli, write, models):
         "--json",
     )
     plain, best = json.loads(printed.out)["results"][:2]
-    assert (plain["metric"], plain["examples"], best["examples"]) == (name, 24, 24)
+    assert (plain["metric"], plain["examples"], best["examples"]) == (name, 40, 40)
     assert "prompt=" in best["metric"]
-    assert "24 rows searched" in printed.err
+    assert "40 rows searched" in printed.err
 
 
 @pytest.mark.slow

@@ -16,6 +16,7 @@ from manyref.runtime.errors import InputError
 # Where transformers' pipelines, and people, keep the text of an object in a list of outputs.
 _TEXT_KEYS = ("generated_text", "summary_text", "translation_text", "caption", "answer", "output")
 _REPLY_KEYS = ("text", "content", "message")
+_ONLY_TEXT = frozenset({str})
 _SPELLED_LIST = re.compile(r"""\[\s*(["'].*["']\s*|\{.*\}\s*)?\]""", re.DOTALL)
 
 
@@ -52,6 +53,8 @@ def as_text(value: Any) -> str:
 
 def as_label(value: Any) -> str:
     """An id or a name. A data frame with a gap turns the id 7 into 7.0."""
+    if type(value) is int:
+        return str(value)
     if type(value) is not str:
         value = as_text(int(value) if isinstance(value, float) and value.is_integer() else value)
     return unicodedata.normalize("NFC", value.strip())
@@ -77,7 +80,7 @@ def as_outputs(value: Any) -> tuple[str, ...]:
 
 
 def _is_texts(value: Any) -> bool:
-    return type(value) is list and set(map(type, value)) <= {str}
+    return type(value) is list and _ONLY_TEXT.issuperset(map(type, value))
 
 
 def _as_output(value: Any) -> str:

@@ -26,7 +26,7 @@ _WEAK_NAMES = {"source": ("question", "article", "document", "context"), "refere
 _WEAKEST_NAMES = {
     "source": ("instruction", "problem", "query", "mr"),
     "references": ("reference_answer", "gold_answer", "expected_answer", "expected_output"),
-    "outputs": ("model_output", "model_response", "model_answer", "output_text"),
+    "outputs": ("model_output", "model_response", "model_answer", "output_text", "filtered_resps"),
 }
 _TIERS = (NAMES, _WEAK_NAMES, _WEAKEST_NAMES)
 _LISTS = ("references", "outputs")

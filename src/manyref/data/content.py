@@ -106,7 +106,8 @@ class Content:
         for number, block in enumerate(self.blocks()):
             if not number and "\n" not in block:
                 block = block.replace("\r", "\n")
-            elif "\r" in block:  # only a line feed ends a line; a stray carriage return is a space
+            block = block.replace("\r\n", "\n")
+            if "\r" in block:  # only a line feed ends a line; a stray carriage return is a space
                 block = re.sub(r" ?\r+ ?", " ", re.sub(r"(?m)^\r+|(?<!\r)\r+$", "", block))
             yield from block.removesuffix("\n").split("\n")
 

@@ -14,11 +14,13 @@ _HOLDERS = (
     *("parameters", "options", "settings", "config", "metadata"),
 )
 WRAPPERS = (*_ENVELOPES, *_HOLDERS)
+_ORDER = {key: place for place, key in enumerate(WRAPPERS)}  # a request's fields come first
 
 _LISTS = ("messages", "choices", "output", "outputs", "candidates", "content")
 _REQUEST_FIELDS = ("prompt", "input", "error")
 _OTHER_FIELDS = ("model", "role", "stop_reason", "instructions", "system_prompt")
-_TUNING = (*(name for name in SETTINGS if name != "model"), *REPEAT_COLUMNS)
+_TUNING = {*SETTINGS, *REPEAT_COLUMNS} - {"model"}
+_CALL_FIELDS = {*_LISTS, *_REQUEST_FIELDS, *_OTHER_FIELDS, *_TUNING}
 _UNFINISHED = ("errored", "canceled", "expired")  # the results of an Anthropic batch
 _MADE_UP_ID = re.compile(r"chatcmpl|cmpl|resp_|gen-|msg_")
 _API_OBJECTS = ("chat.completion", "text_completion", "response")
@@ -28,16 +30,17 @@ _SHORTEST_RANDOM_ID = 24  # characters
 def unwrapped(row: Mapping[str, Any]) -> dict[str, Any]:
     """A row with the fields of its request and response beside the caller's own columns."""
     flat = dict(row)
-    for key in WRAPPERS:
-        if not isinstance(flat.get(key), dict):
+    for key in sorted(_ORDER.keys() & row.keys(), key=_ORDER.__getitem__):
+        if not isinstance(flat[key], dict):
             continue
         inner = _opened(flat[key])
         is_call = key in _ENVELOPES and _is_call(inner)
         if is_call:
             del flat[key]
-        for name in (*_LISTS, *_REQUEST_FIELDS, *_OTHER_FIELDS, *_TUNING) if is_call else _TUNING:
-            if flat.get(name) is None and inner.get(name) is not None:
-                flat[name] = inner[name]
+        lifted = _CALL_FIELDS if is_call else _TUNING
+        for name, cell in inner.items():
+            if name in lifted and cell is not None and flat.get(name) is None:
+                flat[name] = cell
     return flat
 
 

@@ -1,5 +1,6 @@
 """A file that has been read: its examples, and an account of how they were found."""
 
+import re
 from dataclasses import dataclass, field
 
 from manyref.data.example import Example
@@ -28,9 +29,10 @@ class File:
     def describe(self) -> str:
         """One line that says how the file was read."""
         titles = [layout.title for layout in self.layouts if layout.name not in self.kind.lower()]
+        titles = list(dict.fromkeys(titles))
         kind = f"{self.kind} ({', '.join(titles)})" if titles else self.kind
         roles = [
-            f"{role} from {' + '.join(map(str, names))}"
+            f"{role} from {' + '.join(map(_short, names))}"
             for role, names in self.used.items()
             if names and names != [role]
         ]
@@ -54,3 +56,10 @@ class File:
             names = ", ".join(systems[:_NAMED]) + (", ..." if len(systems) > _NAMED else "")
             text += f", {plural(len(systems), 'system')} ({names})"
         return f"{text}, {plural(len(repeats), 'repeat')}" if repeats else text
+
+
+def _short(path: str) -> str:
+    """A column's name, or the field that a layout's long path starts from."""
+    if built := re.fullmatch(r"\{\w+: (\w+)\}", path):
+        return built[1]
+    return path.partition(" || ")[0]

@@ -7,7 +7,7 @@ from manyref.data.columns import natural_order, normalise
 from manyref.data.example import Example
 from manyref.data.file import File
 from manyref.data.identity import ID_COLUMNS, MEDIA_COLUMNS, has_id, label_of
-from manyref.data.sides import Key, Side
+from manyref.data.sides import Key, Side, spaced
 from manyref.runtime.errors import InputError, plural
 
 Pairs = list[tuple[Example, Example]]  # an example, and its row of the other file
@@ -94,8 +94,8 @@ def _links(file: File, side: Side) -> Iterator[_Link]:
         _, own_media, their_media = on_columns(MEDIA_COLUMNS)
         yield _Link(
             "source",
-            lambda row: ((row.source or "").strip(), own_media(row)),
-            lambda row: ((row.source or "").strip(), their_media(row)),
+            lambda row: (spaced(row.source), own_media(row)),
+            lambda row: (spaced(row.source), their_media(row)),
         )
     for name in (*_INDEX_COLUMNS, *(name for name in own if name.endswith("_id"))):
         shared, own_key, their_key = on_columns([name])

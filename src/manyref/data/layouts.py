@@ -51,7 +51,8 @@ LAYOUTS = (
         outputs=("resps[0]",),
         refusals=(
             (
-                "type(resps[0][0]) == 'array' || type(resps[0][0]) == 'number' || resps[1]",
+                "type(resps[0][0]) == 'array' || type(resps[0][0]) == 'number' "
+                "|| resps[1] || word_perplexity",
                 "this task scores log-likelihoods, so the log has no generated text.",
             ),
         ),
@@ -76,7 +77,7 @@ LAYOUTS = (
         name="mt-bench",
         title="MT-Bench answers",
         keys=("choices",),
-        mark="type(choices[0].turns) == 'array'",
+        mark="choices[0].turns",
         id=("question_id",),
         source=("turns",),
         outputs=("choices[*].turns",),
@@ -103,7 +104,7 @@ LAYOUTS = (
         outputs=("choices",),
         refusals=(
             (
-                "type(prompt[1]) == 'string'",
+                "prompt[1] && type(prompt[1]) == 'string'",
                 "this request has several prompts. Log one request per prompt.",
             ),
         ),
@@ -118,14 +119,29 @@ LAYOUTS = (
         system_prompt="instructions",
         dropped=("output", "output_text", "input", "messages", "prompt"),
     ),
+    *(
+        Layout(
+            name="anthropic",
+            title="Anthropic messages",
+            keys=keys,
+            mark=mark,
+            source=("messages",),
+            outputs=("{content: content}",),
+            system_prompt="system",
+            dropped=("content", "role", "type"),
+        )
+        for keys, mark in (
+            (("stop_reason", "content"), None),
+            (("content",), "role == 'assistant' || (!role && content[0].type)"),
+        )
+    ),
     Layout(
-        name="anthropic",
-        title="Anthropic messages",
-        keys=("content",),
-        mark="role == 'assistant' || stop_reason",
+        name="ollama",
+        title="Ollama replies",
+        keys=("message",),
+        mark="message.role == 'assistant'",
         source=("messages",),
-        outputs=("content",),
-        system_prompt="system",
+        outputs=("message",),
     ),
     Layout(
         name="vllm",

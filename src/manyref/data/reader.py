@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from manyref.data.cells import as_outputs
 from manyref.data.columns import Columns, normalise
 from manyref.data.example import Example
 from manyref.data.file import File
@@ -59,7 +60,12 @@ def read(
         id_column, system_column, source_column, reference_column, output_column
     )
     with _collection_paused():
-        return merge(read_rows(files, references, sources, k, columns, format=format))
+        reading = read_files(files, references, sources, k, columns, format=format)
+        examples = merge(reading.examples)
+    if len(_listed(files)) == 1:
+        reading.files[0].examples = examples  # so that the counts are those after merging
+    _log(reading)
+    return examples
 
 
 def read_sources(
@@ -85,10 +91,14 @@ def read_rows(
 ) -> list[Example]:
     """Read files into one example per row, and log a line on how each file was read."""
     reading = read_files(files, references, sources, k, columns, role, format)
+    _log(reading)
+    return reading.examples
+
+
+def _log(reading: Reading) -> None:
     if log.isEnabledFor(logging.INFO):
         for file in reading.files:
             log.info("read: %s", file.describe())
-    return reading.examples
 
 
 @contextmanager
@@ -135,14 +145,14 @@ def read_files(
 
     examples = [example for file in mains for example in file.examples]
     tell_apart(examples, by_settings=not columns.system)
-    if by_source:
-        _forget_ids([e for file in everything for e in file.examples], keep_if_unsourced=True)
+    if by_source and all(row.source for file in everything for row in file.examples):
+        _forget_ids([row for file in everything for row in file.examples])
     if any(map(is_batch, mains)):
         pair_sides(sides, with_ids=True)
     for side in sides:
         join(mains, side)
     if by_source:
-        _forget_ids(examples, keep_if_unsourced=False)
+        _forget_ids(examples)
     if by_source or sources:  # a file of requests brings settings and seeds
         tell_apart(examples, by_settings=not columns.system)
     line_up(mains)
@@ -170,7 +180,8 @@ def _read_main(
 ) -> File:
     loaded = load(path, options)
     if k is not None and loaded.kind == NUMBERED and not isinstance(loaded, Lines):
-        loaded = Lines(loaded.name, NUMBERED, [str(row[options.role]) for _, row in loaded.records])
+        texts = [text for _, row in loaded.records for text in as_outputs(row[options.role])]
+        loaded = Lines(loaded.name, NUMBERED, texts)
     if isinstance(loaded, Lines):
         return lines_file(loaded, options, system, k, [side.cuts for side in sides])
     if k is not None:
@@ -192,9 +203,7 @@ def _check_found(columns: Columns, files: Sequence[File]) -> None:
                 )
 
 
-def _forget_ids(examples: Sequence[Example], keep_if_unsourced: bool) -> None:
-    if keep_if_unsourced and not all(example.source for example in examples):
-        return
+def _forget_ids(examples: Sequence[Example]) -> None:
     for example in examples:
         if example.source is None:
             raise InputError(f"{example.label} has no source, which --id-column source needs.")

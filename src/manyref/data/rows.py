@@ -11,10 +11,10 @@ from manyref.data.content import Record
 from manyref.data.example import Example, Message, is_blank
 from manyref.data.file import File
 from manyref.data.formats.records import ReadOptions, Records
+from manyref.data.formats.tables import name_cells
 from manyref.data.layouts import Layout
 from manyref.data.messages import as_messages, is_chat, last_reply, source_of
-from manyref.data.paths import find
-from manyref.data.unpacking import Flat, failure, holds_objects, nested_keys, unpack
+from manyref.data.unpacking import Flat, failure, holds_objects_under, narrowed, nested_keys, unpack
 from manyref.runtime.errors import InputError
 
 _Value = TypeVar("_Value")
@@ -25,7 +25,7 @@ def file_of(file: Records, options: ReadOptions, system: str) -> File:
     """Read every record. `system` is the name for rows that give none."""
     records: Iterable[Record] = file.records
     if isinstance(records, list) and records and all(isinstance(r, list) for _, r in records):
-        records = _name_cells(records, file, options)
+        records = name_cells(records, file, options)
     reader = _RowReader(options, system)
     prefix = f"{file.name}, {file.unit} "
     for number, row in records:
@@ -42,6 +42,7 @@ class _RowReader:
         self._examples: list[Example] = []
         self._answers: dict[int, tuple[str, ...]] = {}  # by the place of their example in the list
         self._layouts: dict[Layout, None] = {}
+        # By a row's fields: those that may hold objects (see `nested_keys`), and their roles if none do.
         self._plans: dict[_Header, tuple[tuple[str, ...] | None, Roles | None]] = {}
         self._roles: dict[tuple[_Header, Columns], Roles] = {}
         self._first_copies: dict[Hashable, Any] = {}
@@ -54,10 +55,7 @@ class _RowReader:
                 row = _as_dict(row)
             header = tuple(row)
             nested, roles = self._plans.get(header) or self._plan(header, row)
-            for key in nested or ():
-                if type(row[key]) is not str and holds_objects(row[key]):
-                    nested = None
-            if nested is not None:
+            if nested is not None and not holds_objects_under(nested, row):
                 if roles is None:
                     roles = self._assign(header, self._columns)
                     self._plans[header] = nested, roles
@@ -74,7 +72,7 @@ class _RowReader:
 
     def _plan(self, header: _Header, row: dict[str, Any]) -> tuple[_Header | None, None]:
         if not self._plans:
-            self._columns = _narrowed(self._columns, row)
+            self._columns = narrowed(self._columns, row)
         self._plans[header] = plan = nested_keys(header, self._columns, self._options.format), None
         return plan
 
@@ -113,12 +111,14 @@ class _RowReader:
             self._layouts[layout] = None
             if layout.answers in others:
                 self._answers[len(self._examples)] = _cell(as_outputs, row, layout.answers)
+        key = _label(row, roles["id"]) if roles["id"] else None
+        system = sys.intern(_label(row, roles["system"])) if roles["system"] else None
         example = Example(
             outputs,
             tuple(map(self._references.setdefault, references, references)),
             source or None,
-            _label(row, roles["id"]) or None,
-            sys.intern(_label(row, roles["system"]) or self._system),
+            key or None,
+            system or self._system,
             others,
             place,
             messages=messages or None,
@@ -192,20 +192,6 @@ def _as_dict(row: Any) -> dict[str, Any]:
     return dict(row)
 
 
-def _narrowed(columns: Columns, first: Mapping[str, Any]) -> Columns:
-    """The user's columns without ids and sources that this file lacks: another may have them."""
-    fields = {normalise(str(name)) for name in first}
-
-    def present(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(n for n in names if normalise(n) in fields or find(n, first) is not None)
-
-    return replace(
-        columns,
-        id=columns.id if present(columns.id) else (),
-        source=columns.source if present(columns.source) else (),
-    )
-
-
 def _cell(convert: Callable[[Any], _Value], row: Mapping[str, Any], name: str) -> _Value:
     try:
         return convert(row[name])
@@ -225,24 +211,3 @@ def _label(row: Mapping[str, Any], names: tuple[str, ...]) -> str:
     if len(names) == 1:
         return _cell(as_label, row, names[0])
     return "/".join([_cell(as_label, row, name) for name in names])
-
-
-def _name_cells(records: Sequence[Record], file: Records, options: ReadOptions) -> list[Record]:
-    """Name the cells of rows without a header: numeric ids if any, then texts."""
-    role = options.role
-    is_json = file.kind.startswith("JSON")
-
-    def has_id(cells: list[Any]) -> bool:
-        return len(cells) > 1 and (type(cells[0]) is int if is_json else cells[0].strip().isdigit())
-
-    if any(is_chat(cells) for _, cells in records):
-        return list(records)
-    if all(has_id(cells) for _, cells in records):
-        return [(number, {"id": cells[0], role: cells[1:]}) for number, cells in records]
-    numbered = sum(1 for _, cells in records if cells and str(cells[0]).strip().isdigit())
-    if not is_json and (role != "references" or numbered > len(records) / 2):
-        raise InputError(
-            f"{file.name}: no column has a known name; the first row is {records[0][1]!r:.200}. "
-            f"Add a header, or name the column with {options.column_flag}."
-        )
-    return [(number, {role: cells}) for number, cells in records]

@@ -16,6 +16,11 @@ from manyref.runtime.files import StrPath
 Key = Callable[[Example], Hashable]
 
 
+def spaced(source: str | None) -> str:
+    """A source without regard to white space, in which two files often differ."""
+    return " ".join((source or "").split())
+
+
 @dataclass
 class Side:
     """`cuts` are the ways to divide the file for a join by position, the likeliest first."""
@@ -50,7 +55,7 @@ class Side:
     def _one(self, rows: list[Example]) -> Example:
         first = rows[0]
         for row in rows:
-            if row.source and first.source and row.source.strip() != first.source.strip():
+            if row.source and first.source and spaced(row.source) != spaced(first.source):
                 raise InputError(f"{row.label}: {first.place} gives this id another source.")
         # Rows that repeat a list of references add nothing.
         lists = dict.fromkeys(row.references for row in rows)

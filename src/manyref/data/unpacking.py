@@ -1,7 +1,7 @@
 """Applying the layouts and the user's paths, so that a nested row becomes a flat one."""
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -25,6 +25,20 @@ class Flat(NamedTuple):
     layout: Layout | None = None
 
 
+def narrowed(columns: Columns, first: Mapping[str, Any]) -> Columns:
+    """The user's columns without ids and sources that this file lacks: another may have them."""
+    fields = {normalise(str(name)) for name in first}
+
+    def present(names: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(n for n in names if normalise(n) in fields or find(n, first) is not None)
+
+    return replace(
+        columns,
+        id=columns.id if present(columns.id) else (),
+        source=columns.source if present(columns.source) else (),
+    )
+
+
 def nested_keys(
     header: tuple[str, ...], columns: Columns, format: str | None
 ) -> tuple[str, ...] | None:
@@ -36,11 +50,13 @@ def nested_keys(
     return tuple(dict.fromkeys(keys))
 
 
-def holds_objects(value: object) -> bool:
-    """Whether a value is an object, or a list that starts with one."""
-    if type(value) is list:
-        return len(value) > 0 and isinstance(value[0], dict)
-    return isinstance(value, dict)
+def holds_objects_under(keys: Sequence[str], row: Mapping[str, Any]) -> bool:
+    """Whether one of the keys has an object, or a list that starts with one."""
+    for key in keys:
+        cell = row[key]
+        if isinstance(cell[0] if type(cell) is list and cell else cell, dict):
+            return True
+    return False
 
 
 @functools.lru_cache(maxsize=256)
@@ -62,12 +78,13 @@ def _paths(header: tuple[str, ...], columns: Columns) -> list[str]:
 def unpack(original: Mapping[str, Any], columns: Columns, format: str | None) -> Iterator[Flat]:
     """The flat rows in a row: one, or one per turn. `format` may name the only layout to try."""
     row = unwrapped(original)
-    row |= {name: cell for name, cell in original.items() if normalise(str(name)) in columns.chosen}
+    if columns.chosen:
+        row |= {n: cell for n, cell in original.items() if normalise(str(n)) in columns.chosen}
     layout = _layout_of(row, format)
     is_log = layout is not None or not row.keys() >= original.keys()
     if is_log and names_the_call(row) and "id" not in columns.chosen:
         del row["id"]
-    for path in _paths(tuple(original), columns):
+    for path in _paths(tuple(original), columns) if columns.chosen else ():
         found = find(path, original)
         if path in columns.outputs and found in (None, []):
             raise failure(row) or InputError(
@@ -96,7 +113,9 @@ def _layout_of(row: Mapping[str, Any], format: str | None) -> Layout | None:
     for layout in _candidates(tuple(row)):
         if is_named and layout.name != format:
             continue
-        if not layout.mark or (holds_objects(row[layout.keys[-1]]) and find(layout.mark, row)):
+        if not layout.mark or (
+            holds_objects_under(layout.keys[-1:], row) and find(layout.mark, row)
+        ):
             return layout
     if is_named:
         raise failure(row) or InputError(f"this is no {format} row; it has {list(row)}.")

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 
 from manyref.data.content import Content
-from manyref.data.formats import shapes, tables, text
+from manyref.data.formats import delimited, shapes, text
 from manyref.data.formats.documents import json_records
 from manyref.data.formats.records import Lines, ReadOptions, Records
 from manyref.data.layouts import LAYOUTS
@@ -65,12 +65,14 @@ def load(path: StrPath, options: ReadOptions) -> Records | Lines:
     if format in _JSON:
         return json_records(content, options, format)
     if format in ("csv", "tsv"):
-        separator = tables.separator_of(content, "," if format == "csv" else "\t", options.columns)
-        return tables.table_records(content, separator, options)
+        separator = delimited.separator_of(
+            content, "," if format == "csv" else "\t", options.columns
+        )
+        return delimited.table_records(content, separator, options)
     if format is None:
         sample = list(islice(content.lines(), shapes.SAMPLE))
         if options.format or shapes.is_json(sample):
             return json_records(content, options, "jsonl")
         if found := shapes.table_separator(content.name, sample, options):
-            return tables.table_records(content, found, options)
+            return delimited.table_records(content, found, options)
     return text.text_records(Lines(content.name, "text", list(content.lines())), options)

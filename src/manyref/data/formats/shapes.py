@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from manyref.data.columns import normalise
 from manyref.data.example import is_blank
+from manyref.data.formats.delimited import best_header, loose_rows
 from manyref.data.formats.records import ReadOptions
-from manyref.data.formats.tables import best_header, loose_rows
 from manyref.runtime.errors import InputError
 
 SAMPLE = 2000  # lines in which a shape is sought; the reader then holds every line to it

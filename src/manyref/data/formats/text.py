@@ -18,7 +18,7 @@ _FAIRSEQ_OUTPUT = re.compile(r"[HD]-([0-9]+)\t-?(?:[0-9]|inf|nan)")
 _FAIRSEQ_LOG = re.compile(r"\| |\[?\d{4}-\d\d-\d\d |Namespace\(|Generate \w+ with beam")
 _MOSES = re.compile(r"\s*([0-9]{1,18}) ?\|\|\|(.*?)(?:\|\|\||$)")
 _NUMBER_AND_TAB = re.compile(r" *([0-9]{1,18})\t(.*)")
-_NUMBER_AND_MARK = re.compile(r" *([0-9]{1,18})(?:[.):] |[,;|] ?)(.*)")
+_NUMBER_AND_MARK = re.compile(r" *([0-9]{1,18})(?:[.):] |[,;|](?![0-9]) ?)(.*)")
 _LONE_NUMBER = re.compile(r" *([0-9]{1,18})[.):]?()\s*$")  # a numbered line with a blank text
 
 
@@ -104,7 +104,9 @@ def _marked(
 
 
 def _numbered(file: Lines, options: ReadOptions) -> list[Record]:
-    marked = list(_marked(file, options, NUMBERED, _NUMBER_AND_TAB, _LONE_NUMBER, _NUMBER_AND_MARK))
+    has_tabs = any(map(_NUMBER_AND_TAB.match, file.lines[:SAMPLE]))
+    pattern = _NUMBER_AND_TAB if has_tabs else _NUMBER_AND_MARK
+    marked = list(_marked(file, options, NUMBERED, pattern, _LONE_NUMBER))
     keys = {key for _, key, _ in marked}
     counts_lines = keys in (set(range(len(keys))), set(range(1, len(keys) + 1)))
     if not options.format and options.role == "references" and not counts_lines:

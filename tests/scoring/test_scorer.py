@@ -41,6 +41,22 @@ def test_per_output_values_are_in_input_order(outputs, reference):
     assert result["distinct-1"].per_output is result["corpus-bleu"].per_output is None
 
 
+odd = st.sampled_from(["a b", "B c", "", " ", "e\u0301", "é", "\ud83d", "<think>a</think>b", "ΟΔΟΣ"])
+
+
+@given(st.lists(st.tuples(*[odd | st.just("a b")] * 2), min_size=1, max_size=2), st.booleans())
+def test_plain_lists_give_what_examples_give(rare, nested):
+    rows = [("a c", "a b")] * 9 + rare
+    outputs, references = ([[t, "c"] if nested else t for t in texts] for texts in zip(*rows))  # noqa: B905
+    metrics = ["rouge1", "chrf:against=source", "distinct-1"]
+    sources = ["é a"] * len(rows)
+    as_columns = manyref.score(outputs, references, sources, metrics)
+    as_examples = manyref.score(tuple(outputs), references, sources, metrics)
+    assert list(as_columns.rows) == list(as_examples.rows)
+    assert list(as_columns.records("output")) == list(as_examples.records("output"))
+    assert as_columns.notes == as_examples.notes
+
+
 def test_the_first_input_fixes_the_weights(models):
     metric = f"bertscore:model={models('bert')},idf=true"
     first, later = (["a b", "c"], ["a b c", "a d"]), (["a b"], ["a b c"])

@@ -1,31 +1,21 @@
 """A chunk of examples as arrays of text ids, stacked by shape so that reductions are vectorised."""
 
 import dataclasses
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain, count, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from manyref.data.example import Message, is_blank
+from manyref.chunks.rows import Row, Rows, TextSets
+from manyref.data.example import blanks_among
 from manyref.runtime.compiled import kernel
 from manyref.similarity.base import Texts
 from manyref.stats.types import Floats, Ints
-from manyref.text.arrays import lengths_of, offsets_of
+from manyref.text.arrays import lengths_of
 
 NO_TEXT = -1  # in place of an id or a slot: a blank output, or no source
-
-
-class Row(NamedTuple):
-    """One set of outputs to measure."""
-
-    outputs: tuple[str, ...]
-    references: tuple[str, ...]
-    source: str | None
-    messages: tuple[Message, ...] | None = None
-    columns: Mapping[str, tuple[float, ...]] = {}  # the user's own numbers, one per output
-    human: bool = False  # whether the outputs are the references themselves
-    missing: int = 0  # how many outputs it is short of the systems that it is compared with
 
 
 @dataclass(frozen=True)
@@ -40,7 +30,7 @@ class Group:
     reference_repeats: Ints  # (rows, m)
     source: Ints  # (rows,) a text id, or NO_TEXT
     human: bool
-    chunk_rows: Sequence[Row]  # all the chunk's rows, which `at` indexes
+    chunk_rows: Rows  # all the chunk's rows, which `at` indexes
 
     @property
     def size(self) -> int:
@@ -60,10 +50,11 @@ class Group:
 
     def per_output(self, scores: Floats, blank: float) -> Floats:
         """Turn a score per distinct output, (rows, n), into one per output as given, (rows, size)."""
-        count = len(self.at)
-        table = np.full((count, scores.shape[1] + 1), blank, dtype=np.float64)
+        if scores.shape[1] == self.size:  # there are no repeats and no blanks
+            return scores
+        table = np.full((len(scores), scores.shape[1] + 1), blank, dtype=np.float64)
         table[:, :-1] = scores  # a blank's slot indexes the last column
-        return table[np.arange(count)[:, None], self.slots]
+        return table[np.arange(len(scores))[:, None], self.slots]
 
     def subset(self, rows: Any) -> "Group":
         """The rows that a mask or an index picks."""
@@ -74,18 +65,19 @@ class Group:
 class Chunk:
     """Gives each distinct text of some rows an id."""
 
-    def __init__(self, rows: Sequence[Row]) -> None:
-        every = dict.fromkeys(row.source for row in rows if row.source is not None)
-        every.update(dict.fromkeys(text for row in rows for text in row.outputs + row.references))
-        self.texts = Texts([text for text in every if not is_blank(text)])
-        self._ids: dict[str | None, int] = {text: n for n, text in enumerate(self.texts)}
+    def __init__(self, rows: Rows) -> None:
+        sources = filter(None, rows.sources or ())
+        distinct = dict.fromkeys(chain(sources, rows.outputs.texts, rows.references.texts))
+        for blank in blanks_among(distinct):
+            del distinct[blank]
+        self.texts = Texts(list(distinct))
+        self._ids: dict[str | None, int] = dict(zip(distinct, count()))
 
-    def groups(self, rows: Sequence[Row]) -> list[Group]:
+    def groups(self, rows: Rows) -> list[Group]:
         """Stack rows of this chunk's texts by shape."""
-        outputs = self._sets([row.outputs for row in rows])
-        references = self._sets([row.references for row in rows])
-        sources = self._numbered(row.source for row in rows)
-        human = np.array([row.human for row in rows])
+        outputs, references = self._sets(rows.outputs), self._sets(rows.references)
+        sources = self._numbered(rows.sources) if rows.sources else np.full(len(rows), NO_TEXT)
+        human = rows.human
         shapes = np.array([lengths_of(outputs.offsets), outputs.counts, references.counts, human])
         order = np.lexsort(shapes)
         alike = [order]
@@ -104,13 +96,11 @@ class Chunk:
             for at in alike
         ]
 
-    def _numbered(self, texts: Iterable[str | None]) -> Ints:
-        find = self._ids.get
-        return np.array([find(text, NO_TEXT) for text in texts], dtype=np.int64)
+    def _numbered(self, texts: Sequence[str | None]) -> Ints:
+        return np.fromiter(map(self._ids.get, texts, repeat(NO_TEXT)), np.int64, len(texts))
 
-    def _sets(self, lists: list[tuple[str, ...]]) -> "_Sets":
-        ids = self._numbered(text for texts in lists for text in texts)
-        offsets = offsets_of(list(map(len, lists)))
+    def _sets(self, sets: TextSets) -> "_Sets":
+        ids, offsets = self._numbered(sets.texts), sets.offsets
         return _Sets(offsets, ids, *_move_distinct_to_front(ids, offsets, len(self.texts)))
 
 

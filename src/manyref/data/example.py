@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from manyref.runtime.errors import InputError
@@ -18,6 +19,26 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 def is_blank(text: str) -> bool:
     """Whether a text holds only white space and invisible characters."""
     return _VISIBLE.search(text) is None
+
+
+def blanks_among(texts: Iterable[str]) -> list[str]:
+    """Those of many texts that are blank. One that starts with a visible ASCII character is not."""
+    return [text for text in texts if not "!" <= text < "\x7f" and is_blank(text)]
+
+
+def are_clean(texts: Sequence[str], may_be_blank: bool) -> bool:
+    """Whether an `Example` would keep all these texts as they are."""
+    if max(map(len, texts)) > MAX_TEXT_LENGTH or (not may_be_blank and blanks_among(texts)):
+        return False
+    return all(_normalised(text) == text for text in filterfalse(str.isascii, texts))
+
+
+def _normalised(text: str) -> str:
+    """An accent typed apart from its letter is the same text.
+
+    Half an emoji, as a cut-off API response leaves it, cannot be encoded or tokenised.
+    """
+    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
 
 
 class Message(NamedTuple):
@@ -62,11 +83,7 @@ class Example:
                 f"{self.label}: a text is longer than the limit of {MAX_TEXT_LENGTH:,} "
                 "characters. Split it into parts."
             )
-        if joined.isascii():
-            return texts
-        # An accent typed apart from its letter is the same text.
-        # Half an emoji, as a cut-off API response leaves it, cannot be encoded or tokenised.
-        return tuple(unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text)) for text in texts)
+        return texts if joined.isascii() else tuple(map(_normalised, texts))
 
     @property
     def key(self) -> Hashable | None:

@@ -1,21 +1,23 @@
 """Measuring every system on every metric, a chunk of examples at a time."""
 
 import functools
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
-from manyref.chunks.chunk import Row
-from manyref.data.example import Example
-from manyref.metrics.base import Measures, Metric
+from manyref.chunks.rows import Rows, TextSets
+from manyref.metrics.base import Measured, Measures, Metric
 from manyref.quality.column import column_values
 from manyref.runtime import cache, progress
 from manyref.runtime.parallel import run_jobs
+from manyref.scoring.batch import Batch
 from manyref.scoring.job import Job
 from manyref.scoring.sizes import common_sizes
 from manyref.similarity.base import Run
 from manyref.stats.types import Floats, Ints
+from manyref.text.arrays import offsets_of
 
 _CHUNK = 200_000  # characters, or their worth in pairs
 _PAIRS_A_CHARACTER = 4
@@ -32,106 +34,117 @@ class Measurement:
     sizes: Ints  # (systems, examples) the number of outputs
     common: Ints | None  # (examples,) the size that the sets were compared at, if theirs differ
     values: dict[str, Measures]  # by metric, (systems, examples, ...)
-    per_output: dict[str, Floats]  # by metric, end to end: each example's systems in turn
+    per_output: dict[str, Floats]  # by metric: the outputs of each system in turn, end to end
 
     @functools.cached_property
     def spans(self) -> Ints:
         """Where each set starts and ends in an array of `per_output`, (systems, examples, 2)."""
-        ends = self.sizes.T.cumsum().reshape(self.sizes.T.shape).T
-        return np.stack([ends - self.sizes, ends], axis=2)
+        spans = np.empty((*self.sizes.shape, 2), dtype=np.int64)
+        spans[:, :, 1] = self.sizes.cumsum().reshape(self.sizes.shape)
+        spans[:, :, 0] = spans[:, :, 1] - self.sizes
+        return spans
 
 
 def measure(
     metrics: Sequence[Metric], run: Run, references: bool = False, common_size: bool = False
 ) -> Measurement:
     """Measure prepared metrics on each system, and if asked on the references as one more."""
-    systems, count = run.systems, len(run.systems[0])
-    sizes = np.array([[len(example.outputs) for example in examples] for examples in systems])
+    batches = [Batch.of(examples) for examples in run.systems]
+    sizes = np.array([batch.outputs.sizes for batch in batches])
     common = common_sizes(sizes) if common_size and (sizes != sizes[0]).any() else None
     if references:
-        sizes = np.vstack([sizes, [len(example.references) for example in systems[0]]])
+        sizes = np.vstack([sizes, batches[0].references.sizes])
+    found = Measurement(run, metrics, sizes, common, {}, {})
     costly = any(metric.is_costly for metric in metrics)
     cached = costly and run.cache and cache.capacity() > 0
+    uses = {used for metric in metrics for used in metric.uses}
+    columns = {column for metric in metrics for column in metric.columns}
 
     def job(part: slice) -> Job:
-        rows = _rows([examples[part] for examples in systems], metrics, references)
-        wanted = None if common is None else common[part].repeat(len(sizes)).tolist()
+        rows = _rows(batches, part, uses, columns, references)
+        wanted = None if common is None else common[part].tolist() * len(sizes)
         return Job(metrics, rows, cached, wanted, run.seed)
 
-    parts = list(_chunks(systems, metrics))
-    if cached and len(parts) < _SAVES:
-        total = sum(size for size, _ in _sizes(systems, metrics))
-        parts = list(_chunks(systems, metrics, max(_SMALL_CHUNK, total // _SAVES)))
-
-    values = {metric.name: metric.left_out(sizes.size) for metric in metrics}
-    per_output = {metric.name: np.empty(sizes.sum()) for metric in metrics if metric.per_output}
-    with progress.task("Scoring examples", count) as advance:
-        in_this_thread = costly or (len(parts) == 1 and not run.ray)
-        results, done = run_jobs(map(job, parts), in_this_thread, run.ray), 0
+    parts = _parts(batches, uses, costly, cached)
+    in_this_thread = costly or (len(parts) == 1 and not run.ray)
+    with progress.task("Scoring examples", sizes.shape[1]) as advance:
+        results = run_jobs(map(job, parts), in_this_thread, run.ray)
         for part, result in zip(parts, results, strict=True):
-            rows = slice(part.start * len(sizes), part.stop * len(sizes))
-            outputs = slice(done, done := done + sizes[:, part].sum())
-            for metric, measured in zip(metrics, result, strict=True):
-                values[metric.name][rows] = measured.values
-                if metric.per_output:
-                    per_output[metric.name][outputs] = measured.per_output
+            _keep(found, part, result)
             advance(part.stop - part.start)
-    by_system = {
-        name: rows.reshape(count, len(sizes), *rows.shape[1:]).swapaxes(0, 1)
-        for name, rows in values.items()
-    }
-    return Measurement(run, metrics, sizes, common, by_system, per_output)
+    return found
 
 
-def _chunks(
-    systems: Sequence[Sequence[Example]], metrics: Sequence[Metric], most: float = np.inf
-) -> Iterator[slice]:
-    """Cut the examples into chunks, if possible not between two that share their other texts."""
-    start = filled = 0
-    for at, (size, shares) in enumerate(_sizes(systems, metrics)):
-        if filled >= (2 * _CHUNK if shares else min(most, _CHUNK)):
-            yield slice(start, at)
-            start, filled = at, 0
-        filled += size
-    yield slice(start, len(systems[0]))
+def _keep(found: Measurement, part: slice, results: list[Measured]) -> None:
+    """Put a chunk's results in their places. They hold the rows of each system in turn."""
+    systems, examples = found.sizes.shape
+    is_whole, places = part.stop - part.start == examples, None
+    for metric, (values, per_output) in zip(found.metrics, results, strict=True):
+        values = values.reshape(systems, -1, *values.shape[1:])
+        if is_whole:
+            found.values[metric.name] = values
+            found.per_output |= {} if per_output is None else {metric.name: per_output}
+            continue
+        if part.start == 0:
+            shape = (systems, examples, *values.shape[2:])
+            found.values[metric.name] = np.empty(shape, values.dtype)
+            if per_output is not None:
+                found.per_output[metric.name] = np.empty(found.spans[-1, -1, 1])
+        found.values[metric.name][:, part] = values
+        if per_output is not None:
+            if places is None:
+                ends = zip(found.spans[:, part.start, 0], found.spans[:, part.stop - 1, 1], strict=True)
+                places = np.concatenate([np.arange(start, end) for start, end in ends])
+            found.per_output[metric.name][places] = per_output
 
 
-def _sizes(
-    systems: Sequence[Sequence[Example]], metrics: Sequence[Metric]
-) -> Iterator[tuple[int, bool]]:
-    """What each example adds to a chunk, and whether it shares texts with the one before."""
-    previous, with_source = None, any("source" in metric.uses for metric in metrics)
-    for aligned in zip(*systems, strict=True):
-        references = aligned[0].references
-        context = (aligned[0].source if with_source else None, references)
-        shares, previous = context == previous and any(context), context
-        size = 0 if shares else len(context[0] or "") + sum(map(len, set(references)))
-        for example in aligned:
-            count = len(example.outputs)
-            pairs = count * (count + len(references))
-            size += sum(map(len, example.outputs)) + pairs // _PAIRS_A_CHARACTER
-        yield size, shares
+def _parts(batches: Sequence[Batch], uses: set[str], costly: bool, cached: bool) -> list[slice]:
+    """Cut the examples into chunks. A model's work on texts that neighbours share stays in one."""
+    first, count = batches[0], len(batches[0])
+    if count == 1:
+        return [slice(0, 1)]
+    work = first.references.characters()
+    if "source" in uses:
+        work += [len(source or "") for source in first.sources]
+    shares = np.zeros(count, dtype=np.bool_)  # whether an example's context is that of the one before
+    if costly:
+        contexts = [(e.source if "source" in uses else None, e.references) for e in first]
+        shares[1:] = [now == before and any(now) for before, now in pairwise(contexts)]
+        work[shares] = 0
+    for batch in batches:
+        sizes = batch.outputs.sizes
+        pairs = sizes * (sizes + first.references.sizes)
+        work += batch.outputs.characters() + pairs // _PAIRS_A_CHARACTER
+
+    before, parts, start = offsets_of(work), [], 0
+    most = min(_CHUNK, max(_SMALL_CHUNK, before[-1] // _SAVES)) if cached else _CHUNK
+    while start < count:
+        stop = min(count, int(np.searchsorted(before, before[start] + most)))
+        while stop < count and shares[stop] and before[stop] - before[start] < 2 * _CHUNK:
+            stop += 1
+        parts.append(slice(start, stop))
+        start = stop
+    return parts
 
 
 def _rows(
-    systems: Sequence[Sequence[Example]], metrics: Sequence[Metric], references: bool
-) -> list[Row]:
-    """Example by example, a row for each system and then, if asked, one for the references."""
-    uses = {used for metric in metrics for used in metric.uses}
-    columns = {column for metric in metrics for column in metric.columns}
-    with_references, with_source = "references" in uses, "source" in uses
-    rows = []
-    for aligned in zip(*systems, strict=True):
-        for e in aligned:
-            row = Row(
-                e.outputs,
-                e.references if with_references else (),
-                e.source if with_source else None,
-                e.messages,
-            )
-            if columns:
-                row = row._replace(columns={name: column_values(e, name) for name in columns})
-            rows.append(row)
-        if references:
-            rows.append(rows[-len(systems)]._replace(outputs=aligned[0].references, human=True))
+    batches: Sequence[Batch], part: slice, uses: set[str], columns: set[str], references: bool
+) -> Rows:
+    """Some examples' rows for each system in turn and then, if asked, those of the references."""
+    ends, count = (part.start, part.stop), part.stop - part.start
+    outputs = [batch.outputs.part(*ends) for batch in batches]
+    human = np.arange(count * len(batches) + (count if references else 0)) >= count * len(batches)
+    if references:
+        outputs.append(batches[0].references.part(*ends))
+        batches = [*batches, batches[0]]
+    rows = Rows(TextSets.joined(outputs), TextSets.empty(len(human)), None, None, None, human)
+    if "references" in uses:
+        rows.references = TextSets.joined([batch.references.part(*ends) for batch in batches])
+    if "source" in uses:
+        rows.sources = [source for batch in batches for source in batch.sources[part]]
+    if "messages" in uses:
+        rows.messages = [example.messages for batch in batches for example in batch[part]]
+    if columns:
+        examples = (example for batch in batches for example in batch[part])
+        rows.columns = [{name: column_values(e, name) for name in columns} for e in examples]
     return rows

@@ -5,13 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from manyref.chunks.chunk import Chunk, Group, Row
+from manyref.chunks.chunk import Chunk, Group
 from manyref.chunks.pairs import Pairs
+from manyref.chunks.rows import Row, Rows
 from manyref.metrics.base import Measured, Metric
 from manyref.runtime import cache
 from manyref.runtime.version import code_digest
 from manyref.scoring.sizes import cut, padded
-from manyref.text.arrays import offsets_of
 
 
 @dataclass
@@ -19,7 +19,7 @@ class Job:
     """Rows to measure. `sizes` has each row's common size, where the systems' sizes differ."""
 
     metrics: Sequence[Metric]
-    rows: list[Row]
+    rows: Rows
     cached: bool
     sizes: list[int] | None = None
     seed: int = 0
@@ -27,14 +27,14 @@ class Job:
     def __call__(self) -> list[Measured]:
         """For each metric, an entry per row, and the rows' per-output values end to end."""
         chunk = Chunk(self.rows)
-        pairs, whole = Pairs(chunk.texts), _Rows(chunk, self.rows)
+        pairs, whole = Pairs(chunk.texts), _Stacked(chunk, self.rows)
         resized = {(False, False): whole}
         results = []
         for metric in self.metrics:
             how = (metric.grows_with_outputs, metric.axis == "diversity")
             if how not in resized:
                 rows = self._resized(*how)
-                resized[how] = whole if rows == self.rows else _Rows(chunk, rows)
+                resized[how] = whole if rows is self.rows else _Stacked(chunk, rows)
             measured = resized[how].measure(metric, pairs, self.cached)
             if metric.per_output and resized[how] is not whole:
                 as_given = whole.measure(metric, pairs, self.cached)
@@ -42,22 +42,24 @@ class Job:
             results.append(measured)
         return results
 
-    def _resized(self, cuts: bool, pads: bool) -> list[Row]:
+    def _resized(self, cuts: bool, pads: bool) -> Rows:
         """More outputs must not help a metric that grows, nor fewer a metric of diversity."""
-        rows = self.rows
-        if self.sizes and cuts:
+        if self.sizes is None:
+            return self.rows
+        rows = given = [self.rows[n] for n in range(len(self.rows))]
+        if cuts:
             rows = [cut(row, size, self.seed) for row, size in zip(rows, self.sizes, strict=True)]
-        if self.sizes and pads:
+        if pads:
             rows = [padded(row, size) for row, size in zip(rows, self.sizes, strict=True)]
-        return rows
+        return self.rows if rows == given else Rows.of(rows)
 
 
-class _Rows:
+class _Stacked:
     """A chunk's rows, stacked by shape."""
 
-    def __init__(self, chunk: Chunk, rows: list[Row]) -> None:
+    def __init__(self, chunk: Chunk, rows: Rows) -> None:
         self._rows, self._groups = rows, chunk.groups(rows)
-        self._offsets = offsets_of([len(row.outputs) for row in rows])
+        self._offsets = rows.outputs.offsets
 
     def measure(self, metric: Metric, pairs: Pairs, cached: bool) -> Measured:
         """Measure the rows that the metric applies to, unless the cache has them."""

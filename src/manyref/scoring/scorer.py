@@ -9,14 +9,14 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from manyref.data.arguments import from_lists
-from manyref.data.example import Example, is_blank
+from manyref.data.example import Example, blanks_among, is_blank
 from manyref.data.systems import require
-from manyref.data.thinking import without_thinking
+from manyref.data.thinking import answer_of, without_thinking
 from manyref.metrics.base import Metric, Summary
 from manyref.metrics.qualities import closeness_of
 from manyref.models.store import Models
 from manyref.runtime.errors import InputError, listed, plural, require_extra
+from manyref.scoring.batch import Batch, examples_from
 from manyref.scoring.engine import Measurement, measure
 from manyref.scoring.families import registered
 from manyref.scoring.names import MetricLike, parse_metrics
@@ -60,7 +60,7 @@ class Scorer:
 
     def score(self, outputs: Any, references: Any = None, sources: Any = None) -> Scores:
         """Score one system. Each argument has one entry per example: a text or a list of texts."""
-        examples = from_lists(outputs, references, sources)
+        examples = examples_from(outputs, references, sources)
         if self._pair_similarities and _is_lone_pair(examples):
             return self._score_lone_pair(examples)
         found = self.measure([examples])
@@ -71,14 +71,16 @@ class Scorer:
 
     def check(self, systems: Systems) -> list[Metric]:
         """Refuse input that the metrics cannot score, and give the metrics. This loads nothing."""
-        examples = [example for own in systems for example in own]
-        metrics = self._metrics or self._build(examples)
-        require(examples, "outputs", "every metric")
+        batches = [Batch.of(examples) for examples in systems]
+        examples = batches[0] if len(batches) == 1 else [e for batch in batches for e in batch]
+        metrics = self._metrics or self._build(batches)
+        if not all(batch.outputs.sizes.all() for batch in batches):
+            require(examples, "outputs", "every metric")
         for metric in metrics:
             needs = metric.needs
-            if "source" in needs:
+            if "source" in needs and any(None in batch.sources for batch in batches):
                 require(examples, "source", metric.name)
-            if "references" in needs and not any(example.references for example in examples):
+            if "references" in needs and not any(batch.references.texts for batch in batches):
                 require(examples, "references", metric.name)
         for part in _parts_of(metrics):
             part.check(examples)
@@ -93,9 +95,11 @@ class Scorer:
         """
         if self._closed:
             raise InputError("this Scorer is closed. Make a new one.")
-        run = dataclasses.replace(self._run, systems=systems, notes=[])
+        notes: list[str] = []
+        batches = [Batch.of(examples) for examples in systems]
         if not self._keep_thinking:
-            _set_thinking_aside(run)
+            batches = _without_thinking(batches, notes)
+        run = dataclasses.replace(self._run, systems=batches, notes=notes)
         if documents:
             run.documents = documents
         with self._lock:
@@ -110,7 +114,7 @@ class Scorer:
                     f"These texts look like {now!r}, but this Scorer keeps the models for "
                     f"{self._language!r}, the language of its first input. Set lang= to choose."
                 )
-        run.notes += _gaps(run.systems, metrics)
+        run.notes += _gaps(batches, metrics)
         return run, metrics
 
     def measure(
@@ -133,10 +137,10 @@ class Scorer:
     ) -> None:
         self.close()
 
-    def _build(self, examples: Sequence[Example]) -> list[Metric]:
+    def _build(self, batches: Sequence[Batch]) -> list[Metric]:
         """`accuracy` judges the outputs if half of the examples have references, else `quality`."""
-        referenced = sum(1 for example in examples if example.references)
-        builder = Builder(references=2 * referenced >= len(examples))
+        referenced = sum(int(np.count_nonzero(batch.references.sizes)) for batch in batches)
+        builder = Builder(references=2 * referenced >= sum(map(len, batches)))
         if self._recipes:
             return list(map(builder.metric, self._recipes))
         names = DEFAULT_METRICS if builder.references else ("quality", *DEFAULT_METRICS)
@@ -158,7 +162,7 @@ class Scorer:
         if len(similarities) == len(metrics) and not run.ray:
             self._pair_similarities = similarities
 
-    def _score_lone_pair(self, examples: list[Example]) -> Scores:
+    def _score_lone_pair(self, examples: Sequence[Example]) -> Scores:
         """One output and one reference, as a loop gives them. A chunk would cost more than the pair."""
         texts = Texts(examples[0].outputs + examples[0].references)
         sample, scores = Sample([examples], self._run.seed), {}
@@ -207,31 +211,35 @@ def _parts_of(metrics: Iterable[Metric]) -> list[Part]:
     return list(dict.fromkeys(part for metric in metrics for part in metric.all_parts))
 
 
-def _is_lone_pair(examples: list[Example]) -> bool:
-    outputs, references = examples[0].outputs, examples[0].references
-    if len(examples) > 1 or len(outputs) != 1 or len(references) != 1:
+def _is_lone_pair(examples: Sequence[Example]) -> bool:
+    if len(examples) > 1 or len(examples[0].outputs) != 1 or len(examples[0].references) != 1:
         return False
-    return not is_blank(outputs[0]) and "<" not in outputs[0]  # which may open a <think> block
+    output = examples[0].outputs[0]
+    return not is_blank(output) and "<" not in output  # which may open a <think> block
 
 
-def _set_thinking_aside(run: Run) -> None:
-    answers, note = without_thinking(example for own in run.systems for example in own)
-    if note:
-        count = len(run.systems[0])
-        run.systems = [answers[start : start + count] for start in range(0, len(answers), count)]
-        run.notes.append(note)
+def _without_thinking(batches: list[Batch], notes: list[str]) -> list[Batch]:
+    marked = (text for batch in batches for text in batch.outputs.texts if "<" in text)
+    if all(answer_of(text) == text for text in marked):
+        return batches
+    answers, note = without_thinking(example for batch in batches for example in batch)
+    notes.append(note or "")
+    count = len(batches[0])
+    return [Batch.of(answers[start : start + count]) for start in range(0, len(answers), count)]
 
 
-def _gaps(systems: Systems, metrics: Sequence[Metric]) -> list[str]:
+def _gaps(batches: Sequence[Batch], metrics: Sequence[Metric]) -> list[str]:
     """Notes on blank outputs, and on examples without references."""
     notes = []
-    if blanks := sum(is_blank(t) for examples in systems for e in examples for t in e.outputs):
+    if blanks := sum(len(blanks_among(batch.outputs.texts)) for batch in batches):
         notes.append(
             f"{plural(blanks, 'blank output')}: each scores the floor for accuracy, and counts as "
             "a repeat for diversity."
         )
-    bare = {n: e for examples in systems for n, e in enumerate(examples) if not e.references}
-    if bare and (needing := [m.name for m in metrics if "references" in m.needs]):
+    if all(batch.references.sizes.all() for batch in batches):
+        return notes
+    if needing := [metric.name for metric in metrics if "references" in metric.needs]:
+        bare = {n: e for batch in batches for n, e in enumerate(batch) if not e.references}
         labels = listed([bare[n].label for n in sorted(bare)], most=4)
         notes.append(
             f"Left out of {listed(needing)}: {plural(len(bare), 'example')} with no reference, "

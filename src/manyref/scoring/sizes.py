@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from manyref.chunks.chunk import Row
+from manyref.chunks.rows import Row
 from manyref.stats.types import Ints
 
 _USUAL = 0.9  # a system's usual size is this quantile of its sizes

@@ -12,7 +12,7 @@ from manyref.similarity.base import Run, Similarity, Texts
 from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, stem_ids, tokens_of
 from manyref.stats.types import Floats, Ints
 from manyref.text.arrays import Ragged
-from manyref.text.tokens import vocabulary
+from manyref.text.hashing import vocabulary
 from manyref.text.wordnet import find_wordnet, load_wordnet
 
 

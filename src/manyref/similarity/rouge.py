@@ -14,7 +14,7 @@ from manyref.text.arrays import Ragged, lengths_of, offsets_of
 from manyref.text.lcs import lcs_lengths, union_lcs_hits
 from manyref.text.ngrams import Ngrams, count_ngrams, shared_ngrams
 from manyref.text.sentences import split_sentences
-from manyref.text.tokens import vocabulary
+from manyref.text.hashing import vocabulary
 
 
 @dataclass(kw_only=True, eq=False)

@@ -1,10 +1,11 @@
-"""Hashes of 64 bits, and a table from them to ids, for the compiled kernels."""
+"""Hashes of 64 bits, and ids for them, for the compiled kernels."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from manyref.runtime.compiled import kernel
-from manyref.stats.types import Hashes
+from manyref.stats.types import Hashes, Ints
+
+_FREE = 2**32 - 1
 
 
 @kernel
@@ -16,18 +17,30 @@ def mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 
 @kernel
-def hash_table(most: int) -> NDArray[np.int32]:
-    """An empty table for `most` ids, by open addressing. A free slot holds -1."""
-    size = 16
-    while size < 2 * most:
-        size *= 2
-    return np.full(size, -1, dtype=np.int32)
+def absorb(state: np.uint64, character: np.uint64) -> np.uint64:
+    """Extend a hash by one character, more cheaply than `mix`, which must finish it."""
+    rotated = state << np.uint64(26) | state >> np.uint64(38)
+    return (rotated + character + np.uint64(1)) * np.uint64(0xF1357AEA2E62A9C5)
 
 
 @kernel
-def slot_of(table: NDArray[np.int32], hashes: Hashes, wanted: np.uint64) -> int:
-    """The slot of the id whose entry in `hashes` is `wanted`, or else the free slot for it."""
-    slot = int(np.int64(wanted >> np.uint64(1))) & (len(table) - 1)
-    while table[slot] >= 0 and hashes[table[slot]] != wanted:
-        slot = (slot + 1) & (len(table) - 1)
-    return slot
+def vocabulary(hashes: Hashes) -> tuple[Ints, Ints]:
+    """An id for each hash, from 0, and the position of the first hash with each id."""
+    size = 16
+    while size < 3 * len(hashes):
+        size *= 2
+    table, mask = np.full(size, _FREE, dtype=np.uint32), np.uint64(size - 1)  # open addressing
+    ids = np.empty(len(hashes), dtype=np.int64)
+    positions, distinct = np.empty_like(ids), np.empty_like(hashes)
+    known = np.uint32(0)
+    for at in range(len(hashes)):
+        # A free slot stands for the next id, which is given this hash. So one test finds either,
+        # and there is no branch between new and known hashes to mispredict.
+        wanted = hashes[at]
+        distinct[known], positions[known], slot = wanted, at, wanted & mask
+        while distinct[min(table[slot], known)] != wanted:
+            slot = (slot + np.uint64(1)) & mask
+        found = min(table[slot], known)
+        ids[at], table[slot] = found, found
+        known = max(known, np.uint32(found + np.uint32(1)))
+    return ids, positions[:known]

@@ -3,9 +3,10 @@
 import numpy as np
 
 from manyref.runtime.compiled import kernel
-from manyref.stats.types import Hashes, Ints
+from manyref.stats.types import Bools, Hashes, Ints
 
 _ONE = np.uint64(1)
+_NONE = -1  # in place of a position
 _ALL = np.uint64(2**64 - 1)
 
 
@@ -59,34 +60,48 @@ def union_lcs_hits(ids: Ints, offsets: Ints, sentences: Ints, left: Ints, right:
     """
     masks, carries = np.zeros(len(ids), dtype=np.uint64), np.empty(len(ids), dtype=np.uint64)
     spare = np.zeros(len(ids), dtype=np.int64)  # by id: the output's tokens not yet credited
-    marked = np.zeros(len(ids), dtype=np.bool_)
-    table = np.empty(1024, dtype=np.uint64)
-    hits = np.zeros(len(left), dtype=np.int64)
+    # The places of each id in the output, as a chain from its last place through earlier ones.
+    last, earlier = np.full(len(ids), _NONE), np.empty(len(ids), dtype=np.int64)
+    sentence_of = np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])
+    met = np.full(len(offsets), _NONE)  # by sentence of the output: the last visit that swept it
+    marked, table = np.zeros(len(ids), dtype=np.bool_), np.empty(1024, dtype=np.uint64)
+    hits, visit = np.zeros(len(left), dtype=np.int64), 0
     for pair in range(len(left)):
-        first, last = sentences[left[pair]], sentences[left[pair] + 1]
-        for token in ids[offsets[first] : offsets[last]]:
-            spare[token] += 1
+        start, end = offsets[sentences[left[pair]]], offsets[sentences[left[pair] + 1]]
+        for place in range(start, end):
+            spare[ids[place]] += 1
+            earlier[place], last[ids[place]] = last[ids[place]], place
         for sentence in range(sentences[right[pair]], sentences[right[pair] + 1]):
-            a = ids[offsets[sentence] : offsets[sentence + 1]]
-            for other in range(first, last):
-                b = ids[offsets[other] : offsets[other + 1]]
-                if len(table) < (len(a) + 63) // 64 * len(b):
-                    table = np.empty((len(a) + 63) // 64 * len(b), dtype=np.uint64)
-                _sweep(a, b, masks, carries, table)
-                i, j = len(a) - 1, len(b) - 1
-                while i >= 0 and j >= 0:  # ties break as in rouge-score
-                    if a[i] == b[j]:
-                        marked[i] = True
-                        i, j = i - 1, j - 1
-                    elif table[i // 64 * len(b) + j] >> np.uint64(i % 64) & _ONE:
-                        i -= 1
-                    else:
-                        j -= 1
-            for i in range(len(a)):
-                if marked[i] and spare[a[i]] > 0:
-                    spare[a[i]] -= 1
+            a, visit = ids[offsets[sentence] : offsets[sentence + 1]], visit + 1
+            for i, token in enumerate(a):
+                # Only a sentence that holds the token can mark it, and one that does is enough.
+                place = last[token] if spare[token] else _NONE
+                while place != _NONE and not marked[i]:
+                    other, place = sentence_of[place], earlier[place]
+                    if met[other] != visit:
+                        met[other], b = visit, ids[offsets[other] : offsets[other + 1]]
+                        if len(table) < (len(a) + 63) // 64 * len(b):
+                            table = np.empty((len(a) + 63) // 64 * len(b), dtype=np.uint64)
+                        _sweep(a, b, masks, carries, table)
+                        _mark_subsequence(a, b, table, marked)
+                if marked[i] and spare[token]:
+                    spare[token] -= 1
                     hits[pair] += 1
-                marked[i] = False
-        for token in ids[offsets[first] : offsets[last]]:
-            spare[token] = 0
+            marked[: len(a)] = False
+        for token in ids[start:end]:
+            spare[token], last[token] = 0, _NONE
     return hits
+
+
+@kernel
+def _mark_subsequence(a: Ints, b: Ints, table: Hashes, marked: Bools) -> None:
+    """Mark the places in `a` of one LCS, from the table of `_sweep`. Ties break as in rouge-score."""
+    i, j = len(a) - 1, len(b) - 1
+    while i >= 0 and j >= 0:
+        if a[i] == b[j]:
+            marked[i] = True
+            i, j = i - 1, j - 1
+        elif table[i // 64 * len(b) + j] >> np.uint64(i % 64) & _ONE:
+            i -= 1
+        else:
+            j -= 1

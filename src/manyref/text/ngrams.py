@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
 from manyref.text.arrays import Ragged
-from manyref.text.hashing import hash_table, mix, slot_of
+from manyref.text.hashing import mix, vocabulary
 from manyref.text.tokens import Tokens
 
 Counts = NDArray[np.int32]
@@ -61,38 +61,35 @@ def pool(grams: Ngrams, sets: Ragged, repeats: Ints) -> tuple[Ragged, Ints]:
 def _count(
     tokens: Hashes, bounds: Ints, lowest: int, highest: int
 ) -> tuple[Counts, Counts, Ints, Ints, Hashes]:
-    room = len(tokens) * (highest - lowest + 1)
-    ids, counts = np.empty(room, dtype=np.int32), np.empty(room, dtype=np.int32)
+    orders = highest - lowest + 1
+    room = len(tokens) * orders
+    ids, counts = np.empty(room, dtype=np.int32), np.zeros(room, dtype=np.int32)
     hashes = np.empty(room, dtype=np.uint64)
-    latest = np.empty(room, dtype=np.int32)  # by id: the n-gram's most recent entry
-    offsets = np.zeros((highest - lowest + 1, len(bounds)), dtype=np.int64)
-    totals = np.empty((len(bounds) - 1, highest - lowest + 1), dtype=np.int64)
-    table = hash_table(len(tokens))
+    offsets = np.zeros((orders, len(bounds)), dtype=np.int64)
+    totals = np.empty((len(bounds) - 1, orders), dtype=np.int64)
     rolling = tokens.copy()  # the hash of the n-gram that starts at each token
     entries = known = 0
     for order in range(1, highest + 1):
         if order > 1:
-            for at in range(len(tokens) - order + 1):
-                rolling[at] = mix(rolling[at], tokens[at + order - 1])
+            later = tokens[order - 1 :]
+            for at in range(len(later)):
+                rolling[at] = mix(rolling[at], later[at])
         if order < lowest:
             continue
-        table[:] = -1
+        grams, positions = vocabulary(rolling)  # those that run over a text's end are never used
+        hashes[known : known + len(positions)] = rolling[positions]
+        latest = np.full(len(positions), -1, dtype=np.int32)  # by n-gram: its most recent entry
         offsets[order - lowest, 0] = entries
         for text in range(len(bounds) - 1):
-            first = entries
-            totals[text, order - lowest] = max(bounds[text + 1] - bounds[text] - order + 1, 0)
-            for at in range(bounds[text], bounds[text + 1] - order + 1):
-                slot = slot_of(table, hashes, rolling[at])
-                if table[slot] < 0:
-                    table[slot], hashes[known], latest[known] = known, rolling[at], -1
-                    known += 1
-                gram = table[slot]
-                if latest[gram] >= first:
-                    counts[latest[gram]] += 1
-                else:
-                    ids[entries], counts[entries], latest[gram] = gram, 1, entries
-                    entries += 1
-            offsets[order - lowest, text + 1] = entries
+            first, total = entries, max(bounds[text + 1] - bounds[text] - order + 1, 0)
+            for gram in grams[bounds[text] : bounds[text] + total]:
+                entry = latest[np.uint64(gram)]
+                entry = entry if entry >= first else entries
+                ids[np.uint64(entry)], latest[np.uint64(gram)] = known + gram, entry
+                counts[np.uint64(entry)] += 1
+                entries = max(entries, entry + 1)
+            totals[text, order - lowest], offsets[order - lowest, text + 1] = total, entries
+        known += len(positions)
     return ids[:entries], counts[:entries], offsets, totals, hashes[:known]
 
 

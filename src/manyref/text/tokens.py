@@ -4,6 +4,7 @@ Every character has a class, and a scheme says what each class does. A token is 
 64-bit hash of its characters, so equal tokens are equal in every chunk and process.
 """
 
+import functools
 import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
@@ -14,11 +15,20 @@ from numpy.typing import NDArray
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
 from manyref.text.arrays import offsets_of
-from manyref.text.hashing import hash_table, mix, slot_of
+from manyref.text.hashing import absorb, mix
 
 Scheme = Literal["standard", "13a", "space", "char", "char+space", "alphanumeric", "chrf"]
 
-_SKIP, _JOIN, _ALONE, _ATTACH, _DOT, _DASH = range(6)
+# What a character does. The last three depend on its neighbours, and become one of the others.
+_UNKNOWN, _SKIP, _JOIN, _ALONE, _CONTINUE, _ATTACH, _DOT, _DASH = range(8)
+_ACTION_BITS = 3
+
+# Masks by the previous action and this one, which spare the loop a branch that it would mispredict.
+_EVERY_BIT = np.uint64(2**64 - 1)
+_STARTS = np.zeros((8, 8), dtype=np.uint64)  # set where a character starts a token
+_STARTS[:, [_JOIN, _ALONE]] = _EVERY_BIT
+_STARTS[_JOIN, _JOIN] = 0
+_COUNTS = np.where(np.arange(8) == _SKIP, np.uint64(0), _EVERY_BIT)  # set where it is in a token
 
 # The first pattern that a character matches is its class.
 _CLASSES = {
@@ -48,18 +58,12 @@ _SCHEMES: dict[Scheme, tuple[int, dict[str, int]]] = {  # the usual action, then
         {"letter": _JOIN, "mark": _ATTACH, "unspaced": _ALONE, "picture": _ALONE},
     ),
 }
-_ACTIONS = {  # by class, from 1
-    scheme: np.array([usual, *(special.get(name, usual) for name in _CLASSES)], dtype=np.uint8)
-    for scheme, (usual, special) in _SCHEMES.items()
-}
 _13A_REPLACEMENTS = (
     *(("<skipped>", ""), ("-\n", "")),
     *(("&quot;", '"'), ("&amp;", "&"), ("&lt;", "<"), ("&gt;", ">")),
 )
 # chrF++ splits one punctuation mark off a word: its last character, or else its first.
 _CHRF_EDGE = re.compile(r"(?<!\S)(?:(\S+)([!-/:-@\[-`{-~])(?!\S)|([!-/:-@\[-`{-~])(\S+))")
-
-_class_of = np.zeros(0x110000, dtype=np.uint8)  # by code point, from 1; filled as they are met
 
 
 class Tokens(NamedTuple):
@@ -69,39 +73,42 @@ class Tokens(NamedTuple):
     offsets: Ints
     spans: NDArray[np.int32]
     joined: str
+    lowercase: bool
 
     def words(self, positions: Ints) -> list[str]:
         """The tokens at these positions, as text."""
-        return [self.joined[start:end] for start, end in self.spans[positions].tolist()]
+        words = [self.joined[start:end] for start, end in self.spans[positions].tolist()]
+        return [word.lower() for word in words] if self.lowercase else words
 
 
 def tokenize(texts: Sequence[str], scheme: Scheme, lowercase: bool = False) -> Tokens:
     """Split each text into tokens."""
-    if lowercase:
-        texts = [text.lower() for text in texts]
-    if scheme in ("standard", "13a"):
-        texts = [_unescape(t) if "&" in t or "<" in t or "\n" in t else t for t in texts]
-    elif scheme == "chrf":
-        texts = [_CHRF_EDGE.sub(lambda m: " ".join(filter(None, m.groups())), t) for t in texts]
     joined = "".join(texts)
+    rewritten = _rewritten(texts, joined, scheme, lowercase)
+    if rewritten is not texts:
+        joined = "".join(rewritten)
     points = np.frombuffer(joined.encode("utf-32-le"), dtype=np.uint32)
-    actions = _ACTIONS[scheme].take(_classify(points))
-    return Tokens(*_split(points, actions, offsets_of(list(map(len, texts)))), joined)
+    bounds = offsets_of(np.fromiter(map(len, rewritten), np.int64, len(rewritten)))
+    table = _table(scheme, lowercase)
+    *split, all_known = _split(points, table, bounds)
+    if not all_known:
+        _learn(table, np.unique(points[table[points] == _UNKNOWN]), scheme, lowercase)
+        *split, _ = _split(points, table, bounds)
+    return Tokens(split[0], split[1], split[2], joined, lowercase)
 
 
-@kernel
-def vocabulary(hashes: Hashes) -> tuple[Ints, Ints]:
-    """An id for each token, from 0, and the position of the first token with each id."""
-    table = hash_table(len(hashes))
-    ids, positions = np.empty(len(hashes), dtype=np.int64), np.empty(len(hashes), dtype=np.int64)
-    distinct, known = np.empty_like(hashes), 0
-    for at, token in enumerate(hashes):
-        slot = slot_of(table, distinct, token)
-        if table[slot] < 0:
-            table[slot], distinct[known], positions[known] = known, token, at
-            known += 1
-        ids[at] = table[slot]
-    return ids, positions[:known]
+def _rewritten(texts: Sequence[str], joined: str, scheme: Scheme, lowercase: bool) -> Sequence[str]:
+    """The texts after the changes that cannot be made one character at a time."""
+    if lowercase and ("İ" in joined or "Σ" in joined):  # one grows, and one depends on its place
+        texts = [text.lower() for text in texts]
+    if scheme in ("standard", "13a") and ("&" in joined or "<" in joined or "-\n" in joined):
+        texts = [
+            _unescape(t.lower() if lowercase else t) if "&" in t or "<" in t or "\n" in t else t
+            for t in texts
+        ]
+    if scheme == "chrf":
+        texts = [_CHRF_EDGE.sub(lambda m: " ".join(filter(None, m.groups())), t) for t in texts]
+    return texts
 
 
 def _unescape(text: str) -> str:
@@ -111,51 +118,67 @@ def _unescape(text: str) -> str:
     return text
 
 
-def _classify(points: NDArray[np.uint32]) -> NDArray[np.uint8]:
-    classes = _class_of.take(points)
-    if np.count_nonzero(classes) == len(classes):
-        return classes
+@functools.cache
+def _table(scheme: Scheme, lowercase: bool) -> NDArray[np.uint32]:
+    """By code point: the character to hash, then its action in the low bits. Filled as needed."""
+    return np.zeros(0x110000, dtype=np.uint32)
+
+
+def _learn(table: NDArray[np.uint32], points: Ints, scheme: Scheme, lowercase: bool) -> None:
     import regex
 
-    patterns = [regex.compile(pattern) for pattern in _CLASSES.values()]
-    for point in np.unique(points[classes == 0]).tolist():
-        _class_of[point] = next(n for n, p in enumerate(patterns, 1) if p.match(chr(point)))
-    return _class_of.take(points)
+    patterns = {name: regex.compile(pattern) for name, pattern in _CLASSES.items()}
+    usual, special = _SCHEMES[scheme]
+    for point in points.tolist():
+        character = chr(point).lower()[0] if lowercase else chr(point)
+        kind = next(name for name, pattern in patterns.items() if pattern.match(character))
+        table[point] = ord(character) << _ACTION_BITS | special.get(kind, usual)
 
 
 @kernel
 def _split(
-    points: NDArray[np.uint32], actions: NDArray[np.uint8], bounds: Ints
-) -> tuple[Hashes, Ints, NDArray[np.int32]]:
-    hashes = np.empty(len(points), dtype=np.uint64)
-    spans = np.empty((len(points), 2), dtype=np.int32)
+    points: NDArray[np.uint32], table: NDArray[np.uint32], bounds: Ints
+) -> tuple[Hashes, Ints, NDArray[np.int32], bool]:
+    """The fields of `Tokens`, and whether the table knew every character.
+
+    Tokens are counted from 1 here, so that what belongs to no token can be written to place 0.
+    """
+    hashes = np.empty(len(points) + 1, dtype=np.uint64)
+    spans = np.empty((len(points) + 1, 2), dtype=np.int32)
     offsets = np.zeros(len(bounds), dtype=np.int64)
-    count = 0
+    count, state, lowest, one = np.uint64(0), np.uint64(0), _SKIP, np.uint64(1)
     for text in range(len(bounds) - 1):
-        end = bounds[text + 1]
-        previous, after_digit, after_split_dot = _SKIP, False, False
-        for at in range(bounds[text], end):
-            action = int(actions[at])
-            split_dot = False
-            if action == _DOT:
-                # 13a's two rules for "." and ",". The first consumes the character before, so
-                # it passes over a dot that follows one it has just split.
-                split_dot = not after_digit and not after_split_dot
-                before_digit = at + 1 < end and 48 <= points[at + 1] <= 57
-                action = _ALONE if split_dot or not before_digit else _JOIN
-            elif action == _DASH:
-                action = _ALONE if after_digit else _JOIN
-            attached = action == _ATTACH and previous != _SKIP
-            if not attached:
-                action = _JOIN if action == _ATTACH else action
-                if action == _ALONE or (action == _JOIN and previous != _JOIN):
-                    hashes[count] = np.uint64(0)
-                    spans[count, 0] = at
-                    count += 1
-                previous = action
-            if action != _SKIP:
-                hashes[count - 1] = mix(hashes[count - 1], np.uint64(points[at]))
-                spans[count - 1, 1] = at + 1
-            after_digit, after_split_dot = 48 <= points[at] <= 57, split_dot
+        start, end = bounds[text], bounds[text + 1]
+        previous, split_dot = _SKIP, -2  # where the last dot stands that the first rule split
+        for at in range(start, end):
+            entry = table[points[np.uint64(at)]]
+            action = int(entry) & (2**_ACTION_BITS - 1)
+            if action >= _ATTACH:
+                after_digit = at > start and _is_digit(points[at - 1])
+                if action == _ATTACH:
+                    action = _JOIN if previous == _SKIP else _CONTINUE
+                elif action == _DASH:
+                    action = _ALONE if after_digit else _JOIN
+                elif not after_digit and split_dot != at - 1:
+                    # 13a's first rule for "." and ",". It consumes the character before, so it
+                    # passes over a dot that follows one it has just split.
+                    action, split_dot = _ALONE, at
+                else:
+                    action = _JOIN if at + 1 < end and _is_digit(points[at + 1]) else _ALONE
+            starts = _STARTS[np.uint64(previous), np.uint64(action)]
+            count += starts & one
+            state = absorb(state & ~starts, np.uint64(entry >> _ACTION_BITS))
+            token = count & _COUNTS[np.uint64(action)]
+            hashes[token], spans[token, 1], spans[count & starts, 0] = state, at + 1, at
+            previous = previous if action == _CONTINUE else action
+            lowest = min(lowest, action)
         offsets[text + 1] = count
-    return hashes[:count].copy(), offsets, spans[:count].copy()
+    total = int(count) + 1
+    for token in range(total):
+        hashes[token] = mix(np.uint64(0), hashes[token])
+    return hashes[1:total].copy(), offsets, spans[1:total].copy(), lowest != _UNKNOWN
+
+
+@kernel
+def _is_digit(point: int) -> bool:
+    return ord("0") <= point <= ord("9")

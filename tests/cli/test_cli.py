@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -9,6 +10,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+EXAMPLE = Path(__file__).parents[2] / "examples/everyday.jsonl"
 ROWS = [
     {"id": n, "system": system, "references": ["a b", "a c"], "outputs": outputs}
     for system, outputs in (("=same[/b]\x1b", ["a b", "a b"]), ("mixed" * 30, ["a b", "x y"]))
@@ -37,11 +39,22 @@ def test_json(cli, write):
 
 
 def test_the_table_shows_names_whole_and_as_text(cli, write):
-    printed = cli("score", write("runs.jsonl", ROWS), "-m", "bleu")
+    printed = cli("score", write("runs.jsonl", ROWS), "-m", "bleu", "--signatures")
     assert "mixed" * 30 in printed.out
     assert "=same[/b]\\x1b" in printed.out
     assert "\nreferences" in printed.out
     assert "signature: bleu:" in printed.err
+
+
+def test_the_table_fits_and_shows_the_digits_that_mean_something(cli):
+    names = "bleu chrf rougeL rouge1 self-bleu distinct-2 entropy-2 vendi-chrf".split()
+    printed = cli("score", EXAMPLE, *(f"-m{name}" for name in names))
+    assert max(map(len, printed.out.splitlines())) <= 100
+    assert not re.search(r"\.\d{4}", printed.out)
+    assert "signature" not in printed.err
+    assert "bleu (sentence, 1 ref)" in printed.out
+    assert "not standard" in printed.out
+    assert "standard" not in cli("score", EXAMPLE, "-mcorpus-bleu", "-mbleu:refs=joint").out
 
 
 def test_per_example_files(cli, write):

@@ -197,13 +197,15 @@ def test_ctrl_c_leaves_no_traceback_and_no_file(write):
     assert sorted(path.name for path in Path().iterdir()) == ["runs.jsonl", "slow.py"]
 
 
+@pytest.mark.slow
 def test_a_closed_pipe_and_a_full_disk(write):
     import resource
 
     command = [*MANYREF, "score", write("runs.jsonl", ROWS), "-m", "bleu", "--json"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
-        assert (process.stderr.read(), process.wait()) == (b"", 1)
+        how_it_was_read, *errors = process.stderr.read().splitlines()
+        assert (how_it_was_read[:5], errors, process.wait()) == (b"read:", [], 1)
 
     write("each.jsonl", "earlier results")
     limit = lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))  # noqa: E731

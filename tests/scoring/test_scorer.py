@@ -41,7 +41,9 @@ def test_per_output_values_are_in_input_order(outputs, reference):
     assert result["distinct-1"].per_output is result["corpus-bleu"].per_output is None
 
 
-odd = st.sampled_from(["a b", "B c", "", " ", "e\u0301", "é", "\ud83d", "<think>a</think>b", "ΟΔΟΣ"])
+odd = st.sampled_from(
+    ["a b", "B c", "", " ", "e\u0301", "é", "\ud83d", "<think>a</think>b", "ΟΔΟΣ"]
+)
 
 
 @given(st.lists(st.tuples(*[odd | st.just("a b")] * 2), min_size=1, max_size=2), st.booleans())

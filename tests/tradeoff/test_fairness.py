@@ -95,7 +95,7 @@ def test_too_few_examples_are_not_tested(count, judged, cli, write):
     rows = write("few.jsonl", simulated(rng, count, "bad", 9) + simulated(rng, count, "good", 0))
     metrics = ["-m", "rouge1", "-m", f"overall:quality=rouge1,{judged}"]
     printed = cli("score", rows, *metrics, "--report", "page.html").out
-    assert ": good, but too few examples to test" in printed
+    assert ": good.\nThere are too few examples to test" in printed
     assert not any(mark in printed for mark in ("*", "±", "tied", "Pick"))
     assert "too few examples to test" in Path("page.html").read_text()
     result = json.loads(cli("score", rows, *metrics, "--json").out)

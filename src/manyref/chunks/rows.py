@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain, pairwise
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
@@ -70,7 +71,7 @@ class Row(NamedTuple):
     references: tuple[str, ...]
     source: str | None
     messages: Chat = None
-    columns: Numbers = {}
+    columns: Numbers = MappingProxyType({})
     human: bool = False  # whether the outputs are the references themselves
     missing: int = 0  # how many outputs it is short of the systems that it is compared with
 

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from manyref.display.tables import WIDTH
 from manyref.display.text import printable
 from manyref.runtime.progress import Advance
 
@@ -20,8 +21,8 @@ _LINE_EVERY = 30.0  # seconds between lines of progress in a log
 
 
 def width() -> int:
-    """The terminal's width. A file or a pipe has no limit."""
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else sys.maxsize
+    """The terminal's width. A file or a pipe gets the usual one."""
+    return shutil.get_terminal_size().columns if sys.stdout.isatty() else WIDTH
 
 
 def print_json(value: object) -> None:

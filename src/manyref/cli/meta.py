@@ -36,6 +36,7 @@ def meta(
     data_dir: options.DataDir = None,
     keep_thinking: options.KeepThinking = False,
     json: options.Json = False,
+    signatures: options.Signatures = False,
     report: options.Report = None,
     format: options.Format = None,
     id_column: options.IdColumn = None,
@@ -104,4 +105,5 @@ def meta(
             console.print_json(evaluation.to_dict())
         else:
             print(evaluation_text(evaluation, console.width()))
+        if signatures:
             console.print_notes(dict.fromkeys(r.signature for r in evaluation.results), "signature")

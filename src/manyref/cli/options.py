@@ -25,6 +25,9 @@ MetricNames = Annotated[
     list[str] | None,
     Option("--metric", "-m", metavar="METRIC", help="name:key=value,... See `manyref metrics`."),
 ]
+Signatures = Annotated[
+    bool, Option("--signatures", help="Print each metric's settings and model revisions.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 Format = Annotated[
     list[str] | None,

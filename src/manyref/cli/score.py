@@ -41,6 +41,7 @@ def score(
     ] = None,
     keep_thinking: options.KeepThinking = False,
     json: options.Json = False,
+    signatures: options.Signatures = False,
     per_example: Annotated[
         Path | None,
         Option(metavar="FILE", help="Write each example's values: .jsonl, .json, .csv or .tsv."),
@@ -129,8 +130,8 @@ def score(
             console.print_json(comparison.to_dict())
         else:
             print(as_text(comparison, console.width()))
-            signatures = (comparison.systems[0][name].signature for name in comparison.metrics)
-            console.print_notes(signatures, "signature")
+        if signatures:
+            console.print_notes((m.signature for m in comparison.measured), "signature")
     if comparison.failures:
         console.print_notes(comparison.failures, "failed")
         raise Exit(_WORSE)

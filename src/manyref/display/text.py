@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -13,9 +13,17 @@ def printable(text: str) -> str:
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
-def decimals_for(values: Iterable[float | None]) -> int:
-    """Two decimals for scores out of 100, and four for those around 1."""
-    return 2 if max((abs(value) for value in values if value is not None), default=0) >= 5 else 4
+def decimals_for(values: Iterable[float | None], margins: Sequence[float] = ()) -> int:
+    """Two decimals for scores out of 100 and four for those around 1, or fewer if they are noise.
+
+    `margins` are half the widths of their intervals. The smallest keeps one or two digits.
+    """
+    largest = max((abs(value) for value in values if value is not None), default=0)
+    most = 2 if largest >= 5 else 4
+    margin = min((margin for margin in margins if margin > 1e-9), default=None)
+    if margin is None:
+        return most
+    return min(most, max(0, math.ceil(-math.log10(margin / 3))))
 
 
 def number(value: float | None, decimals: int = 3) -> str:
@@ -24,9 +32,14 @@ def number(value: float | None, decimals: int = 3) -> str:
 
 
 def estimate(value: float | None, low: float | None, high: float | None, decimals: int) -> str:
-    """A value with half the width of its interval."""
-    spread = "" if low is None or high is None else f" ±{number((high - low) / 2, decimals)}"
-    return number(value, decimals) + spread
+    """A value with its interval: half the width, or each side where they differ much."""
+    if value is None or low is None or high is None:
+        return number(value, decimals)
+    below, above = value - low, high - value
+    margin = f"±{number((high - low) / 2, decimals)}"
+    if max(below, above) > 2 * min(below, above) + 10**-decimals:
+        margin = f"+{number(above, decimals)}/-{number(below, decimals)}"
+    return f"{number(value, decimals)} {margin}"
 
 
 def interval(entry: Mapping[str, float | None] | None, decimals: int = 3) -> str:

@@ -77,6 +77,16 @@ class Metric(Part, ABC):
         return "it needs at least two outputs per example"
 
     @property
+    def title(self) -> str:
+        """Its name in a table or a plot."""
+        return self.name
+
+    @property
+    def caution(self) -> str | None:
+        """What a reader must know, if it could be taken for another metric."""
+        return None
+
+    @property
     def basis(self) -> str:
         """What a pick by this metric rests on."""
         return f"It rests on {self.name}."

@@ -45,6 +45,23 @@ class Mean(OnQuality):
 
     per_output = "scores"
 
+    @property
+    def title(self) -> str:
+        """BLEU says that it is not the standard one."""
+        return f"{self.name} (sentence, 1 ref)" if self.caution else self.name
+
+    @property
+    def caution(self) -> str | None:
+        """Standard BLEU pools a corpus and joins the references, and this form does neither."""
+        closeness = closeness_of(self)
+        if not closeness or not closeness.similarity.joins or closeness.refs not in ("max", "mean"):
+            return None
+        which = "its closest reference" if closeness.refs == "max" else "each reference in turn"
+        return (
+            f"{self.name} scores each output against {which}, so it is not standard "
+            "multi-reference BLEU. That is corpus-bleu, or per sentence bleu:refs=joint."
+        )
+
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """Blank outputs stay in the mean."""
         scores = self.quality.scores(group, pairs)

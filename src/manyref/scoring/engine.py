@@ -93,7 +93,9 @@ def _keep(found: Measurement, part: slice, results: list[Measured]) -> None:
         found.values[metric.name][:, part] = values
         if per_output is not None:
             if places is None:
-                ends = zip(found.spans[:, part.start, 0], found.spans[:, part.stop - 1, 1], strict=True)
+                ends = zip(
+                    found.spans[:, part.start, 0], found.spans[:, part.stop - 1, 1], strict=True
+                )
                 places = np.concatenate([np.arange(start, end) for start, end in ends])
             found.per_output[metric.name][places] = per_output
 
@@ -106,7 +108,9 @@ def _parts(batches: Sequence[Batch], uses: set[str], costly: bool, cached: bool)
     work = first.references.characters()
     if "source" in uses:
         work += [len(source or "") for source in first.sources]
-    shares = np.zeros(count, dtype=np.bool_)  # whether an example's context is that of the one before
+    shares = np.zeros(
+        count, dtype=np.bool_
+    )  # whether an example's context is that of the one before
     if costly:
         contexts = [(e.source if "source" in uses else None, e.references) for e in first]
         shares[1:] = [now == before and any(now) for before, now in pairwise(contexts)]

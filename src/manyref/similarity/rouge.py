@@ -11,10 +11,10 @@ from manyref.similarity.base import Similarity, Texts
 from manyref.similarity.lexical import Part, ratio, stem_ids, tokens_of
 from manyref.stats.types import Floats, Ints
 from manyref.text.arrays import Ragged, lengths_of, offsets_of
+from manyref.text.hashing import vocabulary
 from manyref.text.lcs import lcs_lengths, union_lcs_hits
 from manyref.text.ngrams import Ngrams, count_ngrams, shared_ngrams
 from manyref.text.sentences import split_sentences
-from manyref.text.hashing import vocabulary
 
 
 @dataclass(kw_only=True, eq=False)

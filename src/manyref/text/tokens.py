@@ -90,11 +90,11 @@ def tokenize(texts: Sequence[str], scheme: Scheme, lowercase: bool = False) -> T
     points = np.frombuffer(joined.encode("utf-32-le"), dtype=np.uint32)
     bounds = offsets_of(np.fromiter(map(len, rewritten), np.int64, len(rewritten)))
     table = _table(scheme, lowercase)
-    *split, all_known = _split(points, table, bounds)
+    hashes, offsets, spans, all_known = _split(points, table, bounds)
     if not all_known:
         _learn(table, np.unique(points[table[points] == _UNKNOWN]), scheme, lowercase)
-        *split, _ = _split(points, table, bounds)
-    return Tokens(split[0], split[1], split[2], joined, lowercase)
+        hashes, offsets, spans, _ = _split(points, table, bounds)
+    return Tokens(hashes, offsets, spans, joined, lowercase)
 
 
 def _rewritten(texts: Sequence[str], joined: str, scheme: Scheme, lowercase: bool) -> Sequence[str]:

@@ -1,5 +1,6 @@
 """A comparison as a table and a verdict, for a terminal or a notebook."""
 
+import textwrap
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
@@ -17,10 +18,15 @@ Table = list[list[str]]
 def as_text(comparison: "Comparison", width: int = WIDTH, notes: bool = False) -> str:
     """The verdict and the tables, for the whole data and then for each slice."""
     blocks = [
-        printable(block) if isinstance(block, str) else text_table(block, width)
+        _wrapped(block, width) if isinstance(block, str) else text_table(block, width)
         for block in _blocks(comparison, notes)
     ]
     return "\n\n".join(blocks)
+
+
+def _wrapped(text: str, width: int) -> str:
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, printable(text).split("\n")))
 
 
 def as_html(comparison: "Comparison") -> str:
@@ -54,22 +60,26 @@ def legend(comparison: "Comparison") -> str:
     scores = [s[metric] for part in parts for s in part.everyone for metric in part.metrics]
     marks = []
     if any(score.low is not None for score in scores):
-        marks.append("± is half the width of the 95% interval")
+        marks.append("± spans the 95% interval")
     if any(not score.higher_is_better for score in scores):
         marks.append("↓ lower is more diverse")
     if any(score.leads for score in scores):
         marks.append("* the best, or not significantly behind it")
-    return "; ".join(marks) + "." if marks else ""
+    lines = ["; ".join(marks) + "."] if marks else []
+    return "\n".join([*lines, *filter(None, (metric.caution for metric in comparison.measured))])
 
 
 def metric_title(comparison: "Comparison", metric: str) -> str:
-    """A metric's name, with an arrow if lower is better."""
-    return metric if comparison.systems[0][metric].higher_is_better else f"{metric} ↓"
+    """A metric's heading, with an arrow if lower is better."""
+    measured = next(m for m in comparison.measured if m.name == metric)
+    return measured.title if measured.higher_is_better else f"{measured.title} ↓"
 
 
 def metric_decimals(comparison: "Comparison", metric: str) -> int:
-    """The decimals that a metric's column shows."""
-    return decimals_for(system[metric].value for system in comparison.everyone)
+    """The decimals that mean something in a metric's column."""
+    scores = [system[metric] for system in comparison.everyone]
+    margins = [(s.high - s.low) / 2 for s in scores if s.low is not None and s.high is not None]
+    return decimals_for((score.value for score in scores), margins)
 
 
 def fact_columns(comparison: "Comparison") -> Table:
@@ -125,17 +135,23 @@ def _spread_rows(comparison: "Comparison") -> Table:
 
 def verdict_lines(comparison: "Comparison") -> Iterator[str]:
     """The decision in sentences: the pick, what it rests on, what it left out, and the trade-off."""
-    if len(comparison.systems) == 1:
-        if comparison.sources < MIN_SOURCES:
-            yield f"There are no intervals: {too_few(comparison.sources)}."
-        return
-    yield from _choice(comparison)
+    yield from choice_lines(comparison)
+    yield from lacking_lines(comparison)
+    yield from tradeoff_lines(comparison)
+
+
+def lacking_lines(comparison: "Comparison") -> Iterator[str]:
+    """Which systems lack examples that others have."""
     for name, count in comparison.lacking.items():
         yield f"{name} lacks {plural(count, 'example')} that another system has."
     if comparison.lacking:
         shared = plural(comparison.systems[0].examples, "example")
         yield f"So the systems are compared on only the {shared} that they share."
-    if comparison.axes and comparison.front:
+
+
+def tradeoff_lines(comparison: "Comparison") -> Iterator[str]:
+    """The systems that none beats on both axes, and how the axes go together."""
+    if comparison.axes and comparison.front and len(comparison.systems) > 1:
         yield f"Pareto front of {' and '.join(comparison.axes)}: {', '.join(comparison.front)}."
     if comparison.correlation:
         value = interval(comparison.correlation, 2)
@@ -147,16 +163,21 @@ def too_few(sources: int) -> str:
     return f"too few examples to test ({plural(sources, 'source')}; a test needs {MIN_SOURCES})"
 
 
-def _choice(comparison: "Comparison") -> Iterator[str]:
+def choice_lines(comparison: "Comparison") -> Iterator[str]:
+    """The pick and what it rests on, or why there is none."""
+    if len(comparison.systems) == 1:
+        if comparison.sources < MIN_SOURCES:
+            yield f"There are {too_few(comparison.sources)}, so no intervals."
+        return
     overall = next((m for m in comparison.measured if m.axis == "overall"), None)
     if comparison.pick is None:
         yield f"No pick. {comparison.basis}"
         if overall is None and comparison.sources < MIN_SOURCES and comparison.metrics:
-            yield _highest(comparison, comparison.metrics[0])
+            yield from _highest(comparison, comparison.metrics[0])
         return
     assert overall is not None
     if not comparison.tested:
-        yield _highest(comparison, overall.name)
+        yield from _highest(comparison, overall.name)
     elif not comparison.tied:
         yield f"Pick: {comparison.pick}. It is significantly ahead of the rest."
     else:
@@ -165,16 +186,16 @@ def _choice(comparison: "Comparison") -> Iterator[str]:
     yield comparison.basis or ""
 
 
-def _highest(comparison: "Comparison", metric: str) -> str:
+def _highest(comparison: "Comparison", metric: str) -> Iterator[str]:
     scores = {s.name: s[metric] for s in comparison.systems if s[metric].value is not None}
-    if not scores:
-        return f"There are {too_few(comparison.sources)}."
     higher = comparison.systems[0][metric].higher_is_better
     values = {name: round(score.summary.value, 9) for name, score in scores.items()}
-    best = max(values.values()) if higher else min(values.values())
-    names = listed(name for name, value in values.items() if value == best)
-    sources = min(comparison.sources, *(s.by_source().sources or 1 for s in scores.values()))
-    return f"{'Highest' if higher else 'Lowest'} {metric}: {names}, but {too_few(sources)}."
+    if values:
+        best = max(values.values()) if higher else min(values.values())
+        names = listed(name for name, value in values.items() if value == best)
+        yield f"{'Highest' if higher else 'Lowest'} {metric}: {names}."
+    sources = min([comparison.sources, *(s.by_source().sources or 1 for s in scores.values())])
+    yield f"There are {too_few(sources)}."
 
 
 def _more_examples(comparison: "Comparison") -> Iterator[str]:

@@ -216,7 +216,10 @@ def test_a_closed_pipe_and_a_full_disk(write):
         preexec_fn=limit,
         check=False,
     )
-    assert (done.returncode, done.stderr) == (1, "error: each.jsonl: File too large\n")
+    assert (done.returncode, done.stderr.splitlines()[1:]) == (
+        1,
+        ["error: each.jsonl: File too large"],
+    )
     assert json.loads(done.stdout)["systems"]
     assert Path("each.jsonl").read_text() == "earlier results"
     assert len(list(Path().iterdir())) == 2

@@ -73,7 +73,7 @@ class Overall(OnSet):
     @property
     def basis(self) -> str:
         """The two terms, and where the quality comes from."""
-        return f"It rests on {self.name}, which weighs quality and diversity. Quality is {self.quality.basis}"
+        return f"It rests on overall, which weighs quality and diversity. Quality is {self.quality.basis}"
 
     @property
     def terms(self) -> str:

@@ -173,11 +173,11 @@ def choice_lines(comparison: "Comparison") -> Iterator[str]:
     if comparison.pick is None:
         yield f"No pick. {comparison.basis}"
         if overall is None and comparison.sources < MIN_SOURCES and comparison.metrics:
-            yield from _highest(comparison, comparison.metrics[0])
+            yield from _highest(comparison, comparison.metrics[0], comparison.metrics[0])
         return
     assert overall is not None
     if not comparison.tested:
-        yield from _highest(comparison, overall.name)
+        yield from _highest(comparison, overall.name, overall.label)
     elif not comparison.tied:
         yield f"Pick: {comparison.pick}. It is significantly ahead of the rest."
     else:
@@ -186,14 +186,14 @@ def choice_lines(comparison: "Comparison") -> Iterator[str]:
     yield comparison.basis or ""
 
 
-def _highest(comparison: "Comparison", metric: str) -> Iterator[str]:
+def _highest(comparison: "Comparison", metric: str, title: str) -> Iterator[str]:
     scores = {s.name: s[metric] for s in comparison.systems if s[metric].value is not None}
     higher = comparison.systems[0][metric].higher_is_better
     values = {name: round(score.summary.value, 9) for name, score in scores.items()}
     if values:
         best = max(values.values()) if higher else min(values.values())
         names = listed(name for name, value in values.items() if value == best)
-        yield f"{'Highest' if higher else 'Lowest'} {metric}: {names}."
+        yield f"{'Highest' if higher else 'Lowest'} {title}: {names}."
     sources = min([comparison.sources, *(s.by_source().sources or 1 for s in scores.values())])
     yield f"There are {too_few(sources)}."
 

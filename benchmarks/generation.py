@@ -13,9 +13,9 @@ from benchmarks.harness import race, report, timed
 from manyref.data.reader import read_sources
 from manyref.generation.loop import Loop, make_accelerator
 from manyref.generation.recipe import Recipe
-from manyref.models.generators.objective import Item
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import locate
+from tests.generation.helpers import items
 from tests.shared import DATA
 
 MODEL = "facebook/bart-base"
@@ -28,14 +28,11 @@ def training(examples, tokenizer, folder):
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(MODEL)
     collate = transformers.DataCollatorForSeq2Seq(tokenizer, model)
     loop = Loop(Recipe(MODEL, epochs=1), locate(MODEL), examples, make_accelerator(Hardware("cpu")))
-    frame = loop.objective.model.frame
-    items = [
-        Item(frame([e.source])[0], sorted(frame([r.strip() for r in e.references])))
-        for e in examples[:5]
-    ]
+    batch = [{"source": e.source, "references": e.references} for e in examples[:5]]
+    framed = items(loop.objective, batch)
     with torch.no_grad():
         batch = collate(pairs[:15])
-        ours = loop.objective.eval()(items)[0] / (batch["labels"] >= 0).sum()
+        ours = loop.objective.eval()(framed)[0] / (batch["labels"] >= 0).sum()
         torch.testing.assert_close(ours, model(**batch).loss, atol=1e-4, rtol=0)
     loop.objective.train()
     our_time, figures = timed(loop.run_epoch, 1)

@@ -63,6 +63,38 @@ def bert_scorer(model, layer, **options):
     return scorer
 
 
+class PlainGptScore:
+    """The mean log-probability of a reply and its end of turn, by a padded pass over whole chats."""
+
+    def __init__(self, model):
+        from transformers import AutoModelForCausalLM, AutoTokenizer
+
+        self.tokenizer = AutoTokenizer.from_pretrained(model)
+        self.model = AutoModelForCausalLM.from_pretrained(model, dtype="float32").eval()
+
+    def prompt(self, text):
+        chat = [{"role": "user", "content": text}]
+        return self.tokenizer.apply_chat_template(chat, add_generation_prompt=True)["input_ids"]
+
+    def __call__(self, givens, targets):
+        import torch
+
+        prompts = list(map(self.prompt, givens))
+        replies = self.tokenizer([text + self.tokenizer.eos_token for text in targets])["input_ids"]
+        rows = [prompt + reply for prompt, reply in zip(prompts, replies, strict=True)]
+        batch = self.tokenizer.pad({"input_ids": rows}, padding_side="right", return_tensors="pt")
+        skipped = min(map(len, prompts)) - 1  # no logits are made for the prompt
+        with torch.no_grad():
+            kept = batch["input_ids"].shape[1] - skipped
+            logits = self.model(**batch, use_cache=False, logits_to_keep=kept).logits[:, -kept:]
+        return [
+            -torch.nn.functional.cross_entropy(
+                row[len(prompt) - 1 - skipped :][: len(reply)], torch.tensor(reply)
+            ).item()
+            for row, prompt, reply in zip(logits, prompts, replies, strict=True)
+        ]
+
+
 class PlainBartScore:
     """BARTScore by its definition: one padded forward pass for every few pairs."""
 

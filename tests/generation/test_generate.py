@@ -8,11 +8,22 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from pytest import approx
 from scipy.stats import chisquare
 from transformers import AutoModelForSeq2SeqLM, AutoTokenizer, TopPLogitsWarper
 
 import manyref
-from manyref.models.generators.search import _draw
+from manyref.models.generators.decoding import decode
+from manyref.models.generators.load import load_generator
+from manyref.models.generators.objective import Objective
+from manyref.models.generators.sampling import _draw, _draw_on_device
+from manyref.models.generators.strategy import Strategy
+from manyref.models.generators.vae import Vae
+from manyref.models.hardware import Hardware
+from manyref.models.loading.hub import locate
+from manyref.models.store import Models
+
+pytestmark = pytest.mark.slow
 
 SOURCES = ["The ferry leaves at noon.", "No.", "We sell warm bread and cold milk every single day."]
 
@@ -81,6 +92,9 @@ def test_draws_follow_the_nucleus(top_p):
     )
     assert not counts[expected == 0].any()
     assert chisquare(counts[expected > 0], expected[expected > 0] * len(seeds)).pvalue > 0.001
+    some = np.zeros(300, dtype=int), seeds[:300], 1, top_p
+    on_device = _draw_on_device(logits.softmax(1), *some)
+    assert (on_device == _draw(logits.softmax(1).numpy(), *some)).all()
 
 
 @pytest.mark.parametrize("kind", ["bart", "blenderbot"])
@@ -123,6 +137,33 @@ def test_samples_depend_on_the_seed_and_the_example_alone(models, kind):
     assert first[2:] == alone
 
 
+def test_a_source_is_stripped_as_in_training(models):
+    plain, spaced = manyref.generate(models("bart"), ["No.", " No.\n"], 2, "beam", max_tokens=6)
+    assert plain.outputs == spaced.outputs
+
+
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_a_vae_decodes_and_scores_alike_packed_and_plain(models, tmp_path, kind):
+    objective = Objective(locate(str(models(kind))), "cpu", 2)
+    objective.latent.projections.data.normal_(generator=torch.Generator().manual_seed(0))
+    objective.latent.prior_layer.bias.data[:2] = 0.5
+    objective.save(tmp_path)
+    packed = load_generator(Models(), locate(str(tmp_path)), Hardware("cpu"))
+    plain = Vae(packed.inner.plain, packed.latent)
+    sources = [(5, 6, 7, 2), (8, 2)]
+    for name in ("vae", "nucleus", "beam"):
+        strategy = Strategy(name, 3, max_tokens=5)
+        ours, theirs = (dict(decode(m, sources, [1, 2], strategy)) for m in (packed, plain))
+        assert ours == theirs
+        assert len(set(ours[0])) > 1
+    pairs = [(source, target) for source in sources for target in sources]
+    ours, theirs, unshifted = (
+        np.concatenate(model.log_probs(pairs)) for model in (packed, plain, packed.inner)
+    )
+    assert ours == approx(theirs, abs=1e-4)
+    assert ours != approx(unshifted, abs=1e-2)
+
+
 def test_the_command_writes_rows_that_score_reads(cli, write, models):
     write("sources.txt", "\n".join(SOURCES))
     cli(
@@ -130,7 +171,7 @@ def test_the_command_writes_rows_that_score_reads(cli, write, models):
         models("bart"),
         "sources.txt",
         "-r",
-        write("refs.txt", "a\tb\nc\nd\n"),
+        write("refs.txt", "a\tb\nc\te\nd\tf\n"),
         "-k",
         4,
         "--max-tokens",

@@ -21,12 +21,15 @@ import manyref
 from manyref.generation import loop, selection
 from manyref.generation.callback import SelectionCallback
 from manyref.generation.recipe import PRESETS, Recipe
-from manyref.models.generators.objective import Item, Objective
+from manyref.models.generators.objective import Objective
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import locate
 from tests import tiny
+from tests.generation.helpers import items
 from tests.helpers import value
 from tests.oracles import PlainBartScore
+
+pytestmark = pytest.mark.slow
 
 THINGS = ["cat", "dog", "car", "sun"]
 ROWS = [
@@ -51,20 +54,17 @@ def train(models, judged, write):
     return run
 
 
-@pytest.mark.parametrize("kind", ["bart", "t5"])
+@pytest.mark.parametrize("kind", ["bart", "marian", "t5", "blenderbot"])
 def test_loss_and_gradients_equal_transformers(models, kind):
     objective = Objective(locate(str(models(kind))), "cpu").eval()
-    frame = objective.model.frame
     rows = [
         {"source": "a much longer source", "references": ["the cat is red", "the cat is big"]},
         ROWS[0],
     ]
-    loss, _ = objective(
-        [Item(frame([row["source"]])[0], sorted(frame(row["references"]))) for row in rows]
-    )
+    loss, _ = objective(items(objective, rows))
     plain, tokenizer = (
         transformers.AutoModelForSeq2SeqLM.from_pretrained(models(kind)),
-        objective.model.encoder.tokenizer.inner,
+        objective.model.tokenizer.inner,
     )
     batch = transformers.DataCollatorForSeq2Seq(tokenizer, plain)(
         [tokenizer(r["source"], text_target=t) for r in rows for t in r["references"]]
@@ -72,8 +72,11 @@ def test_loss_and_gradients_equal_transformers(models, kind):
     expected = plain(**batch).loss * (batch["labels"] >= 0).sum()
     assert loss.item() == approx(expected.item(), rel=1e-5)
     (loss + expected).backward()
-    for ours, theirs in zip(objective.network.parameters(), plain.parameters(), strict=True):
-        torch.testing.assert_close(ours.grad, theirs.grad, atol=1e-3, rtol=1e-3)
+    for name, ours in objective.network.named_parameters():
+        if kind == "marian" and "embed_positions" in name:  # sines, which a checkpoint leaves out
+            assert ours.grad is None
+            continue
+        torch.testing.assert_close(ours.grad, plain.get_parameter(name).grad, atol=1e-3, rtol=1e-3)
 
 
 def test_a_translation_model_reads_targets_with_its_target_pieces(tmp_path):
@@ -98,10 +101,10 @@ def test_a_translation_model_reads_targets_with_its_target_pieces(tmp_path):
 
 @pytest.mark.parametrize("kind", ["bart", "t5"])
 def test_an_epochs_checkpoint_leaves_memory(train, models, monkeypatch, kind):
-    loaded, decode = [], selection.with_outputs
+    loaded, decode = [], selection.write_outputs
     monkeypatch.setattr(
         selection,
-        "with_outputs",
+        "write_outputs",
         lambda model, *rest: loaded.append(weakref.ref(model.network)) or decode(model, *rest),
     )
     train(model=str(models(kind)), epochs=1)
@@ -208,6 +211,30 @@ def test_a_vae_uses_its_latent_variable(train, models, kind, start):
         value(f"bartscore:model={model}", "no cat", "cat") for model in ("run/best", "without")
     )
     assert with_z != approx(without)
+
+
+def test_training_goes_on_when_layerdrop_skips_layers(train, models):
+    folder = models("m2m_100", encoder_layerdrop=0.6, decoder_layerdrop=0.6)
+    first, second = train(model=str(folder), epochs=2, latent=2)["epochs"]
+    assert second["loss"] < first["loss"]
+
+
+def test_without_symbolic_links_the_chosen_checkpoints_are_copies(train, monkeypatch):
+    def refuse(*arguments, **named):
+        raise OSError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr(Path, "symlink_to", refuse)
+    summary = train(epochs=2)
+    for link, epoch in (("best", summary["best"].split("/")[1]), ("last", "epoch-2")):
+        kept = Path("run/checkpoints", epoch, "model.safetensors").read_bytes()
+        assert Path("run", link, "model.safetensors").read_bytes() == kept
+
+
+def test_references_that_the_model_cannot_write_are_refused(train):
+    rows = [*ROWS, {"id": "odd", "source": "a set", "references": ["fine", "{1} or 猫"]}]
+    with pytest.raises(ValueError, match=r"odd.*cannot write '\{', '\}', '猫'.*1 reference"):
+        train(examples=rows)
+    assert not Path("run").exists()
 
 
 def test_stages_choose_references(train, monkeypatch):

@@ -12,9 +12,12 @@ from safetensors.torch import load_file, save_file
 
 import manyref
 from manyref.models import hardware
-from manyref.models.generators.objective import Item, Objective
+from manyref.models.generators.objective import Objective
 from manyref.models.loading.hub import locate
 from tests import foreign
+from tests.generation.helpers import items
+
+pytestmark = pytest.mark.slow
 
 ROWS = [
     {
@@ -55,7 +58,7 @@ def test_metrics(on_both, models, judged):
     metrics = [
         *(f"{name}:model={models('bert')}" for name in ("self-sbert", "moverscore")),
         *(f"bertscore:idf=true,model={models(kind)}" for kind in ("roberta", "mpnet")),
-        *(f"bartscore:model={models(kind)}" for kind in ("bart", "t5")),
+        *(f"bartscore:model={models(kind)}" for kind in ("bart", "t5", "qwen2", "opt")),
         f"learned:model={models('deberta-v2', ('score',))}",
         *(f"{name}:{judged}" for name in ("accuracy", "diversity", "overall")),
     ]
@@ -82,20 +85,25 @@ def test_decoding(on_both, vae, kind):
     assert found == expected
 
 
+@pytest.mark.parametrize("kind", ["qwen2", "opt"])
+def test_chatting(on_both, models, kind):
+    expected, found = on_both(
+        lambda device: manyref.generate(models(kind), ROWS, 2, max_tokens=4, device=device)
+    )
+    assert found == expected
+
+
 @pytest.mark.parametrize("kind", ["bart", "t5"])
-def test_the_training_loss(on_both, vae, kind):
+def test_the_training_loss(on_both, vae, kind, monkeypatch):
     checkpoint = locate(str(vae(kind)))
 
-    def divergence(device):
+    def loss_and_divergence(device):
         objective = Objective(checkpoint, device, 2).eval()
-        frame = objective.model.frame
-        loss, divergence = objective(
-            [Item(frame([r["source"]])[0], sorted(frame(r["references"]))) for r in ROWS]
-        )
-        assert loss.isfinite()
-        return divergence.sum().item()
+        return [part.sum().item() for part in objective(items(objective, ROWS))]
 
-    expected, found = on_both(divergence)
+    # Each device has random numbers of its own, so z is fixed.
+    monkeypatch.setattr(torch.distributions.Normal, "rsample", lambda z: z.loc + z.scale)
+    expected, found = on_both(loss_and_divergence)
     assert found == approx(expected, rel=1e-4)
 
 

@@ -17,11 +17,14 @@ from tests import shared, tiny
 from tests.helpers import value
 from tests.oracles import PlainBartScore
 
+pytestmark = pytest.mark.slow
+
 SOURCE = "The ferry to the island leaves at noon, and it is often late."
 OUTPUTS = ["The ferry leaves at noon.", "The ferry leaves late.", "The ferry leaves", "Snow fell."]
 REFERENCES = ["It leaves at twelve.", "The ferry is late."]
 
 
+@pytest.mark.large
 def test_parity(parity):
     metrics = [name for name in parity[0]["expected"] if "bartscore" in name]
     columns = ([case[key] for case in parity] for key in ("outputs", "references", "source"))
@@ -29,6 +32,7 @@ def test_parity(parity):
         assert score.per_example == approx([case["expected"][metric] for case in parity], abs=1e-4)
 
 
+@pytest.mark.large
 def test_the_authors_own_scores(data):
     metric = "bartscore:direction=precision,long=truncate"
     assert value(metric, "This is fun.", "This is interesting.") == approx(-2.51065, abs=1e-4)
@@ -42,7 +46,9 @@ def test_the_authors_own_scores(data):
     assert result[metric].per_example == approx(expected, abs=1e-4)
 
 
-@pytest.mark.parametrize("kind", ["bart", "t5", "mbart", "marian", "pegasus", "m2m_100"])
+@pytest.mark.parametrize(
+    "kind", ["bart", "t5", "mt5", "umt5", "blenderbot", "mbart", "marian", "pegasus", "m2m_100"]
+)
 def test_directions_and_reductions(models, kind):
     plain = PlainBartScore(models(kind))
     name = f"bartscore:model={models(kind)}"

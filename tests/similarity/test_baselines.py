@@ -7,10 +7,13 @@ import pytest
 import torch
 from pytest import approx
 from scipy.optimize import linprog
+from sentence_transformers import CrossEncoder
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 import manyref
 from tests.helpers import value
+
+pytestmark = pytest.mark.slow
 
 NLI = ("neutral", "ENTAILMENT", "contradiction")
 OUTPUTS = ["The ferry leaves at noon.", "No.", "We sell warm bread and cold milk every day."]
@@ -60,6 +63,18 @@ def test_learned(models, kind):
     assert squashed == approx(
         logits(folder, OUTPUTS, REFERENCES)[:, 0].sigmoid().tolist(), abs=1e-4
     )
+
+
+def test_learned_follows_a_saved_activation(models, tmp_path):
+    for activation in (torch.nn.Sigmoid(), torch.nn.Identity(), torch.nn.Tanh()):
+        model = CrossEncoder(str(models("bert", ["score"])), activation_fn=activation)
+        model.save(str(tmp_path))
+        if isinstance(activation, torch.nn.Tanh):
+            with pytest.raises(ValueError, match="names the activation Tanh"):
+                value(f"learned:model={tmp_path}", "No.", "Bread.")
+        else:
+            expected = approx(model.predict([("Bread.", "No.")])[0], abs=1e-4)
+            assert value(f"learned:model={tmp_path}", "No.", "Bread.") == expected
 
 
 def test_learned_reads_long_texts_whole(models):

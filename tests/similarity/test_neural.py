@@ -1,5 +1,7 @@
 """BERTScore and Sentence-BERT against their reference packages, on many architectures."""
 
+import json
+
 import pytest
 import torch
 from pytest import approx
@@ -11,10 +13,14 @@ import manyref
 from manyref.models.encoders.encoder import load_encoder
 from manyref.models.hardware import Hardware, run_batches
 from manyref.models.loading.hub import locate
+from manyref.models.loading.identity import short_name
 from manyref.models.store import Models
+from manyref.similarity.bertscore_tables import LAYERS
 from manyref.text.language import detect_language
 from tests import oracles, shared, tiny
 from tests.helpers import value
+
+pytestmark = pytest.mark.slow
 
 OUTPUTS = ["The ferry leaves at noon.", "We sell warm bread and cold milk every single day.", "No."]
 REFERENCES = [
@@ -28,6 +34,7 @@ def scores(metric):
     return manyref.score(OUTPUTS, REFERENCES, metrics=metric)[metric].per_example
 
 
+@pytest.mark.large
 def test_parity(parity):
     metrics = [name for name in parity[0]["expected"] if "bert" in name]
     columns = ([case[key] for case in parity] for key in ("outputs", "references"))
@@ -38,6 +45,7 @@ def test_parity(parity):
         )
 
 
+@pytest.mark.large
 def test_rescaling_by_the_published_baseline():
     scorer = oracles.bert_scorer("FacebookAI/roberta-large", 17)
     import bert_score
@@ -84,9 +92,13 @@ def test_sbert_honours_the_models_own_layers(models, tmp_path, pooling, extras):
         modules.Transformer(str(models("bert"))),
         modules.Pooling(32, pooling, include_prompt=False),
     ]
-    head = [modules.Dense(layers[1].get_embedding_dimension(), 8), modules.Normalize()] * extras
-    prompt = {"prompts": {"q": "a query: "}, "default_prompt_name": "q"} if extras else {}
-    model = SentenceTransformer(modules=layers + head, **prompt)
+    settings = {}
+    if extras:
+        width = layers[1].get_embedding_dimension()
+        layers += [modules.Dense(width, 12, use_residual=True), modules.Dense(12, 8)]
+        layers += [modules.Dense(8, 8, use_residual=True), modules.Normalize()]
+        settings = {"prompts": {"q": "a query: "}, "default_prompt_name": "q", "truncate_dim": 5}
+    model = SentenceTransformer(modules=layers, **settings)
     model.save(str(tmp_path))
     for distance in ("cosine", "euclidean"):
         model.similarity_fn_name = distance
@@ -96,11 +108,35 @@ def test_sbert_honours_the_models_own_layers(models, tmp_path, pooling, extras):
         )
 
 
+@pytest.mark.parametrize(
+    ("file", "setting"),
+    [
+        ("sentence_bert_config.json", {"processing_kwargs": {"text": {"max_length": 4}}}),
+        ("1_Pooling/config.json", {"pooling_mode": "median"}),
+        ("2_Dense/config.json", {"module_input_name": "token_embeddings"}),
+        ("2_Dense/config.json", {"activation_function": "mine.Tanh"}),
+    ],
+)
+def test_sbert_refuses_a_setting_that_it_cannot_follow(models, tmp_path, file, setting):
+    layers = [modules.Transformer(str(models("bert"))), modules.Pooling(32), modules.Dense(32, 8)]
+    SentenceTransformer(modules=layers).save(str(tmp_path))
+    (tmp_path / file).write_text(json.dumps(json.loads((tmp_path / file).read_text()) | setting))
+    with pytest.raises(ValueError, match="which manyref cannot run"):
+        scores(f"sbert:model={tmp_path}")
+
+
+def test_every_published_layer_is_known():
+    from bert_score.utils import model2layers
+
+    assert {short_name(name): layer for name, layer in model2layers.items()} == LAYERS
+
+
 def test_a_layer_that_is_not_there_is_refused(models):
     with pytest.raises(ValueError, match="has 3 layers"):
         value(f"bertscore:model={models('bert')},layer=4", "a", "b")
 
 
+@pytest.mark.large
 def test_another_language_selects_a_multilingual_model():
     german = ["Die Fähre fährt mittags ab.", "Wir verkaufen warmes Brot."]
     for texts, lang in ((german, None), (OUTPUTS, "fr")):

@@ -6,18 +6,22 @@ from typing import Annotated, Any, Literal
 from typer import Argument, Option
 
 from manyref.cli import console, options
-from manyref.runtime.files import check_targets, write_jsonl
+from manyref.runtime.files import check_targets
 
 TopP = Annotated[
     float | None,
     Option(help="The share of the probability that nucleus sampling keeps. Default: 0.9."),
 ]
 MaxTokens = Annotated[int | None, Option(help="The longest output, in tokens.")]
-Outputs = Annotated[int, Option("-k", help="Outputs a source.")]
+Outputs = Annotated[int, Option("-k", help="Outputs per source.")]
 
 
 def _recipe(what: str, *flags: str, **extra: Any) -> Any:
     return Option(*flags, help=what, rich_help_panel="Recipe", **extra)
+
+
+def _server(what: str) -> Any:
+    return Option(help=what, rich_help_panel="Server")
 
 
 def train(
@@ -49,10 +53,10 @@ def train(
     ] = None,
     learning_rate: Annotated[float | None, _recipe("Default: 5e-5.")] = None,
     warmup: Annotated[int | None, _recipe("In steps. Default: 6% of the run.")] = None,
-    batch_size: Annotated[int, _recipe("Pairs a step, over all devices.")] = 32,
+    batch_size: Annotated[int, _recipe("Pairs per step, over all devices.")] = 32,
     latent: Annotated[int, _recipe("Train a conditional VAE with this many dimensions.")] = 0,
     free_bits: Annotated[
-        float | None, _recipe("Nats of KL a dimension that cost nothing. Default: 1.")
+        float | None, _recipe("Nats of KL per dimension that cost nothing. Default: 1.")
     ] = None,
     kl_warmup: Annotated[
         float | None, _recipe("The share of the run in which the KL's weight rises. Default: 0.5.")
@@ -105,17 +109,26 @@ def train(
 
 
 def generate(
-    model: Annotated[str, Argument(help="A sequence-to-sequence model: a hub name or a folder.")],
-    file: Annotated[Path, Argument(help="The sources.")],
+    model: Annotated[
+        str, Argument(help="A hub name, a folder, or with --url the server's name for it.")
+    ],
+    file: Annotated[Path, Argument(help="The sources: texts, or chats.")],
     out: options.RowsOut,
     k: Outputs = 3,
     strategy: Annotated[
         Literal["beam", "nucleus", "vae"], Option(help="How to decode.")
     ] = "nucleus",
     references: options.References = None,
-    top_p: TopP = None,
     temperature: Annotated[
-        float | None, Option(help="Of the tokens, or for vae of z. Default: 1.")
+        list[float] | None,
+        Option(help="Of the tokens, or for vae of z. Repeat it for a sweep. Default: 1."),
+    ] = None,
+    top_p: Annotated[
+        list[float] | None,
+        Option(help="The share of the probability to keep. Repeat it for a sweep. Default: 0.9."),
+    ] = None,
+    system_prompt: Annotated[
+        str | None, Option(metavar="TEXT", help="A system message for every source.")
     ] = None,
     beams: Annotated[int | None, Option(help="The beam's width. Default: k.")] = None,
     max_tokens: MaxTokens = None,
@@ -129,10 +142,20 @@ def generate(
     reference_column: options.ReferenceColumn = None,
     device: options.Device = "auto",
     precision: options.Precision = "fp32",
-    seed: options.Seed = 0,
+    seed: Annotated[
+        int | None, Option(min=0, help="Default: 0, and none is sent to a server.")
+    ] = None,
     ray: options.Ray = None,
+    url: Annotated[
+        str | None,
+        _server(
+            "An OpenAI-compatible base, such as http://127.0.0.1:8000/v1. Key: OPENAI_API_KEY."
+        ),
+    ] = None,
+    concurrency: Annotated[int | None, _server("Requests under way at once. Default: 8.")] = None,
+    timeout: Annotated[float | None, _server("Seconds to wait for a reply. Default: 300.")] = None,
 ) -> None:
-    """Decode several outputs for each source."""
+    """Write several outputs for each source. Run it again to resume."""
     from manyref.data.columns import Columns
     from manyref.data.reader import read_sources, system_names
     from manyref.generation import generating
@@ -143,7 +166,7 @@ def generate(
     examples = read_sources(
         file, references, Columns.named(id_column, None, source_column, reference_column), format
     )
-    generated = generating.generate(
+    generating.generate(
         model,
         examples[:limit],
         k,
@@ -152,10 +175,14 @@ def generate(
         temperature=temperature,
         beams=beams,
         max_tokens=max_tokens,
+        system_prompt=system_prompt,
+        out=out,
         system=system or system_names([out])[0],
         seed=seed,
         device=device,
         precision=precision,
         ray=ray,
+        url=url,
+        concurrency=concurrency,
+        timeout=timeout,
     )
-    write_jsonl(out, (example.to_row() for example in generated))

@@ -1,27 +1,29 @@
 """`manyref.generate`."""
 
-import functools
 import hashlib
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from itertools import product
+from numbers import Real
+from pathlib import Path
+from typing import Any
 
 from manyref.data.arguments import from_rows
-from manyref.data.example import Example
+from manyref.data.example import Example, Message, is_blank
+from manyref.data.messages import is_chat
 from manyref.data.systems import one_per_source, require
-from manyref.models.generators.strategy import Strategy, StrategyName
+from manyref.generation.journal import Journal
+from manyref.generation.local import LocalWriter
+from manyref.generation.remote import RemoteWriter
+from manyref.generation.writer import Writer, messages_of
+from manyref.models.generators.strategy import Output, Strategy, StrategyName
 from manyref.models.hardware import Hardware
-from manyref.models.loading.hub import Checkpoint, locate
-from manyref.models.store import Models
 from manyref.runtime import progress
-from manyref.runtime.errors import InputError
-from manyref.runtime.files import StrPath
-from manyref.runtime.parallel import run_jobs
+from manyref.runtime.errors import InputError, plural
+from manyref.runtime.files import StrPath, check_targets, write_jsonl
 
-if TYPE_CHECKING:
-    from manyref.models.generators.seq2seq import Seq2Seq
-
-_OUTPUTS_A_JOB = 2000
+Sweep = float | Sequence[float] | None
 
 
 def generate(
@@ -30,75 +32,144 @@ def generate(
     k: int = 3,
     strategy: StrategyName = "nucleus",
     *,
-    top_p: float | None = None,
-    temperature: float | None = None,
+    top_p: Sweep = None,
+    temperature: Sweep = None,
     beams: int | None = None,
     max_tokens: int | None = None,
+    system_prompt: str | None = None,
     system: str | None = None,
-    seed: int = 0,
+    out: StrPath | None = None,
+    url: str | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    seed: int | None = None,
     device: str = "auto",
     precision: str = "fp32",
     ray: str | None = None,
 ) -> list[Example]:
-    """Decode k outputs for each example, or for each text in a list of sources.
+    """Write k outputs for each example, or for each text or chat in a list of sources.
 
-    The result keeps the examples' ids, references and columns, so `compare` can score it.
+    Several temperatures or values of `top_p` make a system of each combination. The result keeps
+    the examples' ids, references and columns, so `compare` can score it. With `out`, it is also
+    saved as JSON Lines, and the same call resumes a run that was stopped. With `url`, an
+    OpenAI-compatible server runs the model.
     """
-    chosen, hardware = (
-        Strategy(strategy, k, top_p, temperature, beams, max_tokens),
-        Hardware(device, precision),
-    )
-    if isinstance(examples, list | tuple) and all(isinstance(item, str) for item in examples):
-        examples = [Example(source=text, id=str(n)) for n, text in enumerate(examples)]
-    examples = one_per_source(from_rows(examples), system or strategy)
-    require(examples, "source", "generating")
-    checkpoint = locate(str(model))
+    strategies = [
+        Strategy(strategy, k, p, t, beams, max_tokens)
+        for t, p in product(_values(temperature), _values(top_p))
+    ]
+    hardware = Hardware(device, precision)
+    examples = _prompted(examples, system_prompt)
+    journal_path = _journal_path(out)
+    journal = Journal(journal_path)
+    writer: Writer
+    if url is None:
+        if (concurrency, timeout) != (None, None):
+            raise InputError("--concurrency and --timeout are for a server. Add --url.")
+        writer = LocalWriter(str(model), hardware, seed or 0, ray)
+    else:
+        if ray or hardware != Hardware():
+            raise InputError("--device, --precision and --ray are for a local model. Drop --url.")
+        writer = RemoteWriter(str(model), url, seed, concurrency, timeout)
+    writer.check(examples, strategies[0])
 
-    from manyref.models.generators.latent import has_latent
-    from manyref.models.generators.seq2seq import check_seq2seq
-
-    check_seq2seq(checkpoint)
-    if strategy == "vae" and not has_latent(checkpoint):
-        raise InputError(
-            f"{model} is not a VAE. Train one with --latent 8, or use another strategy."
+    keys = {chosen: _keys(writer, chosen, examples) for chosen in strategies}
+    _fill(journal, writer, examples, keys)
+    results = []
+    for chosen, row in keys.items():
+        name = _system_name(system or strategy, chosen, strategies)
+        settings = {"model": str(model), **writer.settings(chosen)}
+        results += [
+            _answered(example, name, settings, journal[key][:k])
+            for example, key in zip(examples, row, strict=True)
+        ]
+    if cut := sum(sum(example.columns.get("cut_short", ())) for example in results):
+        progress.log.warning(
+            "Cut short: %s of %s, marked in the column cut_short. --max-tokens allows more.",
+            f"{cut:,}",
+            plural(len(results) * k, "output"),
         )
-    size = max(1, _OUTPUTS_A_JOB // k)
-    parts = [examples[start : start + size] for start in range(0, len(examples), size)]
-    jobs = (functools.partial(_job, checkpoint, hardware, part, chosen, seed) for part in parts)
-    results: list[Example] = []
-    with progress.task("Sources", len(examples) * (len(parts) > 1)) as advance:
-        for done in run_jobs(jobs, heavy=True, ray=ray):
-            results += done
-            advance(len(done))
+    if out is not None:
+        write_jsonl(out, (example.to_row() for example in results))
+        if others := journal.finish({key for row in keys.values() for key in row}):
+            progress.log.warning(
+                "%s still holds %s of a run with other settings.",
+                journal_path,
+                plural(others, "output"),
+            )
     return results
 
 
-def _job(
-    checkpoint: Checkpoint,
-    hardware: Hardware,
-    examples: list[Example],
-    strategy: Strategy,
-    seed: int,
-) -> list[Example]:
-    from manyref.models.generators.seq2seq import load_generator
-
-    return with_outputs(
-        load_generator(Models(remember=True), checkpoint, hardware.resolved()),
-        examples,
-        strategy,
-        seed,
-    )
+def _values(sweep: Sweep) -> list[float | None]:
+    values: Any = [sweep] if isinstance(sweep, Real) else sweep
+    return list(dict.fromkeys(map(float, () if values is None else values))) or [None]
 
 
-def with_outputs(
-    model: "Seq2Seq", examples: Sequence[Example], strategy: Strategy, seed: int
-) -> list[Example]:
-    """Decode with a loaded model. An example's samples follow from the seed and its content."""
-    from manyref.models.generators.decoding import decode
+def _prompted(given: Any, system_prompt: str | None) -> list[Example]:
+    """The examples to answer. A system prompt replaces any that they have."""
+    if isinstance(given, list | tuple) and all(isinstance(s, str) or is_chat(s) for s in given):
+        given = [{"id": str(n), "source": source} for n, source in enumerate(given)]
+    examples = one_per_source(from_rows(given))
+    require(examples, "source", "generating")
+    if system_prompt is None:
+        return examples
+    opening = () if is_blank(system_prompt) else (Message("system", system_prompt),)
+    return [
+        replace(e, messages=(*opening, *(m for m in messages_of(e) if m.role != "system")))
+        for e in examples
+    ]
 
-    digests = (
-        hashlib.blake2b(ascii((seed, e.id, e.source)).encode(), digest_size=8) for e in examples
-    )
-    seeds = [int.from_bytes(digest.digest()) for digest in digests]
-    outputs = decode(model, [example.source or "" for example in examples], seeds, strategy)
-    return [replace(e, outputs=tuple(texts)) for e, texts in zip(examples, outputs, strict=True)]
+
+def _journal_path(out: StrPath | None) -> Path | None:
+    if out is None:
+        return None
+    check_targets([Path(out)])
+    is_stream = Path(out).exists() and not Path(out).is_file()
+    return None if is_stream else Path(f"{out}.partial")
+
+
+def _keys(writer: Writer, strategy: Strategy, examples: Sequence[Example]) -> list[str]:
+    """Each example's name in the journal, which stays when other examples are added or dropped."""
+    keys, seen = [], Counter[tuple[Message, ...]]()
+    for messages in map(messages_of, examples):
+        seen[messages] += 1
+        content = ascii((writer.identity, strategy, messages, seen[messages]))
+        keys.append(hashlib.blake2b(content.encode(), digest_size=16).hexdigest())
+    return keys
+
+
+def _fill(
+    journal: Journal, writer: Writer, examples: Sequence[Example], keys: dict[Strategy, list[str]]
+) -> None:
+    """Write the outputs that the journal lacks."""
+    total = sum(strategy.k * len(row) for strategy, row in keys.items())
+    if known := sum(len(journal[key]) for row in keys.values() for key in row):
+        progress.log.warning("Resuming: %s of %s are done.", f"{known:,}", plural(total, "output"))
+    with progress.task("Generating", total - known) as advance:
+        for strategy, row in keys.items():
+            if waiting := [n for n, key in enumerate(row) if len(journal[key]) < strategy.k]:
+                have = [len(journal[row[n]]) for n in waiting]
+                for at, outputs in writer.write([examples[n] for n in waiting], strategy, have):
+                    journal.add(row[waiting[at]], outputs)
+                    advance(len(outputs))
+
+
+def _system_name(name: str, strategy: Strategy, sweep: Sequence[Strategy]) -> str:
+    """The name, with the settings that vary in the sweep."""
+    varied = [
+        f"{setting}={value:.10g}"
+        for setting, value in strategy.settings.items()
+        if len({other.settings[setting] for other in sweep}) > 1
+    ]
+    return " ".join([name, *varied])
+
+
+def _answered(
+    example: Example, system: str, settings: dict[str, Any], outputs: Sequence[Output]
+) -> Example:
+    stale = ("temperature", "top_p", "cut_short")  # of the run that the example came from
+    columns = {name: value for name, value in example.columns.items() if name not in stale}
+    if any(output.cut_short for output in outputs):
+        columns["cut_short"] = [output.cut_short for output in outputs]
+    texts = tuple(output.text for output in outputs)
+    return replace(example, system=system, outputs=texts, columns=columns | settings)

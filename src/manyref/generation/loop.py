@@ -9,15 +9,15 @@ from datetime import timedelta
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator, InitProcessGroupKwargs
+from accelerate import Accelerator, DistributedDataParallelKwargs, InitProcessGroupKwargs
 from accelerate.state import AcceleratorState
 from torch import Tensor
 
 from manyref.data.example import Example
 from manyref.generation.recipe import BETAS, Recipe
 from manyref.models.generators.objective import Item, Objective
-from manyref.models.generators.seq2seq import Ids
 from manyref.models.hardware import Hardware
+from manyref.models.loading.framing import Seq2SeqFraming
 from manyref.models.loading.hub import Checkpoint
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, is_out_of_memory, plural
@@ -27,8 +27,8 @@ _LATENT_RATE = 1e-3  # the least learning rate of the layers that start from not
 _SAVE_EVERY = 900  # seconds, within a long epoch
 
 
-def make_accelerator(hardware: Hardware) -> Accelerator:
-    """For this process, alone or under `accelerate launch`."""
+def make_accelerator(hardware: Hardware, drops_layers: bool = False) -> Accelerator:
+    """For this process, alone or under `accelerate launch`. A dropped layer gets no gradient."""
     device = hardware.resolved().device
     if ":" in device:
         raise InputError("to train on chosen GPUs, set CUDA_VISIBLE_DEVICES and use --device cuda.")
@@ -36,7 +36,10 @@ def make_accelerator(hardware: Hardware) -> Accelerator:
     precision = "no" if hardware.precision == "fp32" else hardware.precision
     # Its settings are global, so a second run in this process starts them afresh, as Trainer does.
     AcceleratorState._reset_state(reset_partial_state=True)
-    return Accelerator(cpu=device == "cpu", mixed_precision=precision, kwargs_handlers=[patient])
+    unused = DistributedDataParallelKwargs(find_unused_parameters=drops_layers)
+    return Accelerator(
+        cpu=device == "cpu", mixed_precision=precision, kwargs_handlers=[patient, unused]
+    )
 
 
 class Loop:
@@ -55,33 +58,25 @@ class Loop:
             checkpoint, accelerator.device.type, recipe.latent
         ).train()
 
-        def framed(texts: set[str], targets: bool) -> dict[str, Ids]:
-            ids = objective.model.frame([text.strip() for text in texts], targets)
-            return dict(zip(texts, ids, strict=True))
-
-        self._sources = framed({e.source or "" for e in examples}, targets=False)
-        self._targets = framed({text for e in examples for text in e.references}, targets=True)
+        framing, limit = Seq2SeqFraming.of(objective.model.tokenizer), objective.model.limit
+        sources = list({example.source or "" for example in examples})
+        targets = list({text for example in examples for text in example.references})
+        self._sources = dict(zip(sources, framing.sources(sources, limit), strict=True))
+        self._targets = dict(zip(targets, framing.targets(targets, limit), strict=True))
         self._examples = examples
         self.ends = [0]  # the step at which each epoch ends
         for epoch in range(1, len(recipe.schedule) + 1):
             self.ends.append(self.ends[-1] + sum(1 for _ in self._batches(epoch)))
         groups = [{"params": list(objective.network.parameters()), "peak": recipe.learning_rate}]
-        groups += (
-            [
-                {
-                    "params": list(objective.latent.parameters()),
-                    "peak": max(recipe.learning_rate, _LATENT_RATE),
-                }
-            ]
-            if objective.latent
-            else []
-        )
+        if objective.latent:
+            peak = max(recipe.learning_rate, _LATENT_RATE)
+            groups.append({"params": list(objective.latent.parameters()), "peak": peak})
         self._adam = torch.optim.Adam(
             groups, betas=BETAS, fused=accelerator.device.type in ("cpu", "cuda")
         )
         self._module, self._optimiser = accelerator.prepare(objective, self._adam)
         self.step = 0
-        self._pieces = 1  # passes a step
+        self._pieces = 1  # passes per step
         self._sums = torch.zeros(4, dtype=torch.float64)  # this epoch's loss, tokens, KL and pairs
 
     def _batches(self, epoch: int) -> Iterator[list[Item]]:
@@ -110,9 +105,8 @@ class Loop:
         if self.step == self.ends[epoch - 1]:
             self._sums.zero_()
         saved = time.monotonic()
-        with progress.task(
-            f"Epoch {epoch}", len(left) * self.accelerator.is_main_process
-        ) as advance:
+        shown = len(left) if self.accelerator.is_main_process else 0
+        with progress.task(f"Epoch {epoch}", shown) as advance:
             for batch in left:
                 self._update(batch)
                 advance(1)
@@ -158,8 +152,10 @@ class Loop:
             mine = [Item(item.source, [target]) for item in mine for target in item.targets]
         try:
             for piece in range(max(1, min(self._pieces, len(mine)))):
-                items = mine[piece :: self._pieces] or batch[:1]  # an idle process must take part
-                loss, divergence = (bool(mine) * part for part in self._module(items))
+                if mine:
+                    loss, divergence = self._module(mine[piece :: self._pieces])
+                else:  # an idle process must take part, and add nothing
+                    loss, divergence = (0 * part for part in self._module(batch[:1]))
                 # Free bits: a dimension's mean KL costs nothing below the threshold.
                 charged = divergence.mean(0).clamp(min=recipe.free_bits).sum() * len(divergence)
                 weight = recipe.kl_weight(self.step, self.ends[-1])

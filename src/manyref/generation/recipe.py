@@ -56,21 +56,21 @@ class Recipe:
     seed: int = 0
 
     def __post_init__(self) -> None:
-        faults = {
-            "give --epochs or --stage, not both": self.epochs is not None and self.stages,
-            "--epochs is at least 1": self.epochs is not None and self.epochs < 1,
-            "--learning-rate is above 0": not 0 < self.learning_rate < math.inf,
-            "--batch-size is at least 1": self.batch_size < 1,
-            "--warmup, --latent, --free-bits and --seed cannot be negative": not min(
-                self.warmup or 0, self.latent, self.free_bits, self.seed
-            )
-            >= 0,
-            "--kl-warmup is from 0 to 1": not 0 <= self.kl_warmup <= 1,
-            "--free-bits and --kl-warmup need --latent": not self.latent
-            and (self.free_bits, self.kl_warmup) != (Recipe.free_bits, Recipe.kl_warmup),
-        }
-        for rule in (rule for rule, broken in faults.items() if broken):
-            raise InputError(f"cannot train this way: {rule}.")
+        if self.epochs is not None and self.stages:
+            raise _refusal("give --epochs or --stage, not both")
+        if self.epochs is not None and self.epochs < 1:
+            raise _refusal("--epochs is at least 1")
+        if not 0 < self.learning_rate < math.inf:
+            raise _refusal("--learning-rate is above 0")
+        if self.batch_size < 1:
+            raise _refusal("--batch-size is at least 1")
+        if not all(n >= 0 for n in (self.warmup or 0, self.latent, self.free_bits, self.seed)):
+            raise _refusal("--warmup, --latent, --free-bits and --seed cannot be negative")
+        if not 0 <= self.kl_warmup <= 1:
+            raise _refusal("--kl-warmup is from 0 to 1")
+        usual = (self.free_bits, self.kl_warmup) == (Recipe.free_bits, Recipe.kl_warmup)
+        if not self.latent and not usual:
+            raise _refusal("--free-bits and --kl-warmup need --latent")
 
     @property
     def schedule(self) -> list[Stage]:
@@ -86,3 +86,7 @@ class Recipe:
     def kl_weight(self, step: int, total: int) -> float:
         """A linear rise to 1 over the KL warm-up."""
         return min(1.0, (step + 1) / max(self.kl_warmup * total, 1))
+
+
+def _refusal(rule: str) -> InputError:
+    return InputError(f"cannot train this way: {rule}.")

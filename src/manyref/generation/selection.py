@@ -12,9 +12,10 @@ from safetensors import SafetensorError
 
 from manyref.data.example import Example
 from manyref.data.reader import read_files
-from manyref.generation.generating import with_outputs
-from manyref.models.generators.seq2seq import load_generator
+from manyref.generation.local import write_outputs
+from manyref.models.generators.load import load_generator
 from manyref.models.generators.strategy import Strategy
+from manyref.models.generators.vae import Vae
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import locate
 from manyref.models.store import Models
@@ -83,18 +84,19 @@ class Selection:
         model = load_generator(models, locate(str(checkpoint)), self._hardware.resolved())
         (self.folder / "outputs").mkdir(exist_ok=True)
         record: dict[str, Any] = {"epoch": epoch, **(figures or {})}
-        for strategy in self._strategies[: 3 if model.latent else 2]:
-            rows = with_outputs(
-                model,
-                [replace(e, system=f"{strategy.name}/epoch-{epoch}") for e in self._dev],
-                strategy,
-                self._seed,
-            )
+        for strategy in self._strategies:
+            if strategy.name == "vae" and not isinstance(model, Vae):
+                continue
+            system = f"{strategy.name}/epoch-{epoch}"
+            written = dict(write_outputs(model, self._dev, strategy, self._seed))
+            rows = [
+                replace(example, system=system, outputs=tuple(o.text for o in written[n]))
+                for n, example in enumerate(self._dev)
+            ]
             write_jsonl(self._outputs(strategy.name, epoch), (row.to_row() for row in rows))
             if strategy.name == "vae":
-                record["changes_with_z"] = sum(len(set(row.outputs)) > 1 for row in rows) / len(
-                    rows
-                )
+                changing = [row for row in rows if len(set(row.outputs)) > 1]
+                record["changes_with_z"] = len(changing) / len(rows)
         del model
         models.close()
 
@@ -110,28 +112,40 @@ class Selection:
             name = next((m.name for m in comparison.measured if m.axis == axis), "")
             if scored := [s for s in comparison.systems if name and s[name].value is not None]:
                 chosen[link] = max(scored, key=lambda system: merit(system[name])).name
-        self._keep(
-            {link: system.rpartition("/")[2] for link, system in chosen.items()}
-            | {"last": checkpoint.name}
-        )
+        links = {link: system.rpartition("/")[2] for link, system in chosen.items()}
+        links["last"] = checkpoint.name
+        for link, name in links.items():
+            _link(self.folder / link, Path("checkpoints", name))
         write_json(
             self.folder / "summary.json",
             {"format": FORMAT, "epochs": epochs, **chosen, "comparison": comparison.to_dict()},
         )
-        for old in set(checkpoint.parent.iterdir()) - {
-            checkpoint.parent / (self.folder / n).readlink().name for n in (*chosen, "last")
-        }:
-            shutil.rmtree(old)
+        for old in list(checkpoint.parent.iterdir()):
+            if old.name not in links.values():
+                shutil.rmtree(old)
 
     def _outputs(self, strategy: str, epoch: int) -> Path:
         return self.folder / "outputs" / f"{strategy}-epoch-{epoch}.jsonl"
 
-    def _keep(self, links: dict[str, str]) -> None:
-        for link, name in links.items():
-            draft = self.folder / f".{link}"
-            draft.unlink(missing_ok=True)
-            draft.symlink_to(Path("checkpoints", name), target_is_directory=True)
-            draft.replace(self.folder / link)
+
+def _link(link: Path, target: Path) -> None:
+    """Point a link at a folder beside it. Where there are no symbolic links, it is a copy."""
+    draft = link.with_name(f".{link.name}")
+    _remove(draft)
+    try:
+        draft.symlink_to(target, target_is_directory=True)
+    except OSError:
+        shutil.copytree(link.parent / target, draft)
+    if not (draft.is_symlink() and link.is_symlink()):  # only a link replaces a link in one step
+        _remove(link)
+    draft.replace(link)
+
+
+def _remove(path: Path) -> None:
+    if path.is_symlink():
+        path.unlink()
+    elif path.exists():
+        shutil.rmtree(path)
 
 
 def _save_whole(folder: Path, save: Callable[[Path], None]) -> None:

@@ -15,7 +15,9 @@ from manyref.data.example import Example
 from manyref.data.systems import one_per_source, require
 from manyref.generation.recipe import PRESETS, Recipe
 from manyref.models.hardware import Hardware
-from manyref.models.loading.hub import locate
+from manyref.models.loading.hub import Checkpoint, locate
+from manyref.models.loading.kinds import check_seq2seq
+from manyref.models.store import Models
 from manyref.runtime.errors import InputError, plural, require_extra
 from manyref.runtime.files import StrPath, write_json
 from manyref.runtime.progress import log
@@ -61,7 +63,6 @@ def train(
 
     from manyref.generation.loop import Loop, make_accelerator
     from manyref.generation.selection import FORMAT, Selection
-    from manyref.models.generators.seq2seq import check_seq2seq
 
     folder = Path(out)
     longest = max((len(text.encode()) for e in examples for text in e.references), default=0)
@@ -83,9 +84,11 @@ def train(
         "max_tokens": steps,
         "lang": lang,
     }
-    checkpoint = locate(str(recipe.model))
-    check_seq2seq(checkpoint)
-    accelerator = make_accelerator(hardware)
+    checkpoint = locate(str(recipe.model), check_seq2seq)
+    if not (folder / "run.json").exists():
+        _check_vocabulary(checkpoint, examples)
+    drops_layers = any(value for key, value in checkpoint.config.items() if "layerdrop" in key)
+    accelerator = make_accelerator(hardware, drops_layers)
     main, state = accelerator.is_main_process, folder / "state.pt"
     with _claimed(folder, identity | {"revision": checkpoint.revision}) if main else nullcontext():
         accelerator.wait_for_everyone()
@@ -104,6 +107,29 @@ def train(
                 accelerator.wait_for_everyone()
         state.unlink(missing_ok=True)
     return selection.summary
+
+
+def _check_vocabulary(checkpoint: Checkpoint, examples: Sequence[Example]) -> None:
+    """Refuse references that the model could only learn as its unknown token."""
+    from manyref.models.loading.networks import load_tokenizer
+
+    tokenizer = load_tokenizer(Models(), checkpoint)
+    if unread := tokenizer.unknown_parts([example.source or "" for example in examples]):
+        log.warning(
+            "%s reads some of %s as unknown, such as %r.",
+            checkpoint.name,
+            plural(len(unread), "source"),
+            next(iter(unread.values()))[0],
+        )
+    references = [text for example in examples for text in example.references]
+    if unwritten := tokenizer.targets.unknown_parts(references):
+        first = next(e for e in examples if not unwritten.keys().isdisjoint(e.references))
+        parts = list(dict.fromkeys(part for found in unwritten.values() for part in found))
+        raise InputError(
+            f"{first.label}: {checkpoint.name} cannot write {', '.join(map(repr, parts[:10]))}, "
+            f"and would learn an unknown token in {plural(len(unwritten), 'reference')}. Replace "
+            "these, or use a model that reads bytes, such as facebook/bart-base or google/byt5-small."
+        )
 
 
 def _progress_line(summary: dict[str, Any]) -> str:

@@ -11,7 +11,6 @@ from manyref.meta.protocols import Level
 from manyref.meta.rated import Rated
 from manyref.runtime.errors import InputError
 from manyref.scoring.names import parse_options, with_option, with_options
-from manyref.similarity.bartscore import BartScore
 from manyref.similarity.base import Similarity
 from manyref.similarity.prompts import load_prompts
 
@@ -36,7 +35,7 @@ def search_prompts(
     statistics = [statistic] if statistic else []
     parts = Trial(rated, plain, statistics, level, **settings).metrics[0].all_parts
     similarities = [part for part in parts if isinstance(part, Similarity)]
-    if len(similarities) != 1 or not isinstance(similarities[0], BartScore):
+    if len(similarities) != 1 or not hasattr(similarities[0], "prompt"):
         raise InputError(f"{metric} takes no prompt. Use bartscore or prism.")
     if rated.sources.max() < 3:
         raise InputError(

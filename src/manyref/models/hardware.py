@@ -60,7 +60,7 @@ class Hardware:
 
     @property
     def batch_tokens(self) -> int:
-        """Tokens a pass: few enough for a CPU's caches, or enough to fill a GPU."""
+        """Tokens per pass: few enough for a CPU's caches, or enough to fill a GPU."""
         return 1024 if self.device == "cpu" else 32768
 
 
@@ -69,8 +69,7 @@ def run_batches(
 ) -> Iterator[tuple[slice, _Result]]:
     """Run `work` on consecutive items whose costs fit the budget, halving it if memory runs out.
 
-    A batch is padded to its longest item: for the whole pass with `padded`, or else only while it
-    is embedded, which allows more.
+    With `padded`, a batch also ends before padding it to its longest item would waste much.
     """
     start = 0
     while start < len(costs):
@@ -78,7 +77,7 @@ def run_batches(
         while stop < len(costs):
             longest = max(longest, costs[stop])
             waste = longest * (stop + 1 - start) - spent - costs[stop]
-            if spent + costs[stop] > budget or waste > (budget // 20 if padded else budget * 4):
+            if spent + costs[stop] > budget or (padded and waste > budget // 20):
                 break
             stop, spent = stop + 1, spent + costs[stop]
         try:

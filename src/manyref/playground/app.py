@@ -18,7 +18,7 @@ from manyref.scoring.explaining import explain_examples
 from manyref.scoring.names import parse_metrics
 from manyref.scoring.recipe import Builder
 from manyref.scoring.scorer import score
-from manyref.similarity.bartscore import BartScore
+from manyref.similarity.explainable import Explainable
 from manyref.web.application import HEADERS, new_app, read_body
 
 MAX_BODY = 200_000
@@ -92,7 +92,7 @@ def playground_app(extra: Sequence[str] = (), device: str = "auto") -> FastAPI:
                 closeness = closeness_of(metric)
                 if closeness and closeness.against == "references":
                     result["matrices"][metric.name] = _matrix(example, metric.name, device)
-                if closeness and isinstance(closeness.similarity, BartScore):
+                if closeness and isinstance(closeness.similarity, Explainable):
                     explained = explain_examples([example], metric.name, device=device)[0]
                     result["tokens"][metric.name] = [
                         [[t.text, t.log_prob] for t in parts[0].tokens]

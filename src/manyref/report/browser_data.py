@@ -12,9 +12,9 @@ import numpy as np
 from manyref.data.example import Example, is_blank
 from manyref.runtime.parallel import run_jobs
 from manyref.scoring.explaining import explanations
-from manyref.similarity.bartscore import BartScore
 from manyref.similarity.base import Texts
 from manyref.similarity.chrf import Chrf
+from manyref.similarity.explainable import Explainable
 from manyref.tradeoff.results import Comparison
 
 _BLOCK_OUTPUTS = 2000
@@ -104,7 +104,7 @@ def _token_colours(
     """For the first examples, each (system, output)'s tokens under the run's BARTScore, if any."""
     for metric in comparison.measured:
         for similarity in metric.all_parts:
-            if isinstance(similarity, BartScore) and metric.needs and not similarity.prompts:
+            if isinstance(similarity, Explainable) and metric.needs and not similarity.is_ensemble:
                 of_source = "source" in metric.needs
                 sizes = [
                     sum(len(t) for e in r for t in e.outputs) + of_source * len(r[0].source or "")

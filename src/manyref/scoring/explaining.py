@@ -10,15 +10,7 @@ from manyref.metrics.qualities import closeness_of
 from manyref.runtime.errors import InputError
 from manyref.scoring.scorer import Scorer
 from manyref.scoring.settings import Settings
-from manyref.similarity.bartscore import BartScore
-
-
-class Token(NamedTuple):
-    """A token's text (none for a control token), log-probability and share of the score."""
-
-    text: str
-    log_prob: float
-    weight: float
+from manyref.similarity.explainable import Explainable, Token
 
 
 class Explanation(NamedTuple):
@@ -42,7 +34,7 @@ def explain(
     metric: str | None = None,
     **settings: Unpack[Settings],
 ) -> list[Explanation]:
-    """Score each token, against the source or the best reference: one entry a direction.
+    """Score each token, against the source or the best reference: one entry per direction.
 
     The metric is a form of bartscore or prism. By default it is bartscore, with
     direction=faithfulness when there are no references.
@@ -64,18 +56,18 @@ def explain_examples(
         return explanations(_explained(prepared), run.systems[0], "source" in prepared.needs)
 
 
-def _explained(metric: Metric) -> BartScore:
+def _explained(metric: Metric) -> Explainable:
     closeness = closeness_of(metric)
-    if closeness is None or not isinstance(closeness.similarity, BartScore):
+    if closeness is None or not isinstance(closeness.similarity, Explainable):
         raise InputError(f"{metric.name} has no per-token scores. Use bartscore or prism.")
     return closeness.similarity
 
 
 def explanations(
-    similarity: BartScore, examples: Sequence[Example], of_source: bool
+    similarity: Explainable, examples: Sequence[Example], of_source: bool
 ) -> list[list[list[Explanation]]]:
     """Explain with a prepared similarity."""
-    ways = ("precision", "recall") if similarity.direction == "f" else (similarity.direction,)
+    ways = similarity.directions
 
     def candidates(example: Example, output: str) -> list[list[tuple[str, str]]]:
         others = [example.source or ""] if of_source else example.references
@@ -94,10 +86,7 @@ def explanations(
 
     def best(example: Example, output: str) -> list[Explanation]:
         found = (
-            [
-                Explanation(way, *pair, [Token(*t) for t in tokens[pair]])
-                for way, pair in zip(ways, c, strict=True)
-            ]
+            [Explanation(way, *pair, tokens[pair]) for way, pair in zip(ways, c, strict=True)]
             for c in candidates(example, output)
         )
         return max(found, key=lambda parts: sum(part.score for part in parts))

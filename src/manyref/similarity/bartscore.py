@@ -1,4 +1,8 @@
-"""BARTScore (Yuan, Neubig and Liu 2021), and Prism (Thompson and Post 2020) on the same code."""
+"""BARTScore (Yuan, Neubig and Liu 2021), and Prism (Thompson and Post 2020) on the same code.
+
+With a decoder-only model it is GPTScore (Fu et al. 2023). This file turns pairs of texts into
+windows of tokens, models/generators/base.py batches those, and packed.py beside it scores a batch.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,19 +13,20 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
+from manyref.models.loading.framing import ChatFraming, Seq2SeqFraming, choose_tag, language_tags
 from manyref.models.loading.hub import file_digest
-from manyref.models.loading.languages import choose_tag, frames, language_tags
-from manyref.models.loading.tokenizer import split_windows
+from manyref.models.loading.kinds import check_generator, is_decoder_only
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Texts
+from manyref.similarity.explainable import Token
 from manyref.similarity.neural import Neural, fingerprint, inverse_document_frequency, shares
 from manyref.similarity.prompts import Side, apply_prompt, load_prompts, prompts_digest
 from manyref.stats.types import Floats, Ints
 from manyref.text.language import STOP_WORDS, detect_language
 
 if TYPE_CHECKING:
-    from manyref.models.generators.seq2seq import Seq2Seq
+    from manyref.models.generators.base import Generator
 
 _AT_A_TIME = 20_000  # prompted pairs whose tokens are held at once
 
@@ -40,6 +45,7 @@ class BartScore(Neural):
     cost = "bart-large-cnn, 1.6 GB"
     english = "facebook/bart-large-cnn"
     multilingual = "facebook/mbart-large-50"
+    check_model = check_generator
     ceiling: float = 0.0
     bounded: bool = False
 
@@ -50,7 +56,7 @@ class BartScore(Neural):
     )
     weights: Literal["uniform", "idf", "nostop"] = option("uniform", "how tokens are weighted")
     prompt: str | None = option(None, "a phrase such as In short")
-    prompts: str | None = option(None, "an ensemble: builtin, or a file with a prompt a line")
+    prompts: str | None = option(None, "an ensemble: builtin, or a file with one prompt per line")
     side: Side | None = option(None, "where a prompt goes; the decoder by default")
     state: str | None = option(None, "a fine-tuned state dict for the model, such as bart.pth")
     tag: str | None = option(None, "a multilingual model's tag for the outputs' language")
@@ -74,27 +80,26 @@ class BartScore(Neural):
 
     def prepare(self, run: Run) -> None:
         """Choose language tags, fit token weights, and set the floor to a uniform guess."""
-        from manyref.models.generators.seq2seq import check_seq2seq
-
         if self.weights == "nostop" and run.language != "en":
             raise InputError("the stop words are English. Use weights=idf for other languages.")
         super().prepare(run)
-        check_seq2seq(self.checkpoint)
-        size = max(self.checkpoint.config.get("vocab_size", 0), len(self.tokenizer.inner))
-        self.floor = -math.log(self.checkpoint.config.get("vocab_size", size))
+        vocabulary = self.checkpoint.config.get("vocab_size", len(self.tokenizer.inner))
+        self.floor = -math.log(vocabulary)
         path = Path(self.state).expanduser().resolve() if self.state else None
         self._state = (path, file_digest(path)) if path else None
         if tags := language_tags(self.tokenizer):
             self.tag = choose_tag(tags, self.tag or run.language)
             if self.against == "source":
-                sources = (example.source or "" for example in run.systems[0])
-                self.source_tag = choose_tag(tags, self.source_tag or detect_language(sources))
+                self.source_tag = choose_tag(tags, self.source_tag or detect_language(run.sources))
         elif self.tag or self.source_tag:
             raise InputError(f"{self.model} has no language tags. Drop tag and source_tag.")
         if self.weights == "idf":
-            before, after = frames(self.tokenizer, self.tag, self.tag)[1]
-            framed = (before + ids + after for ids in self.tokenize(run.documents, target=True))
-            self._rarity = inverse_document_frequency(framed, size)
+            framing = self._framing()
+            before, after = framing.target_frame
+            framed = (before + ids + after for ids in framing.target_tokens(run.documents))
+            self._rarity = inverse_document_frequency(
+                framed, max(vocabulary, len(self.tokenizer.inner))
+            )
 
     def settings(self) -> dict[str, Any]:
         """Files and fitted weights are named by their contents."""
@@ -111,8 +116,7 @@ class BartScore(Neural):
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """The mean over directions and prompts."""
-        ways = {"recall": [(left, right)], "f": [(right, left), (left, right)]}
-        directed = ways.get(self.direction, [(right, left)])
+        directed = [(left, right) if way == "recall" else (right, left) for way in self.directions]
         keys = np.concatenate([given * len(texts) + target for given, target in directed])
         keys, back = np.unique(keys, return_inverse=True)
         scores = np.empty(len(keys))
@@ -127,64 +131,54 @@ class BartScore(Neural):
             scores[start : start + step] = np.reshape(means, (len(pairs), -1)).mean(axis=1)
         return np.asarray(scores[back].reshape(len(directed), -1).mean(axis=0))
 
-    def explain(self, pairs: Sequence[tuple[str, str]]) -> list[list[tuple[str, float, float]]]:
-        """For each (given, target): every target token's text, log-probability and weight."""
-        if len(self._prompts) > 1:
-            raise InputError("an ensemble has no one list of tokens. Give a single prompt=.")
-        prompted = [apply_prompt(*pair, self._prompts[0], self.side) for pair in pairs]
-        return [
-            list(
-                zip(
-                    self.tokenizer.pieces(ids.tolist()),
-                    values.tolist(),
-                    self._shares(ids).tolist(),
-                    strict=True,
-                )
-            )
-            for ids, values in self._scored(prompted, Texts())
-        ]
+    @property
+    def directions(self) -> tuple[str, ...]:
+        """Those that the score averages."""
+        return ("precision", "recall") if self.direction == "f" else (self.direction,)
 
     @property
-    def _network(self) -> "Seq2Seq":
-        from manyref.models.generators.seq2seq import load_generator
+    def is_ensemble(self) -> bool:
+        """Whether the score averages several prompts."""
+        return len(self._prompts) > 1
+
+    def explain(self, pairs: Sequence[tuple[str, str]]) -> list[list[Token]]:
+        """For each (given, target), the target's tokens."""
+        if self.is_ensemble:
+            raise InputError("an ensemble has no one list of tokens. Give a single prompt=.")
+        prompted = [apply_prompt(*pair, self._prompts[0], self.side) for pair in pairs]
+        explained = []
+        for ids, log_probs in self._scored(prompted, Texts()):
+            pieces, weights = self.tokenizer.pieces(ids.tolist()), self._shares(ids)
+            explained.append(list(map(Token, pieces, log_probs.tolist(), weights.tolist())))
+        return explained
+
+    def _generator(self) -> "Generator":
+        from manyref.models.generators.load import load_generator
 
         return load_generator(self.models, self.checkpoint, self.hardware.resolved(), self._state)
 
+    def _framing(self) -> ChatFraming | Seq2SeqFraming:
+        keep_unknown = self.unknown == "keep"
+        if is_decoder_only(self.checkpoint.name, self.checkpoint.config):
+            return ChatFraming(self.tokenizer, keep_unknown)
+        source_tag = self.source_tag or self.tag
+        return Seq2SeqFraming.of(self.tokenizer, keep_unknown, source_tag, self.tag)
+
     def _scored(self, pairs: list[tuple[str, str]], texts: Texts) -> list[Scored]:
         """Score each target. In a long text, each token takes its best window of the given one."""
-        network = self._network
-        source_frame, target_frame, tags = frames(
-            self.tokenizer, self.source_tag or self.tag, self.tag
-        )
-        key = (network, self.long, self.unknown, self.tag, self.source_tag)
+        generator, framing = self._generator(), self._framing()
+        key = (generator, self.long, self.unknown, self.tag, self.source_tag)
         known: dict[tuple[str, str], Scored] = texts.shared(key, dict)
         new = [pair for pair in pairs if pair not in known]
-
-        def windows(
-            side: int, before: list[int], after: list[int]
-        ) -> dict[str, list[tuple[int, ...]]]:
-            distinct = list(dict.fromkeys(pair[side] for pair in new))
-            room = network.limit - len(before) - len(after)
-            split = (
-                split_windows(ids, room, self.long)
-                for ids in self.tokenize(distinct, target=bool(side))
-            )
-            return {
-                t: [(*before, *w, *after) for w in parts]
-                for t, parts in zip(distinct, split, strict=True)
-            }
-
-        sources, targets = windows(0, *source_frame), windows(1, *target_frame)
-        wanted = [(s, t) for given, target in new for t in targets[target] for s in sources[given]]
-        values = iter(network.log_probs(wanted, texts.shared((network, "states"), dict)))
+        windows = framing.windows(new, generator.limit, self.long)
+        wanted = [(g, t) for givens, targets in windows for t in targets for g in givens]
+        values = iter(generator.log_probs(wanted, texts.shared((generator, "sources"), dict)))
         found = {}
-        for given, target in new:
-            best = [np.max([next(values) for _ in sources[given]], axis=0) for _ in targets[target]]
-            ids, log_probs = np.concatenate(targets[target]), np.concatenate(best, dtype=np.float64)
-            kept = (
-                ~np.isin(ids, list(tags)) if tags else slice(None)
-            )  # a tag is given, not predicted
-            found[given, target] = Scored(ids[kept], log_probs[kept])
+        for pair, (givens, targets) in zip(new, windows, strict=True):
+            best = [np.max([next(values) for _ in givens], axis=0) for _ in targets]
+            ids, log_probs = np.concatenate(targets), np.concatenate(best, dtype=np.float64)
+            predicted = ~np.isin(ids, list(framing.tags)) if framing.tags else slice(None)
+            found[pair] = Scored(ids[predicted], log_probs[predicted])
         if len(known) < _AT_A_TIME:  # for another direction or weighting of the same pairs
             known.update(found)
         return [found.get(pair) or known[pair] for pair in pairs]
@@ -197,22 +191,19 @@ class BartScore(Neural):
         if self.weights == "idf":
             weights = self._rarity[ids]
         elif self.weights == "nostop":
-            weights = 1.0 - _stop_words(self.tokenizer.pieces(ids.tolist()))
+            weights = np.where(_stop_words(self.tokenizer.pieces(ids.tolist())), 0.0, 1.0)
         return shares(weights, uniform)
 
 
-def _stop_words(pieces: list[str]) -> Floats:
-    """1 for each token that is a whole stop word, and not a piece of a longer word."""
+def _stop_words(pieces: list[str]) -> list[bool]:
+    """Whether each token is a whole stop word, and not a piece of a longer word."""
     padded = ["", *pieces, ""]
-    return np.array(
-        [
-            piece.strip().lower() in STOP_WORDS
-            and not (before[-1:].isalnum() and piece[0].isalnum())
-            and not after[:1].isalnum()
-            for before, piece, after in zip(padded, pieces, padded[2:], strict=False)
-        ],
-        dtype=np.float64,
-    )
+    return [
+        piece.strip().lower() in STOP_WORDS
+        and not (before[-1:].isalnum() and piece[0].isalnum())
+        and not after[:1].isalnum()
+        for before, piece, after in zip(padded, pieces, padded[2:], strict=False)
+    ]
 
 
 @dataclass(kw_only=True, eq=False)

@@ -1,9 +1,11 @@
 """BERTScore (Zhang et al. 2020), as bert-score computes it."""
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
 
+from manyref.models.loading.identity import recognise
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Texts, renumber
@@ -30,14 +32,15 @@ class BertScore(Contextual):
         super().prepare(run)
         self.symmetric = self.part == "f"
         if self.rescale and self.baseline is None:
-            published = BASELINES.get((run.language, self._short_name))
-            if published is None or self.layer != LAYERS[self._short_name]:
+            name = self._published_as or ""
+            published = BASELINES.get((run.language, name))
+            if published is None or self.layer != LAYERS[name]:
                 raise InputError(
                     f"there is no published baseline for layer {self.layer} of {self.model} in "
                     f"{run.language!r}. Score some unrelated pairs and give their mean as "
                     "baseline=NUMBER, or drop rescale."
                 )
-            self.baseline = published[("precision", "recall", "f").index(self.part)]
+            self.baseline = float(published[self.part])
         self.rescale = self.baseline is not None
         self.floor = float(self._rescaled(np.zeros(1))[0])
 
@@ -54,13 +57,19 @@ class BertScore(Contextual):
         precision, recall = np.split(both, 2)
         return self._rescaled(ratio(2 * precision * recall, precision + recall))
 
-    @property
-    def _short_name(self) -> str:
-        return self.checkpoint.name.rstrip("/").rpartition("/")[2].lower()
+    @functools.cached_property
+    def _published_as(self) -> str | None:
+        """The model's name in BERTScore's tables, if it is one of theirs."""
+        return recognise(self.checkpoint, LAYERS)
 
-    def _usual_layer(self, depth: int | None) -> int | None:
-        best = LAYERS.get(self._short_name)
-        return best if best is not None and best <= (depth or best) else depth
+    def _usual_layer(self, run: Run) -> int | None:
+        best = LAYERS[self._published_as] if self._published_as else None
+        if best is not None and best <= (self._depth or best):
+            return best
+        run.notes.append(
+            f"BERTScore lists no best layer for {self.model}, so its last is read. layer= sets another."
+        )
+        return self._depth
 
     def _rescaled(self, scores: Floats) -> Floats:
         baseline = self.baseline or 0.0

@@ -37,7 +37,7 @@ class Contextual(Neural):
         super().prepare(run)
         self._depth = depth_of(self.checkpoint.config)
         if self.layer is None:
-            self.layer = self._usual_layer(self._depth)
+            self.layer = self._usual_layer(run)
         elif self._depth is not None and self.layer > self._depth:
             raise InputError(
                 f"{self.model} has {self._depth} layers, so layer={self.layer} is too high."
@@ -55,8 +55,8 @@ class Contextual(Neural):
             {} if self._rarity is None else {"idf": fingerprint(self._rarity)}
         )
 
-    def _usual_layer(self, depth: int | None) -> int | None:
-        return depth
+    def _usual_layer(self, run: Run) -> int | None:
+        return self._depth
 
     @property
     def _encoder(self) -> "Encoder":
@@ -69,11 +69,11 @@ class Contextual(Neural):
         encoder = self._encoder
         # These vocabularies mark a word by the space before it, the first word included.
         spaced = type(encoder.tokenizer.inner).__name__.startswith(("Roberta", "GPT2"))
-        encoded = self.tokenize([" " * spaced + text.strip() for text in texts])
+        encoded = self.tokenize([(" " if spaced else "") + text.strip() for text in texts])
         return [encoder.tokenizer.windows(ids, encoder.limit, self.long) for ids in encoded]
 
     def vectors(self, texts: Texts, ids: Ints) -> tuple[list["Tensor"], list[Floats]]:
-        """For each text, its tokens' unit vectors and their weights, which sum to 1."""
+        """For each text, its tokens' unit vectors, (tokens, width), and their weights, which sum to 1."""
         from manyref.models.encoders.matching import token_vectors
 
         encoder = self._encoder

@@ -8,6 +8,8 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import expit
 
+from manyref.models.loading.hub import Unlisted
+from manyref.models.loading.identity import is_model
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Texts
@@ -21,7 +23,7 @@ _PROBES = ("The ferry leaves at noon.", "Mix two eggs with flour and milk.", "qx
 class Learned(Neural):
     """The score that a cross-encoder trained on ratings gives the pair."""
 
-    cost = "stsb-distilroberta-base, 330 MB; a pass a pair"
+    cost = "stsb-distilroberta-base, 330 MB; a pass per pair"
     english = "cross-encoder/stsb-distilroberta-base"
     multilingual = "cross-encoder/mmarco-mMiniLMv2-L12-H384-v1"
 
@@ -40,9 +42,8 @@ class Learned(Neural):
         config = self.checkpoint.config
         if len(config.get("id2label", "01")) != 1:
             raise InputError(f"{self.model} is not a regression model. For entailment, use nli.")
-        keys = ("sentence_transformers", "sbert_ce_default_activation_function")
-        named = str([config.get(key) for key in keys])
-        self.activation = self.activation or ("sigmoid" if "Sigmoid" in named else "none")
+        saved = self._saved_settings()
+        self.activation = self.activation or self._saved_activation(saved)
         if self.activation == "none":
             every = range(len(_PROBES))
             left, right = np.array([*permutations(every, 2), *zip(every, every, strict=True)]).T
@@ -51,6 +52,37 @@ class Learned(Neural):
                 float(math.floor(probed.min())),
                 math.ceil(probed.max() * 10) / 10,
             )
+
+    def _saved_settings(self) -> dict[str, Any]:
+        """Those of Sentence-Transformers, whose latest versions keep them in files of their own."""
+        checkpoint, config = self.checkpoint, self.checkpoint.config
+        oldest = {"activation_fn": config.get("sbert_ce_default_activation_function")}
+        saved: dict[str, Any] = oldest | config.get("sentence_transformers", {})
+        try:
+            saved |= checkpoint.read_json("config_sentence_transformers.json")
+            modules = checkpoint.read_json("modules.json")
+        except Unlisted:
+            if checkpoint.is_recent:
+                raise
+            return saved
+        if len(modules) > 1 or saved.get("default_prompt_name"):
+            raise InputError(
+                f"{self.model} has further modules or a default prompt, which manyref cannot run. "
+                "Choose a cross-encoder that is one transformers classifier."
+            )
+        return saved
+
+    def _saved_activation(self, saved: dict[str, Any]) -> Literal["none", "sigmoid"]:
+        named = (saved["activation_fn"] or "").rpartition(".")[2]
+        defaults = (self.english, self.multilingual)
+        if named == "Sigmoid" or any(is_model(self.checkpoint, name) for name in defaults):
+            return "sigmoid"
+        if named not in ("", "Identity"):
+            raise InputError(
+                f"{self.model} names the activation {named}, which manyref lacks. "
+                "Give activation=none or activation=sigmoid."
+            )
+        return "none"
 
     def settings(self) -> dict[str, Any]:
         """With the range, which blanks take their scores from."""

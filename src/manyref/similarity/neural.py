@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from manyref.models.loading.hub import Checkpoint, locate
+from manyref.models.loading.hub import Check, Checkpoint, locate
 from manyref.models.loading.tokenizer import Long, Tokenizer
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Similarity
@@ -21,6 +21,7 @@ class Neural(Similarity):
     costly = True
     english: ClassVar[str]
     multilingual: ClassVar[str]
+    check_model: ClassVar[Check | None] = None  # refuses a model before its weights are fetched
 
     model: str | None = option(None, "a hub name (name@revision pins it) or a folder")
     long: Long = option("windows", "read long texts whole, or cut them as other tools do")
@@ -31,7 +32,7 @@ class Neural(Similarity):
     def prepare(self, run: Run) -> None:
         """Choose the model and find its files. Its weights load at the first pair."""
         self.model = self.model or (self.english if run.language == "en" else self.multilingual)
-        self.checkpoint: Checkpoint = locate(self.model)
+        self.checkpoint: Checkpoint = locate(self.model, type(self).check_model)
         self.hardware, self.models = run.hardware, run.models
 
     def settings(self) -> dict[str, Any]:
@@ -46,10 +47,9 @@ class Neural(Similarity):
 
         return load_tokenizer(self.models, self.checkpoint)
 
-    def tokenize(self, texts: Sequence[str], target: bool = False) -> list[list[int]]:
+    def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's token ids, without the control tokens that frame it."""
-        tokenizer = self.tokenizer.targets if target else self.tokenizer
-        return tokenizer.encode(texts, self.unknown == "keep")
+        return self.tokenizer.encode(texts, self.unknown == "keep")
 
 
 def inverse_document_frequency(documents: Iterable[Iterable[int]], vocabulary: int) -> Floats:

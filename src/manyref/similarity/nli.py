@@ -22,7 +22,7 @@ Ids = tuple[int, ...]
 class Entailment(Neural):
     """The probability that the reference or the source entails the output's sentences, 0 to 1."""
 
-    cost = "DeBERTa-v3-base-mnli-fever-anli, 370 MB; a pass a pair"
+    cost = "DeBERTa-v3-base-mnli-fever-anli, 370 MB; a pass per pair"
     english = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
     multilingual = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 

@@ -23,14 +23,14 @@ class Head:
         self._slabs = [PackedLinear(weight, bias) for weight, bias in slabs]
 
     def log_probs(self, states: Tensor, positions: Tensor, tokens: Tensor) -> Tensor:
-        """The log-probability of `tokens[k]` after `states[positions[k]]`."""
+        """The log-probability of `tokens[k]` after `states[positions[k]]`; states are (rows, width)."""
         totals = torch.stack([_log_sum_exp(slab(states)) for slab in self._slabs]).logsumexp(0)
         chosen = (states[positions].float() * self._weight[tokens].float()).sum(1)
         log_probs: Tensor = chosen + self._bias[tokens] - totals[positions]
         return log_probs
 
     def logits(self, states: Tensor) -> Tensor:
-        """Every logit, for a few states."""
+        """From a few states, (rows, width), to every logit in fp32, (rows, vocabulary)."""
         return torch.cat([slab(states) for slab in self._slabs], dim=1).float()
 
 

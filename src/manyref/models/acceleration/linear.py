@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from transformers.pytorch_utils import Conv1D
 
 # What transformers calls a feed-forward block's first layer, and the activation after it.
 _FEED_FORWARD = {"dense": "intermediate_act_fn", "fc1": "activation_fn", "lin1": "activation"}
@@ -56,6 +57,9 @@ def prepack(network: nn.Module, keep: nn.Module | None = None) -> None:
     """Replace a network's linear layers, all but `keep`, where oneDNN can serve them."""
     users = Counter(w.data_ptr() for _, w in network.named_parameters(remove_duplicate=False))
     for module in [m for m in network.modules() if type(m) is not nn.Linear]:
+        for name, child in list(module.named_children()):
+            if type(child) is Conv1D and can_prepack(child.weight):  # GPT-2's, stored transposed
+                setattr(module, name, PackedLinear(child.weight.T.contiguous(), child.bias))
         layers = {
             name: child
             for name, child in module.named_children()

@@ -1,16 +1,13 @@
 """Running transformers' own layers on real tokens only.
 
-A network embeds a padded batch as usual. A hook on its first layer then keeps just the tokens
-that a `Packing` lists, as one long row, and a registered attention function keeps the sequences
-in that row apart. Decoder sequences may share the tokens of a common prefix, and the keys and
-values of their source.
+The tokens of a batch go through the layers as one long row. A `Packing` travels with them as a
+keyword argument, down to a registered attention function that keeps the row's sequences apart.
 """
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -19,179 +16,98 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
+from manyref.models.acceleration.attention import Attention, spans
 from manyref.stats.types import Ints
 
 ATTENTION = "manyref_packed"
 
-# Architectures that add positions before the first layer, and mix tokens by attention alone.
-PACKABLE = frozenset(
-    "bert roberta xlm-roberta camembert electra distilbert "
-    "bart mbart marian pegasus m2m_100".split()
-)
-
-
-def pad(rows: Sequence[Sequence[int] | Ints], value: int) -> Ints:
-    """Rows of integers as one array, filled on the right."""
-    padded = np.full((len(rows), max(map(len, rows))), value, dtype=np.int64)
-    for number, row in enumerate(rows):
-        padded[number, : len(row)] = row
-    return padded
-
-
-def spans(lengths: Sequence[int]) -> list[Ints]:
-    """The positions that consecutive sequences take in a packed row."""
-    return np.split(np.arange(sum(lengths)), np.cumsum(lengths)[:-1])
-
-
-class _Block:
-    """Sequences of about one length, read from the packed row as a padded batch."""
-
-    def __init__(self, positions: Sequence[Ints], device: str) -> None:
-        self.positions = padded = pad(positions, -1)
-        flat = padded.ravel()
-        self._index: slice | Tensor = slice(int(flat[0]), int(flat[0]) + len(flat))
-        if (flat != np.arange(flat[0], flat[0] + len(flat))).any():
-            self._index = torch.from_numpy(flat.clip(0)).to(device)
-        self.mask = (
-            torch.from_numpy(padded >= 0)[:, None, None].to(device) if flat.min() < 0 else None
-        )
-
-    def read(self, states: Tensor) -> Tensor:
-        """(1, heads, tokens, width) to (sequences, heads, length, width)."""
-        rows = states[0].transpose(0, 1)
-        rows = (
-            rows[self._index]
-            if isinstance(self._index, slice)
-            else rows.index_select(0, self._index)
-        )
-        return torch.unflatten(rows, 0, self.positions.shape).transpose(1, 2)
-
-
-class Attention:
-    """Who attends to whom: the tokens at `queries[i]` to those at `keys[i]`."""
-
-    def __init__(
-        self, queries: Sequence[Ints], keys: Sequence[Ints], device: str, causal: bool = False
-    ) -> None:
-        self._causal = causal
-        self._blocks = []
-        for members in _similar(queries, keys, slack=32 if device == "cpu" else 16384):
-            asking = _Block([queries[n] for n in members], device)
-            asked = asking if keys is queries else _Block([keys[n] for n in members], device)
-            self._blocks.append((asking, asked))
-        computed = np.concatenate([block.positions.ravel() for block, _ in self._blocks])
-        tokens, first = np.unique(computed, return_index=True)
-        in_order = np.array_equal(computed, np.arange(len(computed)))
-        self._order = None if in_order else torch.from_numpy(first[tokens >= 0]).to(device)
-
-    def __call__(
-        self, query: Tensor, key: Tensor, value: Tensor, scale: float | None, dropout: float
-    ) -> Tensor:
-        """Attend, giving (1, tokens, heads, width)."""
-        parts = [
-            nn.functional.scaled_dot_product_attention(
-                asking.read(query),
-                asked.read(key),
-                asked.read(value),
-                attn_mask=None if self._causal else asked.mask,  # padding only follows
-                is_causal=self._causal,
-                dropout_p=dropout,
-                scale=scale,
-            )
-            .transpose(1, 2)
-            .flatten(0, 1)
-            for asking, asked in self._blocks
-        ]
-        joined = parts[0] if len(parts) == 1 else torch.cat(parts)
-        return (joined if self._order is None else joined.index_select(0, self._order))[None]
-
-
-def _similar(queries: Sequence[Ints], keys: Sequence[Ints], slack: int) -> Iterator[list[int]]:
-    """Group sequences so that no group needs more than `slack` tokens of padding."""
-    members: list[int] = []
-    real = most_queries = 0
-    for n in sorted(range(len(keys)), key=lambda n: (-len(keys[n]), -len(queries[n]))):
-        real, most_queries = (
-            real + len(queries[n]) + len(keys[n]),
-            max(most_queries, len(queries[n])),
-        )
-        if members and (len(members) + 1) * (most_queries + len(keys[members[0]])) - real > slack:
-            yield members
-            members, real, most_queries = [], len(queries[n]) + len(keys[n]), len(queries[n])
-        members.append(n)
-    yield members
+# Takes the arguments of `Attention.__call__`.
+Attend = Callable[[int, Tensor, Tensor, Tensor, float, float, int | None], Tensor]
 
 
 @dataclass
 class Packing:
-    """One forward pass: which tokens of the padded batch to keep, and their attention."""
+    """The tokens of one forward pass, and their attention."""
 
-    keep: Tensor
-    within: Attention
-    across: Attention | None = None  # a decoder's attention to its sources
+    ids: Tensor  # (1, tokens)
+    places: Tensor  # (1, tokens): each token's place in its sequence
+    within: Attend
+    across: Attend | None = None  # a decoder's attention to its sources
 
     @classmethod
-    def of(cls, lengths: Sequence[int], device: str) -> "Packing":
-        """For an encoder's batch of sequences with these lengths."""
-        real = np.arange(max(lengths)) < np.array(lengths)[:, None]
-        positions = spans(lengths)
-        keep = torch.from_numpy(np.flatnonzero(real)).to(device)
-        return cls(keep, Attention(positions, positions, device))
-
-    def select(self, states: Tensor) -> Tensor:
-        """The padded batch as one packed row."""
-        self.owners = self.keep // states.shape[1]  # each packed token's sequence
-        return states.flatten(0, 1).index_select(0, self.keep)[None]
-
-    def attend(self, module: nn.Module, *arguments: Any) -> Tensor:
-        """The attention that `module` stands for."""
-        return (self.across if self.across and not module.is_causal else self.within)(*arguments)
+    def of(
+        cls, sequences: Sequence[Sequence[int]], device: str, bias: Tensor | None = None
+    ) -> "Packing":
+        """For an encoder's batch."""
+        positions = spans(list(map(len, sequences)))
+        ids = np.fromiter(chain.from_iterable(sequences), dtype=np.int64)
+        places = np.concatenate([span - span[0] for span in positions])
+        within = Attention(positions, positions, device, bias=bias)
+        return cls(as_row(ids, device), as_row(places, device), within)
 
 
-_current: ContextVar[Any] = ContextVar("packing", default=None)
+class Tree(NamedTuple):
+    """Sequences as a packed row in which a common prefix stands once."""
+
+    ids: Ints  # (tokens,)
+    places: Ints  # (tokens,): each token's place in its sequence
+    owners: Ints  # (tokens,): the first sequence that holds each token
+    paths: list[Ints]  # per sequence, the positions of all its tokens
+    tails: list[Ints]  # per sequence, the positions of those that it is the first to hold
+
+    @classmethod
+    def of(cls, sequences: Sequence[Sequence[int]], groups: Sequence[Hashable]) -> "Tree":
+        """Each sequence shares what it can with the one before, if they are of one group."""
+        ids: list[int] = []
+        paths: list[Ints] = []
+        tails: list[Ints] = []
+        for n, sequence in enumerate(sequences):
+            shared = 0
+            if n and groups[n] == groups[n - 1]:
+                shared = _common_length(sequence, sequences[n - 1])
+            tails.append(np.arange(len(ids), len(ids) + len(sequence) - shared))
+            paths.append(np.concatenate([paths[-1][:shared], tails[-1]]) if shared else tails[-1])
+            ids += sequence[shared:]
+        sizes = [len(tail) for tail in tails]
+        places = [np.arange(len(p) - size, len(p)) for p, size in zip(paths, sizes, strict=True)]
+        owners = np.repeat(np.arange(len(sequences)), sizes)
+        return cls(np.array(ids), np.concatenate(places), owners, paths, tails)
+
+    def attention(self, device: str, bias: Tensor | None = None) -> Attention:
+        """Causal attention along each path."""
+        # Asking again for a short shared prefix costs less than the mask that would skip it.
+        queries = [
+            path if 2 * len(tail) > len(path) else tail
+            for path, tail in zip(self.paths, self.tails, strict=True)
+        ]
+        return Attention(queries, self.paths, device, causal=True, bias=bias)
 
 
-@contextmanager
-def packed(packing: Any) -> Iterator[None]:
-    """Run the forward passes in this block by a `Packing`, or by anything with its methods."""
-    token = _current.set(packing)
-    try:
-        yield
-    finally:
-        _current.reset(token)
+def _common_length(first: Sequence[int], second: Sequence[int]) -> int:
+    differing = (n for n, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))
 
 
-def per_token(rows: Tensor) -> Tensor:
-    """A vector for each sequence, shaped to add to the states of its tokens."""
-    packing = _current.get()
-    return rows[:, None] if packing is None else rows[packing.owners][None]
-
-
-def layers_of(stack: nn.Module) -> nn.ModuleList:
-    """The list of layers in an encoder or a decoder."""
-    return next(module for module in stack.modules() if isinstance(module, nn.ModuleList))
-
-
-def enable_packing(stack: nn.Module) -> None:
-    """Make an encoder or a decoder follow `packed`. Outside it, nothing changes."""
-    layers_of(stack)[0].register_forward_pre_hook(_keep_real_tokens)
-
-
-def _keep_real_tokens(_layer: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
-    packing = _current.get()
-    if packing is None:
-        return None
-    return (packing.select(args[0]), *args[1:])
+def as_row(values: Ints, device: str) -> Tensor:
+    """(tokens,) to a batch of one sequence on the device, (1, tokens)."""
+    return torch.from_numpy(values).to(device)[None]
 
 
 def _attend(
-    module: nn.Module, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, **kwargs: Any
+    module: nn.Module,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    packing: Packing | None = None,
+    **settings: Any,
 ) -> tuple[Tensor, None]:
-    packing = _current.get()
     if packing is None:
-        return sdpa_attention_forward(module, query, key, value, mask, **kwargs)
-    scale, dropout = kwargs.get("scaling"), kwargs.get("dropout", 0.0)
-    return packing.attend(module, query, key, value, scale, dropout), None
+        return sdpa_attention_forward(module, query, key, value, mask, **settings)
+    attend = packing.across if packing.across and not module.is_causal else packing.within
+    layer: int = getattr(module, "layer_idx", 0)
+    scale, dropout = settings["scaling"], settings.get("dropout", 0.0)
+    return attend(layer, query, key, value, scale, dropout, settings.get("sliding_window")), None
 
 
 AttentionInterface.register(ATTENTION, _attend)

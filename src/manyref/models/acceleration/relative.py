@@ -4,21 +4,26 @@ Each layer projects every one of its 512 relative positions and copies them for 
 which costs more than the text itself when the text is a sentence.
 """
 
+import copy
 import functools
 from typing import Any
 
-from torch import nn
+from torch import Tensor
 
 
-def trim_relative_positions(stack: nn.Module) -> None:
+def trim_relative_positions(stack: Any) -> None:
     """Make each attention layer skip the positions that are out of reach. Values do not change."""
     for module in stack.modules():
-        if span := getattr(module, "pos_ebd_size", 0):
-            module.register_forward_pre_hook(functools.partial(_trim, span), with_kwargs=True)
+        if getattr(module, "pos_ebd_size", 0):
+            module.disentangled_attention_bias = functools.partial(_trimmed_bias, module)
 
 
-def _trim(
-    span: int, attention: Any, args: tuple[Any, ...], kwargs: dict[str, Any]
-) -> tuple[Any, Any]:
-    reach = attention.pos_ebd_size = min(span, args[0].shape[1])
-    return args, kwargs | {"rel_embeddings": kwargs["rel_embeddings"][span - reach : span + reach]}
+def _trimmed_bias(
+    attention: Any, query: Tensor, key: Tensor, distances: Tensor, table: Tensor, scale: int
+) -> Any:
+    span = attention.pos_ebd_size
+    narrow = copy.copy(attention)  # it shares the weights, and other threads never see it
+    reach = narrow.pos_ebd_size = min(span, query.shape[1])
+    return type(attention).disentangled_attention_bias(
+        narrow, query, key, distances, table[span - reach : span + reach], scale
+    )

@@ -1,14 +1,15 @@
 """Cross-encoders: networks that read two texts together and give a few logits."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from manyref.models.acceleration.linear import prepack
-from manyref.models.acceleration.packing import layers_of
+from manyref.models.acceleration.packing import Packing
+from manyref.models.acceleration.stacks import BertStack, layers_of
 from manyref.models.encoders.encoder import Encoder
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import Checkpoint
@@ -16,8 +17,8 @@ from manyref.models.loading.networks import load_network, load_tokenizer
 from manyref.models.store import Models, stored
 from manyref.stats.types import Floats
 
-# Their heads read the first token alone, and their layers have one `attention.output` step.
-_FIRST_TOKEN_ONLY = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "deberta-v2")
+# Their heads read the first token alone, and their layers are laid out as BERT's.
+_LIKE_BERT = ("bert", "roberta", "xlm-roberta", "camembert", "electra")
 
 
 class Classifier:
@@ -27,13 +28,13 @@ class Classifier:
         self._network = load_network(checkpoint, "AutoModelForSequenceClassification", hardware)
         prepack(self._network)
         kind, tokenizer = self._network.config.model_type, load_tokenizer(models, checkpoint)
-        self._encoder = Encoder(
-            self._network.base_model, tokenizer, hardware, kind in _FIRST_TOKEN_ONLY
-        )
-        self._firsts = torch.empty(0)
-        if kind in _FIRST_TOKEN_ONLY:
+        self._encoder = Encoder(self._network.base_model, tokenizer, hardware, kind in _LIKE_BERT)
+        if self._encoder.stack:
+            layers = self._encoder.stack.layers
+            layers[-1] = _FirstTokens(layers[-1])
+        elif kind == "deberta-v2":
             last: Any = layers_of(self._network.base_model)[-1]
-            last.attention.output.register_forward_pre_hook(self._keep_first_tokens)
+            last.attention.output.register_forward_pre_hook(_first_column)
 
         # The frame is whatever the tokeniser puts around two texts.
         framed = tokenizer.framed("a", "a")
@@ -43,33 +44,58 @@ class Classifier:
         self.room = self._encoder.limit - sum(map(len, self._frame))  # for both texts together
 
     def logits(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Floats:
-        """A row of logits for each pair, which must fit `room`."""
+        """(pairs, labels). Each pair must fit `room`."""
         before, between, after = self._frame
         sequences = [[*before, *a, *between, *b, *after] for a, b in pairs]
 
         def work(batch: list[int]) -> Tensor:
-            chosen, inputs = [sequences[n] for n in batch], {}
-            if self._types:
-                seconds = [len(pairs[n][1]) + len(after) for n in batch]
-                rows = [
-                    [self._types[0]] * (len(s) - k) + [self._types[-1]] * k
-                    for s, k in zip(chosen, seconds, strict=True)
-                ]
-                inputs["token_type_ids"] = self._encoder.tensor(rows, 0)
-            self._firsts = torch.tensor([0, *map(len, chosen[:-1])]).cumsum(0)
-            logits: Tensor = self._encoder.call(self._network, chosen, **inputs).logits
-            return logits.float().cpu()
+            seconds = [len(pairs[n][1]) + len(after) for n in batch]
+            return self._forward([sequences[n] for n in batch], seconds).float().cpu()
 
         result = np.empty((len(pairs), self._network.config.num_labels))
         for batch, logits in self._encoder.batches(sequences, work, "Reading pairs"):
             result[batch] = logits.numpy()
         return result
 
-    def _keep_first_tokens(self, _step: nn.Module, args: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-        """After the last attention, go on with one token a sequence, as a batch."""
-        if self._encoder.packs:
-            return tuple(states[0, self._firsts, None] for states in args)
-        return tuple(states[:, :1].contiguous() for states in args)
+    def _forward(self, sequences: list[list[int]], seconds: list[int]) -> Tensor:
+        """The logits of sequences whose last `seconds[i]` tokens are of the second type."""
+        encoder = self._encoder
+        if isinstance(encoder.stack, BertStack):
+            inputs = encoder.stack.inputs(Packing.of(sequences, encoder.hardware.device))
+        else:
+            inputs = {
+                "input_ids": encoder.tensor(sequences),
+                "attention_mask": encoder.mask(sequences),
+            }
+        if self._types:
+            types = [
+                [self._types[0]] * (len(sequence) - second) + [self._types[-1]] * second
+                for sequence, second in zip(sequences, seconds, strict=True)
+            ]
+            rows = [list(chain.from_iterable(types))] if encoder.stack else types
+            inputs["token_type_ids"] = encoder.tensor(rows, 0)
+        logits: Tensor = self._network(**inputs).logits
+        return logits
+
+
+class _FirstTokens(nn.Module):
+    """A last layer that, after its attention, goes on with only each sequence's first token."""
+
+    def __init__(self, layer: Any) -> None:
+        super().__init__()
+        self.layer = layer
+
+    def forward(self, states: Tensor, *_masks: Any, packing: Packing, **_unused: Any) -> Any:
+        """From a packed row, (1, tokens, width), to a batch, (sequences, 1, width)."""
+        attention, firsts = self.layer.attention, packing.places == 0
+        attended = attention.self(states, packing=packing)[0]
+        kept = attention.output(attended[firsts][:, None], states[firsts][:, None])
+        return self.layer.feed_forward_chunk(kept)
+
+
+def _first_column(_step: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
+    """What `_FirstTokens` does, for a padded batch."""
+    return tuple(states[:, :1].contiguous() for states in inputs)
 
 
 @stored

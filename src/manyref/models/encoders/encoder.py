@@ -1,21 +1,16 @@
 """Token states from any encoder."""
 
-from collections.abc import Iterator, Sequence, Sized
+from collections.abc import Callable, Iterator, Sequence, Sized
 from typing import Any
 
 import torch
 from torch import Tensor
 
+from manyref.models.acceleration.attention import pad
 from manyref.models.acceleration.linear import prepack
-from manyref.models.acceleration.packing import (
-    PACKABLE,
-    Packing,
-    enable_packing,
-    layers_of,
-    packed,
-    pad,
-)
+from manyref.models.acceleration.packing import Packing
 from manyref.models.acceleration.relative import trim_relative_positions
+from manyref.models.acceleration.stacks import CausalStack, layers_of, stack_for
 from manyref.models.guest import inference
 from manyref.models.hardware import Hardware, run_batches
 from manyref.models.loading.hub import Checkpoint
@@ -26,64 +21,59 @@ from manyref.runtime import progress
 
 
 class Encoder:
-    """Runs a stack of layers over sequences of token ids."""
+    """Runs a module over sequences of token ids: packed where a `Stack` serves it, else padded."""
 
     def __init__(
-        self, stack: Any, tokenizer: Tokenizer, hardware: Hardware, pack: bool = True
+        self, module: Any, tokenizer: Tokenizer, hardware: Hardware, pack: bool = True
     ) -> None:
-        self.stack, self.tokenizer, self.hardware = stack, tokenizer, hardware
-        self.limit = length_limit(stack, tokenizer)
-        self.packs = pack and stack.config.model_type in PACKABLE and len(layers_of(stack)) > 0
-        if self.packs:
-            enable_packing(stack)
-        elif stack.config.model_type == "deberta-v2":
-            trim_relative_positions(stack)
+        self.module, self.tokenizer, self.hardware = module, tokenizer, hardware
+        self.limit = length_limit(module, tokenizer)
+        family = stack_for(module.config) if pack else None
+        self.stack = None
+        if family is not None and family is not CausalStack and len(layers_of(module)):
+            self.stack = family(module)
+        elif module.config.model_type == "deberta-v2":
+            trim_relative_positions(module)
 
     def tensor(self, rows: Sequence[Sequence[int]], filler: int | None = None) -> Tensor:
-        """Rows as a padded batch on the device."""
-        filler = self.tokenizer.inner.pad_token_id or 0 if filler is None else filler
+        """Rows as a padded batch on the device, (rows, longest)."""
+        if filler is None:
+            filler = self.tokenizer.inner.pad_token_id or 0
         return torch.from_numpy(pad(rows, filler)).to(self.hardware.device)
 
     def mask(self, sequences: Sequence[Sized]) -> Tensor:
-        """Which tokens of the padded batch are real."""
+        """1 for each real token of the padded batch, (sequences, longest)."""
         return self.tensor([[1] * len(sequence) for sequence in sequences], 0)
-
-    def call(self, network: Any, sequences: Sequence[Sequence[int]], **inputs: Tensor) -> Any:
-        """One pass of the stack, or of a network built on it."""
-        if not self.packs:
-            return network(
-                input_ids=self.tensor(sequences), attention_mask=self.mask(sequences), **inputs
-            )
-        with packed(Packing.of(list(map(len, sequences)), self.hardware.device)):
-            return network(input_ids=self.tensor(sequences), **inputs)
 
     def forward(self, sequences: Sequence[Sequence[int]]) -> Tensor:
         """The states of one batch's real tokens, end to end: (tokens, width)."""
-        output = self.call(self.stack, sequences)
-        self._output_class = type(output)
-        states: Tensor = output.last_hidden_state
-        return states[0] if self.packs else states[self.mask(sequences).bool()]
-
-    def as_output(self, states: Tensor) -> Any:
-        """States from `forward`, padded, in the stack's own class, which its decoder expects."""
-        return self._output_class(last_hidden_state=states)
+        if self.stack:
+            bias = self.stack.bias(max(map(len, sequences)))
+            return self.stack(Packing.of(sequences, self.hardware.device, bias))
+        mask = self.mask(sequences)
+        output = self.module(input_ids=self.tensor(sequences), attention_mask=mask)
+        states: Tensor = output.last_hidden_state[mask.bool()]
+        return states
 
     def batches(
-        self, sequences: Sequence[Sequence[int]], work: Any, label: str
-    ) -> Iterator[tuple[list[int], Any]]:
+        self, sequences: Sequence[Sequence[int]], work: Callable[[list[int]], Tensor], label: str
+    ) -> Iterator[tuple[list[int], Tensor]]:
         """Yield batches of indices, longest sequences first, with the result of `work` on each."""
         order = sorted(range(len(sequences)), key=lambda n: -len(sequences[n]))
         lengths = [len(sequences[n]) for n in order]
-        run = inference()(lambda part: self.hardware.finite(work(order[part])))
-        with progress.task(label, sum(lengths) if label else 0) as advance:
-            for part, result in run_batches(
-                lengths, self.hardware.batch_tokens, run, not self.packs
-            ):
+
+        @inference()
+        def run(part: slice) -> Tensor:
+            return self.hardware.finite(work(order[part]))
+
+        budget = self.hardware.batch_tokens
+        with progress.task(label, sum(lengths)) as advance:
+            for part, result in run_batches(lengths, budget, run, padded=self.stack is None):
                 yield order[part], result
                 advance(sum(lengths[part]))
 
     def states(self, sequences: Sequence[Sequence[int]]) -> Iterator[tuple[list[int], Tensor]]:
-        """Batch by batch, the indices of some sequences and their states in fp32, end to end."""
+        """Batch by batch, the indices of some sequences and their fp32 states, (tokens, width)."""
         return self.batches(
             sequences, lambda batch: self.forward([sequences[n] for n in batch]).float(), "Encoding"
         )
@@ -96,6 +86,6 @@ def load_encoder(
     """Load an encoder, with only its first `layers` layers."""
     settings = {} if layers is None else {"num_hidden_layers": layers}
     network = load_network(checkpoint, "AutoModel", hardware, **settings)
-    stack = network.get_encoder() if hasattr(network, "decoder") else network
-    prepack(stack)
-    return Encoder(stack, load_tokenizer(models, checkpoint), hardware)
+    module = network.get_encoder() if hasattr(network, "decoder") else network
+    prepack(module)
+    return Encoder(module, load_tokenizer(models, checkpoint), hardware)

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from manyref.models.acceleration.linear import PackedLinear
 from manyref.models.encoders.encoder import load_encoder
 from manyref.models.guest import inference
 from manyref.models.hardware import Hardware
-from manyref.models.loading.hub import Checkpoint
+from manyref.models.loading.hub import Checkpoint, Unlisted
+from manyref.models.loading.networks import quietly, read_tensors
 from manyref.models.loading.tokenizer import Long
 from manyref.models.store import Models, stored
 from manyref.runtime.errors import InputError
@@ -35,6 +35,14 @@ _POOLING_FLAGS = {
     "weightedmean_tokens": "weightedmean",
     "lasttoken": "lasttoken",
 }
+# The only values that manyref follows, of the settings that it does not read.
+_USUAL = {
+    "transformer_task": "feature-extraction",
+    "modality_config": {"text": {"method": "forward", "method_output_name": "last_hidden_state"}},
+    "module_input_name": "sentence_embedding",
+    "module_output_name": "sentence_embedding",
+}
+_PRETRAINING_HEADS = ("ForMaskedLM", "ForPreTraining", "LMHeadModel", "ForConditionalGeneration")
 
 
 class SentenceEncoder:
@@ -44,14 +52,21 @@ class SentenceEncoder:
         self._checkpoint, self._device = checkpoint, hardware.device
         self._modes, self._pool_prompt = ["mean"], True
         self._head: list[Callable[[Tensor], Tensor]] = []
-        self._lowercase, self._prompt, limit = False, "", None
-        if modules := checkpoint.read_json("modules.json"):
+        self._lowercase, self._prompt, self._width, limit = False, "", None, None
+        if modules := _modules(checkpoint):
             for module in modules:
                 self._add(module["type"].rpartition(".")[2], PurePosixPath(module["path"]))
             settings = checkpoint.read_json("sentence_bert_config.json")
-            self._lowercase, limit = settings.get("do_lower_case"), settings.get("max_seq_length")
+            self._lowercase = settings.pop("do_lower_case", False)
+            limit = settings.pop("max_seq_length", None)
+            # The lengths are for a search's queries and documents, and no text here is either.
+            self._refuse_unusual(
+                settings, "module_output_name", "unpad_inputs", "query_length", "document_length"
+            )
             settings = checkpoint.read_json("config_sentence_transformers.json")
-            self._prompt = settings.get("prompts", {}).get(settings.get("default_prompt_name"), "")
+            prompts = settings.get("prompts") or {}
+            self._prompt = prompts.get(settings.get("default_prompt_name")) or ""
+            self._width = settings.get("truncate_dim")
         self._encoder = load_encoder(models, checkpoint, hardware)
         self._limit = min(limit or self._encoder.limit, self._encoder.limit)
 
@@ -59,39 +74,66 @@ class SentenceEncoder:
         if kind == "Pooling":
             config = self._checkpoint.read_json(str(folder / "config.json"))
             flagged = [
-                m for flag, m in _POOLING_FLAGS.items() if config.get(f"pooling_mode_{flag}")
+                m for flag, m in _POOLING_FLAGS.items() if config.pop(f"pooling_mode_{flag}", False)
             ]
-            modes = config.get("pooling_mode") or flagged or "mean"
+            modes = config.pop("pooling_mode", None) or flagged or "mean"
             self._modes = [modes] if isinstance(modes, str) else list(modes)
-            self._pool_prompt = config.get("include_prompt", True)
+            if not set(self._modes) <= set(_POOLING_FLAGS.values()):
+                raise self._refusal(f"the pooling {modes}")
+            self._pool_prompt = config.pop("include_prompt", True)
+            self._refuse_unusual(config, "embedding_dimension", "word_embedding_dimension")
         elif kind == "Dense":
-            config = self._checkpoint.read_json(str(folder / "config.json"))
-            weights = self._weights(folder)
-            activation = config.get("activation_function", "Tanh").rpartition(".")[2]
-            dense = PackedLinear(weights["linear.weight"], weights.get("linear.bias"))
-            self._head += [dense, getattr(nn, activation)()]
+            self._head.append(self._dense(folder))
         elif kind == "Normalize":
+            if (self._checkpoint.path / folder / "config.json").is_file():
+                self._refuse_unusual(self._checkpoint.read_json(str(folder / "config.json")))
             self._head.append(nn.functional.normalize)
         elif kind not in ("Transformer", "Dropout"):
-            raise InputError(
-                f"{self._checkpoint.name} has a {kind} module, which manyref cannot run. "
-                "Choose a model made of Transformer, Pooling, Dense and Normalize modules."
-            )
+            raise self._refusal(f"a {kind} module")
 
-    def _weights(self, folder: PurePosixPath) -> dict[str, Any]:
-        if path := self._checkpoint.file(str(folder / "model.safetensors")):
-            weights = load_file(path)
-        elif path := self._checkpoint.file(str(folder / "pytorch_model.bin")):
-            weights = torch.load(path, map_location="cpu", weights_only=True)
-        else:
+    def _dense(self, folder: PurePosixPath) -> Callable[[Tensor], Tensor]:
+        config = self._checkpoint.read_json(str(folder / "config.json"))
+        weights = self._weights(folder)
+        named = config.pop("activation_function", "torch.nn.Tanh")
+        kind = getattr(nn, named.rpartition(".")[2], None) if named.startswith("torch.") else None
+        if kind is None or any(key.startswith("activation") for key in weights):
+            raise self._refusal(f"the activation {named}")
+        has_residual = config.pop("use_residual", False)
+        self._refuse_unusual(config, "in_features", "out_features", "bias")
+        layer = PackedLinear(weights["linear.weight"], weights.get("linear.bias"))
+        dense = nn.Sequential(layer, kind())
+        if not has_residual:
+            return dense
+        projection = weights.get("residual.weight")  # where the layer changes the width
+        residual = nn.Identity() if projection is None else PackedLinear(projection, None)
+        return lambda vectors: dense(vectors) + residual(vectors)
+
+    def _weights(self, folder: PurePosixPath) -> dict[str, Tensor]:
+        names = [str(folder / name) for name in ("model.safetensors", "pytorch_model.bin")]
+        names.sort(key=lambda name: not (self._checkpoint.path / name).is_file())
+        path = next(filter(None, map(self._checkpoint.file, names)), None)
+        if path is None:
             raise InputError(f"{self._checkpoint.name} lacks the weights in {folder}.")
+        with quietly(self._checkpoint.name):
+            weights = read_tensors(path)
         return {name: tensor.to(self._device, torch.float32) for name, tensor in weights.items()}
+
+    def _refuse_unusual(self, settings: dict[str, Any], *harmless: str) -> None:
+        for name, value in settings.items():
+            if value and name not in harmless and value != _USUAL.get(name):
+                raise self._refusal(f"the setting {name}={value!r}")
+
+    def _refusal(self, what: str) -> InputError:
+        return InputError(
+            f"{self._checkpoint.name} has {what}, which manyref cannot run. Choose a model made of "
+            "plain Transformer, Pooling, Dense and Normalize modules."
+        )
 
     @inference()
     def embed(
         self, texts: Sequence[str], long: Long = "windows", keep_unknown: bool = False
     ) -> NDArray[np.float32]:
-        """One row a text. A long text's windows are averaged, by length, before the head."""
+        """(texts, width). A long text's windows are averaged, by length, before the head."""
         tokenizer = self._encoder.tokenizer
         texts = [self._prompt + text.strip() for text in texts]
         encoded = tokenizer.encode(
@@ -114,10 +156,10 @@ class SentenceEncoder:
             vectors.index_add_(0, owners[batch], pooled * weights[batch])
         for layer in self._head:
             vectors = layer(vectors)
-        return vectors.cpu().numpy()
+        return vectors[:, : self._width].cpu().numpy()
 
     def _pool(self, states: Tensor, lengths: list[int], skip: int) -> Tensor:
-        """Pool each sequence of a packed batch, passing over its first `skip` tokens."""
+        """(tokens, width) to (sequences, pooled width), without each one's first `skip` tokens."""
         sizes = np.array(lengths)
         kept = sizes - np.minimum(skip, sizes - 1)
         starts = np.cumsum(kept) - kept
@@ -140,6 +182,18 @@ class SentenceEncoder:
             for mode in self._modes
         ]
         return torch.cat(parts, dim=1)
+
+
+def _modules(checkpoint: Checkpoint) -> list[dict[str, Any]]:
+    """A Sentence-Transformers model's modules. A plain encoder has none."""
+    try:
+        return list(checkpoint.read_json("modules.json"))
+    except Unlisted:
+        # Sentence-Transformers saves its networks without a head.
+        architectures = checkpoint.config.get("architectures") or ()
+        if any(name.endswith(_PRETRAINING_HEADS) for name in architectures):
+            return []
+        raise
 
 
 @stored

@@ -1,106 +1,80 @@
-"""From source texts to output texts, by beam search, nucleus sampling or a VAE's prior."""
+"""From framed sources to output texts, in batches that fit the device."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
 
-import numpy as np
-import torch
-from torch import Tensor
-
-from manyref.models.generators.rules import Rules
-from manyref.models.generators.search import beam_search, sample
-from manyref.models.generators.seq2seq import Seq2Seq
-from manyref.models.generators.strategy import Strategy
+from manyref.models.generators.base import Generator
+from manyref.models.generators.strategy import Draws, Output, Strategy
 from manyref.models.guest import inference
 from manyref.models.hardware import run_batches
-from manyref.runtime import progress
+from manyref.models.loading.tokenizer import Ids
 
 _USUAL_STEPS = 128
+_USUAL_CHAT_STEPS = 1024
+_LIBRARY_MAX_LENGTH = 20  # transformers' default, which a model's settings may repeat
+_BYTES_PER_ROW = 8 << 20  # of keys and values that count as one row of a batch's budget
 
 
-@inference()
 def decode(
-    model: Seq2Seq, sources: Sequence[str], seeds: Sequence[int], strategy: Strategy
-) -> list[list[str]]:
-    """`strategy.k` outputs for each source. They depend on the source and its seed alone."""
-    config = model.network.generation_config
-    stated = config.max_new_tokens or (
-        config.max_length - 1 if (config.max_length or 0) > 20 else None
-    )
-    steps = min(strategy.max_tokens or stated or _USUAL_STEPS, model.encoder.limit - 1)
-    encoded = model.frame(sources)
-    budget, units, costs = model.hardware.batch_tokens // 2, [], []
-    # A unit of work is a source with some of its outputs; beams cannot be split.
-    for n in sorted(range(len(sources)), key=lambda n: -len(encoded[n])):
-        once = len(encoded[n]) // 8
-        each = 1 if model.encoder.packs else 1 + len(encoded[n]) // 32  # its copy of the source
-        most = strategy.k if strategy.name == "beam" else max(1, budget // each)
-        for at in range(0, strategy.k, most):
-            units.append((n, range(at, min(at + most, strategy.k))))
-            costs.append(once + each * max(len(units[-1][1]), strategy.beams or 0))
+    model: Generator, sources: Sequence[Ids], seeds: Sequence[int], strategy: Strategy
+) -> Iterator[tuple[int, list[Output]]]:
+    """Yield each source's number with its k outputs, as they are done.
 
-    def work(part: slice) -> list[list[int]]:
-        batch = [encoded[n] for n, _ in units[part]]
-        states = model.encoder.forward(batch).split(list(map(len, batch)))
-        draws = [(seeds[n], numbers) for n, numbers in units[part]]
-        return _search(model, Rules(config, steps, batch), states, draws, strategy)
+    They depend on the source and its seed alone.
+    """
 
-    outputs: list[list[str]] = [[] for _ in sources]
-    with progress.task("Generating", len(sources) * strategy.k) as advance:
+    def kind(n: int) -> tuple[int, int]:
+        """A batch's sources have one most number of steps, and lengths within a factor of two."""
+        return (len(sources[n]) // 64).bit_length(), _steps(model, strategy, len(sources[n]))
+
+    budget = model.hardware.batch_tokens // 2
+    order = sorted(range(len(sources)), key=lambda n: -len(sources[n]))
+    for (_, steps), members in groupby(order, kind):
+        # A unit of work is a source with some of its outputs. Beams cannot be split.
+        units: list[tuple[int, Draws]] = []
+        costs = []
+        for n in members:
+            once, each = _costs(model, len(sources[n]), steps)
+            most = strategy.k if strategy.name == "beam" else max(1, budget // each)
+            for start in range(0, strategy.k, most):
+                numbers = range(start, min(start + most, strategy.k))
+                units.append((n, Draws(seeds[n], numbers)))
+                costs.append(once + each * max(len(numbers), strategy.beams or 0))
+
+        @inference()
+        def work(part: slice) -> list[list[int]]:
+            read = model.read([sources[n] for n, _ in units[part]])
+            return model.search(read, [some for _, some in units[part]], strategy, steps)
+
+        outputs: dict[int, list[Output]] = {}
         for part, sequences in run_batches(costs, budget, work):
-            texts = model.encoder.tokenizer.inner.batch_decode(sequences, skip_special_tokens=True)
-            for n, text in zip(
-                (n for n, numbers in units[part] for _ in numbers), texts, strict=True
-            ):
-                outputs[n].append(text.strip())
-            advance(len(texts))
-    return outputs
+            owners = (n for n, some in units[part] for _ in some.numbers)
+            texts = model.tokenizer.inner.batch_decode(sequences, skip_special_tokens=True)
+            for n, text, sequence in zip(owners, texts, sequences, strict=True):
+                outputs.setdefault(n, []).append(Output(text.strip(), len(sequence) == steps))
+                if len(outputs[n]) == strategy.k:
+                    yield n, outputs.pop(n)
 
 
-def _shifts(
-    model: Seq2Seq, states: Sequence[Tensor], draws: Sequence[tuple[int, range]], strategy: Strategy
-) -> Tensor | None:
-    """A row for each output of the vae strategy; for the others, the prior's mean a source."""
-    if strategy.name != "vae" or model.latent is None:
-        return model.mean_shift(states)
-    prior = model.latent.prior(states)
-    counts = torch.tensor([len(numbers) for _, numbers in draws], device=prior.loc.device)
-    size = prior.loc.shape[1]
-    noise = [
-        np.random.default_rng([seed, n]).standard_normal(size)
-        for seed, numbers in draws
-        for n in numbers
-    ]
-    mean, scale = (side.repeat_interleave(counts, dim=0) for side in (prior.loc, prior.scale))
-    shifts: Tensor = model.latent.project(
-        mean + strategy.spread * scale * mean.new_tensor(np.array(noise))
-    )
-    return shifts
+def _steps(model: Generator, strategy: Strategy, length: int) -> int:
+    """The most new tokens after a source of this length."""
+    config = model.network.generation_config
+    stated: int | None = strategy.max_tokens or config.max_new_tokens
+    if model.decoder_only:
+        return min(stated or _USUAL_CHAT_STEPS, model.limit - length)
+    if not stated and (config.max_length or 0) > _LIBRARY_MAX_LENGTH:
+        stated = config.max_length - 1
+    return min(stated or _USUAL_STEPS, model.limit - 1)
 
 
-def _search(
-    model: Seq2Seq,
-    rules: Rules,
-    states: Sequence[Tensor],
-    draws: Sequence[tuple[int, range]],
-    strategy: Strategy,
-) -> list[list[int]]:
-    shifts = _shifts(model, states, draws, strategy)
-    if strategy.name == "beam":
-        found = beam_search(model, rules, states, strategy.beams or strategy.k, shifts)
-        return [best[min(n, len(best) - 1)] for best in found for n in range(strategy.k)]
-    owners = np.repeat(np.arange(len(draws)), [len(numbers) for _, numbers in draws])
-    seeds = np.array(
-        [(seed + n) % 2**64 for seed, numbers in draws for n in numbers], dtype=np.uint64
-    )
-    greedy = strategy.name == "vae"
-    return sample(
-        model,
-        rules,
-        states,
-        owners,
-        seeds,
-        strategy.nucleus,
-        0 if greedy else strategy.spread,
-        torch.empty(0) if shifts is None else shifts,
-        np.arange(len(owners)) if greedy else owners,
-    )
+def _costs(model: Generator, length: int, steps: int) -> tuple[int, int]:
+    """What a source takes of a batch's budget of rows: once, and for each of its outputs."""
+    if not model.decoder_only:
+        return length // 8, 1 + length // 32 if model.padded else 1
+    config = model.network.config.get_text_config()
+    heads = getattr(config, "num_attention_heads", 1)
+    width = config.hidden_size * (getattr(config, "num_key_value_heads", None) or heads) // heads
+    token_bytes = 2 * config.num_hidden_layers * width * model.hardware.dtype.itemsize
+    own = length + steps if model.padded else steps
+    once = max(length // 8, length * token_bytes // _BYTES_PER_ROW)
+    return once, 1 + own * token_bytes // _BYTES_PER_ROW

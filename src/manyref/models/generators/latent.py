@@ -1,11 +1,8 @@
-"""The latent variable of a conditional VAE, and how it reaches the decoder."""
+"""The latent variable of a conditional VAE."""
 
-import functools
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from contextvars import ContextVar
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import torch
 from safetensors import safe_open
@@ -13,11 +10,12 @@ from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.distributions import Normal
 
-from manyref.models.acceleration.packing import layers_of, per_token
-from manyref.models.loading.hub import Checkpoint
+from manyref.models.generators.base import Source
+from manyref.models.guest import loading
+from manyref.models.loading.hub import LATENT, Checkpoint, Unlisted
 from manyref.runtime.errors import InputError
+from manyref.runtime.progress import log
 
-FILE = "latent.safetensors"
 FORMAT = "1"
 _FEATURE_LENGTH = 4.0  # short enough that one step of Adam cannot scramble the Gaussians
 
@@ -42,27 +40,28 @@ class Latent(nn.Module):
             self.posterior_layer.weight[:size, :width].normal_(std=1 / _FEATURE_LENGTH)
             self.posterior_layer.bias[size:] = -1.5
 
-    def project(self, z: Tensor) -> Tensor:
-        """(rows, size) to each row's shift for each layer, (rows, layers, width)."""
-        return torch.einsum("rs,slw->rlw", z, self.projections)
+    def shifted(self, sources: Sequence[Source], z: Tensor) -> list[Source]:
+        """Each source with the shift that its row of z, (sources, size), gives the decoder."""
+        shifts = torch.einsum("rs,slw->rlw", z, self.projections)
+        return [replace(s, shift=shift) for s, shift in zip(sources, shifts, strict=True)]
 
-    def prior(self, sources: Sequence[Tensor]) -> Normal:
-        """One row for each source's states."""
+    def prior(self, sources: Sequence[Source]) -> Normal:
+        """p(z | source), with the shape (sources, size)."""
         return _gaussian(self.prior_layer(_normed(_means(sources))))
 
-    def posterior(self, sources: Sequence[Tensor], references: Sequence[Tensor]) -> Normal:
-        """One row for each pair."""
+    def posterior(self, sources: Sequence[Source], references: Sequence[Source]) -> Normal:
+        """q(z | source, reference), with the shape (pairs, size)."""
         given = _means(sources)
         features = torch.cat([_normed(_means(references) - given), _normed(given)], dim=1)
         return _gaussian(self.posterior_layer(features))
 
     def save(self, folder: Path) -> None:
         """Write the weights beside a network's."""
-        save_file(self.state_dict(), folder / FILE, metadata={"manyref_format": FORMAT})
+        save_file(self.state_dict(), folder / LATENT, metadata={"manyref_format": FORMAT})
 
 
-def _means(states: Sequence[Tensor]) -> Tensor:
-    return torch.stack([sequence.float().mean(0) for sequence in states])
+def _means(sources: Sequence[Source]) -> Tensor:
+    return torch.stack([source.states.float().mean(0) for source in sources])
 
 
 def _normed(features: Tensor) -> Tensor:
@@ -76,45 +75,30 @@ def _gaussian(parameters: Tensor) -> Normal:
 
 def has_latent(checkpoint: Checkpoint) -> bool:
     """Whether a checkpoint is a VAE."""
-    return (checkpoint.path / FILE).is_file()
+    if checkpoint.on_hub and not checkpoint.is_recent:
+        return False  # it is older than manyref, so the hub need not be asked
+    try:
+        return checkpoint.file(LATENT) is not None
+    except Unlisted:
+        log.warning(
+            "The hub cannot be reached, so %s runs as the cache has it: not as a VAE.",
+            checkpoint.name,
+        )
+        return False
 
 
 def load_latent(checkpoint: Checkpoint, device: str) -> Latent | None:
     """A VAE checkpoint's latent variable, or None for a plain checkpoint."""
     if not has_latent(checkpoint):
         return None
-    with safe_open(checkpoint.path / FILE, "pt") as file:
+    with safe_open(checkpoint.path / LATENT, "pt") as file:
         if (file.metadata() or {}).get("manyref_format") != FORMAT:
             raise InputError(
                 f"{checkpoint.name} was written by a newer manyref. Upgrade to read it."
             )
         state = {key: file.get_tensor(key) for key in list(file.keys())}
     size, layers, width = state["projections"].shape
-    latent = Latent(width, size, layers)
+    with loading():
+        latent = Latent(width, size, layers)
     latent.load_state_dict(state)
-    return latent.to(device)
-
-
-_shift: ContextVar[Tensor | None] = ContextVar("shift", default=None)
-
-
-@contextmanager
-def shifted(shift: Tensor | None) -> Iterator[None]:
-    """In this block, add `shift[i, n]` to every input of layer n in the decoder's sequence i."""
-    token = _shift.set(shift)
-    try:
-        yield
-    finally:
-        _shift.reset(token)
-
-
-def enable_shift(decoder: nn.Module) -> None:
-    """Make a decoder follow `shifted`, after any packing."""
-    for number, layer in enumerate(layers_of(decoder)):
-        layer.register_forward_pre_hook(functools.partial(_add_shift, number))
-
-
-def _add_shift(number: int, _layer: nn.Module, args: tuple[Any, ...]) -> tuple[Any, ...] | None:
-    if (shift := _shift.get()) is None:
-        return None
-    return (args[0] + per_token(shift[:, number].to(args[0].dtype)), *args[1:])
+    return latent.to(device, torch.float32)

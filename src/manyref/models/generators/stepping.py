@@ -1,175 +1,196 @@
-"""Decoding one token at a time. Sequences are paths in a tree, so a prefix is computed once."""
+"""Running a decoder one token at a time, with one copy of each source for all its rows."""
 
-import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from transformers import Cache
 
-from manyref.models.acceleration.packing import Attention, packed, spans
-from manyref.models.generators.latent import shifted
-from manyref.models.generators.seq2seq import Seq2Seq
+from manyref.models.acceleration.attention import pad
+from manyref.models.acceleration.head import Head
+from manyref.models.acceleration.packing import Packing, as_row
+from manyref.models.acceleration.stacks import Stack
+from manyref.models.generators.sources import Sources
+from manyref.models.hardware import Hardware
 from manyref.stats.types import Ints
+
+_FIRST_ROOM = 16  # tokens per row; the room doubles whenever it is full
+_LEAST_LIVE = 0.75  # the share of its sources still in use below which a batch drops the others
 
 
 class Stepper(ABC):
-    """Runs a decoder on the newest token of each live sequence."""
+    """The state of one search: its live rows, and their keys and values.
 
-    model: Seq2Seq
-
-    @abstractmethod
-    def step(self, tokens: Ints, parents: Ints, owners: Ints, shift: Tensor | None) -> Tensor:
-        """A row for each token, for `logits`. A token extends row `parents[i]` of the last step.
-
-        `owners` gives each row's source, in rising order.
-        """
-
-    @abstractmethod
-    def logits(self, rows: Tensor) -> Tensor:
-        """The next token's logits, in fp32."""
-
-
-def stepper_for(model: Seq2Seq, sources: Sequence[Tensor], steps: int) -> Stepper:
-    """The fastest way to run this network, given its sources' states."""
-    return _Packed(model, sources, steps) if model.encoder.packs else _Padded(model, sources)
-
-
-class _Padded(Stepper):
-    """Any network, by its own forward pass and cache. Each row has its own copy of the source."""
-
-    def __init__(self, model: Seq2Seq, sources: Sequence[Tensor]) -> None:
-        self.model = model
-        self._cache: Any = None
-        renamed = "cache" in inspect.signature(model.network.forward).parameters
-        self._cache_name = "cache" if renamed else "past_key_values"  # by transformers' version
-        self._states = nn.utils.rnn.pad_sequence(list(sources), batch_first=True)
-        self._mask = model.encoder.mask(sources)
-        self._owners = np.empty(0, dtype=np.int64)
-
-    def step(self, tokens: Ints, parents: Ints, owners: Ints, shift: Tensor | None) -> Tensor:
-        device, cache = self.model.hardware.device, self._cache
-        moved = not np.array_equal(owners, self._owners)
-        if moved:
-            self._owners, rows = owners, torch.from_numpy(owners).to(device)
-            self._given = {
-                "encoder_outputs": self.model.encoder.as_output(self._states[rows]),
-                "attention_mask": self._mask[rows],
-            }
-        if cache is not None and (moved or (parents != np.arange(len(parents))).any()):
-            stale = cache if moved else cache.self_attention_cache
-            stale.reorder_cache(torch.from_numpy(parents).to(device))
-        with shifted(shift):
-            result = self.model.network(
-                decoder_input_ids=torch.from_numpy(tokens).to(device)[:, None],
-                use_cache=True,
-                **self._given | {self._cache_name: cache},
-            )
-        self._cache = next(value for value in result.values() if isinstance(value, Cache))
-        logits: Tensor = result.logits[:, -1]
-        return logits
-
-    def logits(self, rows: Tensor) -> Tensor:
-        return rows.float()
-
-
-class _Packed(Stepper):
-    """A packable decoder, which holds no token twice.
-
-    It stands in for a `Packing`, and keeps every layer's keys and values itself: those of the
-    sources once, and those of the tree's nodes in the order that they were made.
+    Each row has a slot in the cache and keeps it, so only a row that splits is copied.
     """
 
-    owners = slice(None)  # a token a sequence
+    def __init__(
+        self, stack: Stack, head: Head, hardware: Hardware, sources: Sources, rows: int, steps: int
+    ) -> None:
+        self.head, self.hardware, self._device = head, hardware, hardware.device
+        self._stack, self._sources, self._most_rows, self._steps = stack, sources, rows, steps
+        self.origins = np.arange(len(sources.rows))  # per row, which of `sources.rows` it continues
+        self._slots = self.origins
+        self._length = 0
+        self._own: Tensor | None = None  # (layers, 2, slots, heads, room, width)
+        self._held = np.arange(len(sources.lengths))  # the sources that `_given` holds
+        self._given: dict[int, Tensor] = {}  # by layer, (2, held, heads, longest, width)
+        self._padded = pad(sources.spans, -1)  # (held, longest) positions in `sources.states`
 
-    def __init__(self, model: Seq2Seq, sources: Sequence[Tensor], steps: int) -> None:
-        self.model, self._device = model, model.hardware.device
-        self._sources = torch.cat(list(sources))[None]
-        self._source_spans = spans(list(map(len, sources)))
-        self._positions = _position_table(model, steps)
-        self._memory: dict[nn.Module, Any] = {}
-        self._paths = torch.empty(0, 0, dtype=torch.long)
-        self._nodes = 0
+    def step(self, tokens: Ints, parents: Ints) -> Tensor:
+        """The states, (rows, width), after `tokens[i]` extends row `parents[i]` of the last step."""
+        self._assign_slots(parents)
+        self.origins = self.origins[parents]
+        by_slot = np.argsort(self._slots)
+        self._arrange(self._sources.owners[self.origins[by_slot]])
+        states = self._forward(as_row(tokens[by_slot], self._device), self.origins[by_slot])
+        self._length += 1
+        return states.index_select(0, self._index(self._slots))
 
-    def step(self, tokens: Ints, parents: Ints, owners: Ints, shift: Tensor | None) -> Tensor:
-        new = torch.arange(self._nodes, self._nodes + len(tokens), device=self._device)[:, None]
-        first, self._nodes = not self._nodes, self._nodes + len(tokens)
-        self._paths = (
-            new if first else torch.cat([self._paths[torch.from_numpy(parents)], new], dim=1)
+    @abstractmethod
+    def _forward(self, ids: Tensor, origins: Ints) -> Tensor:
+        """One pass over the newest token in each slot."""
+
+    def _assign_slots(self, parents: Ints) -> None:
+        """A row takes its parent's slot, or else a copy in a free one. No slot stays empty."""
+        inherited = self._slots[parents]
+        keeps = np.zeros(len(parents), dtype=np.bool_)
+        keeps[np.unique(inherited, return_index=True)[1]] = True
+        keeps &= inherited < len(parents)
+        self._slots = inherited.copy()
+        self._slots[~keeps] = free = np.setdiff1d(np.arange(len(parents)), inherited[keeps])
+        if self._own is None:
+            return
+        filled = self._own[..., : self._length, :]
+        for slot, parent in zip(free.tolist(), inherited[~keeps].tolist(), strict=True):
+            filled[:, :, slot] = filled[:, :, parent]
+        if self._length == self._own.shape[4]:
+            room = min(2 * self._length, self._steps)
+            self._own = filled.new_empty(*filled.shape[:4], room, filled.shape[5])
+            self._own[:, :, : len(parents), :, : self._length] = filled[:, :, : len(parents)]
+
+    def _arrange(self, owners: Ints) -> None:
+        """Lay the slots out in a grid with a line per source, to attend to each source at once."""
+        live = np.unique(owners)
+        if len(live) < _LEAST_LIVE * len(self._held):
+            kept = np.searchsorted(self._held, live)
+            index = self._index(kept)
+            self._given = {n: given.index_select(1, index) for n, given in self._given.items()}
+            self._held, self._padded = live, self._padded[kept]
+        lines = np.searchsorted(self._held, owners)
+        order = np.argsort(lines, kind="stable")
+        ranks = np.empty_like(order)
+        ranks[order] = np.arange(len(order)) - np.searchsorted(lines[order], lines[order])
+        grid = np.zeros((len(self._held), ranks.max() + 1), dtype=np.int64)
+        grid[lines, ranks] = np.arange(len(owners))
+        self._grid, self._lines = self._index(grid), lines
+        self._cells = self._index(lines), self._index(ranks)
+
+    def _to_grid(self, values: Tensor) -> Tensor:
+        """(slots, heads, queries, width) to (held, heads, its slots x queries, width)."""
+        return values[self._grid].transpose(1, 2).flatten(2, 3)
+
+    def _from_grid(self, values: Tensor) -> Tensor:
+        """The reverse of `_to_grid`."""
+        by_slot: Tensor = values.unflatten(2, (self._grid.shape[1], -1)).transpose(1, 2)
+        return by_slot[self._cells]
+
+    def _hold(self, layer: int, states: Tensor) -> None:
+        """Keep a layer's keys and values of the sources, given as (tokens, 2, heads, width)."""
+        padded = states.index_select(0, self._index(self._padded.clip(0).ravel()))
+        padded = padded.unflatten(0, self._padded.shape)
+        self._given[layer] = padded.permute(2, 0, 3, 1, 4).contiguous()
+
+    def _append(self, layer: int, key: Tensor, value: Tensor) -> Tensor:
+        """Store the newest, (1, heads, slots, width), and give all: (2, slots, heads, length, width)."""
+        _, heads, slots, width = key.shape
+        if self._own is None:
+            layers = len(self._stack.layers)
+            self._own = key.new_empty(layers, 2, self._most_rows, heads, _FIRST_ROOM, width)
+        own = self._own[layer, :, :slots, :, : self._length + 1]
+        own[:, :, :, -1] = torch.cat([key, value]).transpose(1, 2)
+        return own
+
+    def _index(self, values: Ints) -> Tensor:
+        return torch.from_numpy(values).to(self._device)
+
+
+class Seq2SeqStepper(Stepper):
+    """A row attends to its own tokens, and in a separate step to its source."""
+
+    def _forward(self, ids: Tensor, origins: Ints) -> Tensor:
+        if not self._length:
+            self._bias = self._stack.bias(self._steps)
+        self._real = self._index(self._padded)[:, None, None] >= 0
+        # The sources' keys and values are made once. Later, one token only satisfies the layers.
+        sources = self._sources.states[None, :1] if self._length else self._sources.states[None]
+        packing = Packing(ids, torch.full_like(ids, self._length), self._within, self._across)
+        return self._stack(packing, sources, self._sources.shift(origins))
+
+    def _within(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, *_: Any
+    ) -> Tensor:
+        keys, values = self._append(layer, key, value)
+        now = self._length
+        bias = None if self._bias is None else self._bias[None, :, now : now + 1, : now + 1]
+        attended = nn.functional.scaled_dot_product_attention(
+            query.transpose(0, 2), keys, values, bias, scale=scale
         )
-        live, counts = np.unique(owners, return_counts=True)
-        self._across = Attention(
-            spans(counts.tolist()), [self._source_spans[n] for n in live], self._device
+        return attended[None, :, :, 0]
+
+    def _across(
+        self, layer: int, query: Tensor, key: Tensor, value: Tensor, scale: float, *_: Any
+    ) -> Tensor:
+        if not self._length:
+            self._hold(layer, torch.cat([key, value]).permute(2, 0, 1, 3))
+        keys, values = self._given[layer]
+        attended = nn.functional.scaled_dot_product_attention(
+            self._to_grid(query.transpose(0, 2)), keys, values, self._real, scale=scale
         )
-        position = self._positions[self._paths.shape[1] - 1]
-        decoder = self.model.decoder
-        with (
-            decoder.embed_positions.register_forward_hook(lambda *_: position),
-            shifted(shift),
-            packed(self),
-        ):
-            states: Tensor = decoder(
-                input_ids=torch.from_numpy(tokens).to(self._device)[:, None],
-                encoder_hidden_states=self._sources if first else self._sources[:, :1],
-                use_cache=False,
-            ).last_hidden_state
-        return states[0]
+        return self._from_grid(attended)[None, :, :, 0]
 
-    def logits(self, rows: Tensor) -> Tensor:
-        return self.model.head.logits(rows)
 
-    def select(self, states: Tensor) -> Tensor:
-        """The one token of each row, as a packed row."""
-        return states.transpose(0, 1)
+class CausalStepper(Stepper):
+    """A row attends to its prompt and its own tokens, under one softmax."""
 
-    def attend(
+    def _forward(self, ids: Tensor, origins: Ints) -> Tensor:
+        if not self._length:
+            for layer, states in enumerate(self._sources.states.unbind(1)):
+                self._hold(layer, states)
+        self._places = self._sources.lengths[self._sources.owners[origins]] + self._length
+        self._hidden: dict[int | None, Tensor] = {}  # by window
+        return self._stack(Packing(ids, as_row(self._places, self._device), self._within))
+
+    def _within(
         self,
-        module: nn.Module,
+        layer: int,
         query: Tensor,
         key: Tensor,
         value: Tensor,
-        scale: float | None,
-        dropout: float,
+        scale: float,
+        _dropout: float,
+        window: int | None,
     ) -> Tensor:
-        """Attend to the sources, or along each row's path."""
-        if not module.is_causal:
-            key, value = self._memory.setdefault(module, (key, value))
-            return self._across(query, key, value, scale, dropout)
-        fresh = torch.stack([key[0], value[0]]).permute(2, 0, 1, 3)  # (rows, 2, heads, width)
-        nodes = self._memory.get(module, fresh[:0])
-        if len(nodes) < self._nodes:
-            grown = fresh.new_empty(max(2 * self._nodes, 1024), *fresh.shape[1:])
-            grown[: len(nodes)] = nodes
-            nodes = self._memory[module] = grown
-        nodes[self._nodes - len(fresh) : self._nodes] = fresh
-        queries = query[0].transpose(0, 1)[:, :, None]
-        rows = max(1, self.model.hardware.batch_tokens // self._paths.shape[1])  # to stay in cache
-        parts = []
-        for asking, paths in zip(queries.split(rows), self._paths.split(rows), strict=True):
-            keys, values = (
-                nodes.index_select(0, paths.flatten())
-                .unflatten(0, paths.shape)
-                .permute(2, 0, 3, 1, 4)
-            )
-            parts.append(
-                nn.functional.scaled_dot_product_attention(asking, keys, values, scale=scale)
-            )
-        return torch.cat(parts)[None, :, :, 0]
+        keys, values = self._append(layer, key, value)
+        prompt_keys, prompt_values = self._given[layer]
+        # (slots, key heads, the query heads of each, width)
+        asking = (query[0] * scale).transpose(0, 1).unflatten(1, (key.shape[1], -1))
+        of_prompt = self._from_grid(self._to_grid(asking) @ prompt_keys.mT)
+        scores = torch.cat([of_prompt, asking @ keys.mT], dim=3)
+        weights = scores.masked_fill_(self._hidden_keys(window), -torch.inf).softmax(3)
+        of_prompt, of_own = weights.split([prompt_keys.shape[2], keys.shape[2]], dim=3)
+        attended: Tensor = of_own @ values
+        attended += self._from_grid(self._to_grid(of_prompt) @ prompt_values)
+        return attended.flatten(1, 2)[None]
 
-
-def _position_table(model: Seq2Seq, length: int) -> Tensor:
-    """What the decoder adds at each position, however its architecture works that out."""
-    seen: list[Tensor] = []
-
-    def stop(_module: nn.Module, _inputs: Any, table: Tensor) -> None:
-        seen.append(table)
-        raise StopIteration  # the layers need not run
-
-    ordinary = model.encoder.tokenizer.encode(["a"])[0][:1]
-    with model.decoder.embed_positions.register_forward_hook(stop), suppress(StopIteration):
-        model.decoder(input_ids=model.encoder.tensor([ordinary * length]), use_cache=False)
-    return seen[0].reshape(length, -1)
+    def _hidden_keys(self, window: int | None) -> Tensor:
+        """(slots, 1, 1, longest prompt + length): padding, and tokens beyond a sliding window."""
+        if window not in self._hidden:
+            padding = self._padded[self._lines] < 0
+            hidden = np.pad(padding, ((0, 0), (0, self._length + 1)))
+            if window:
+                first_seen = self._places[:, None] - window + 1
+                hidden |= (~hidden).cumsum(1) - 1 < first_seen
+            self._hidden[window] = torch.from_numpy(hidden).to(self._device)[:, None, None]
+        return self._hidden[window]

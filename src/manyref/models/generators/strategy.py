@@ -1,18 +1,27 @@
 """How outputs are to be decoded."""
 
+import math
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
 
 from manyref.data.example import MAX_OUTPUTS
 from manyref.runtime.errors import InputError
+from manyref.stats.types import Hashes
 
 StrategyName = Literal["beam", "nucleus", "vae"]
 MAX_BEAMS = 1000
+_USUAL = {"temperature": 1.0, "top_p": 0.9}
+_USED = {"beam": (), "nucleus": ("temperature", "top_p"), "vae": ("temperature",)}
 
 
 @dataclass(frozen=True)
 class Strategy:
-    """A decoding strategy. A setting that it does not use is refused."""
+    """A decoding strategy, where None is the usual value. A setting with no effect is refused.
+
+    `temperature` is of the tokens in nucleus sampling, and of z in a VAE.
+    """
 
     name: StrategyName
     k: int = 3
@@ -22,30 +31,60 @@ class Strategy:
     max_tokens: int | None = None
 
     def __post_init__(self) -> None:
-        beams = self.beams or self.k
-        faults = {
-            f"the strategy is one of {', '.join(get_args(StrategyName))}": self.name
-            not in get_args(StrategyName),
-            f"-k is from 1 to {MAX_OUTPUTS:,}": not 1 <= self.k <= MAX_OUTPUTS,
-            "--top-p is above 0 and at most 1": not 0 < self.nucleus <= 1,
-            "--temperature is above 0": not 0 < self.spread < float("inf"),
-            "--max-tokens is at least 2": self.max_tokens is not None and self.max_tokens < 2,
-            "--top-p is for nucleus sampling": self.top_p is not None and self.name != "nucleus",
-            "--temperature is not for beam search": self.temperature is not None
-            and self.name == "beam",
-            "--beams is for beam search": self.beams is not None and self.name != "beam",
-            f"beam search takes from -k to {MAX_BEAMS} beams": self.name == "beam"
-            and not self.k <= beams <= MAX_BEAMS,
-        }
-        for rule in (rule for rule, broken in faults.items() if broken):
-            raise InputError(f"cannot decode this way: {rule}.")
+        if self.name not in get_args(StrategyName):
+            raise _refusal(f"the strategy is one of {', '.join(get_args(StrategyName))}")
+        if not 1 <= self.k <= MAX_OUTPUTS:
+            raise _refusal(f"-k is from 1 to {MAX_OUTPUTS:,}")
+        if self.top_p is not None and not 0 < self.top_p <= 1:
+            raise _refusal("--top-p is above 0 and at most 1")
+        if self.temperature is not None and not 0 <= self.temperature < math.inf:
+            raise _refusal("--temperature is 0 or more")
+        if self.max_tokens is not None and self.max_tokens < 2:
+            raise _refusal("--max-tokens is at least 2")
+        if self.top_p is not None and self.name != "nucleus":
+            raise _refusal("--top-p is for nucleus sampling")
+        if self.temperature is not None and self.name == "beam":
+            raise _refusal("--temperature is not for beam search")
+        if self.beams is not None and self.name != "beam":
+            raise _refusal("--beams is for beam search")
+        if self.name == "beam" and not self.k <= self.width <= MAX_BEAMS:
+            raise _refusal(f"beam search takes from -k to {MAX_BEAMS} beams")
 
     @property
-    def nucleus(self) -> float:
-        """The share of the probability that sampling keeps."""
-        return 0.9 if self.top_p is None else self.top_p
+    def settings(self) -> dict[str, float]:
+        """Those of `temperature` and `top_p` that it uses, with the usual values filled in."""
+        given = {name: getattr(self, name) for name in _USED[self.name]}
+        return {name: _USUAL[name] if value is None else value for name, value in given.items()}
 
     @property
-    def spread(self) -> float:
-        """The temperature: of the tokens in nucleus sampling, and of z in a VAE."""
-        return 1.0 if self.temperature is None else self.temperature
+    def width(self) -> int:
+        """The rows that one source may have at a time."""
+        return self.k if self.beams is None else self.beams
+
+    @property
+    def greedy(self) -> bool:
+        """Whether each sample takes the likeliest token."""
+        return self.name == "vae" or self.temperature == 0
+
+
+class Draws(NamedTuple):
+    """Some of a source's outputs: the source's seed, and their numbers among its k."""
+
+    seed: int
+    numbers: range
+
+    @property
+    def seeds(self) -> Hashes:
+        """The seed of each."""
+        return np.array([(self.seed + n) % 2**64 for n in self.numbers], dtype=np.uint64)
+
+
+class Output(NamedTuple):
+    """A generated text, and whether it stopped only because it reached the most tokens."""
+
+    text: str
+    cut_short: bool
+
+
+def _refusal(rule: str) -> InputError:
+    return InputError(f"cannot decode this way: {rule}.")

@@ -3,7 +3,7 @@
 import pickle
 import zipfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,15 +14,17 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers.utils import logging
 
-from manyref.models.acceleration.packing import ATTENTION, PACKABLE
+from manyref.models.acceleration.packing import ATTENTION
+from manyref.models.acceleration.stacks import stack_for
 from manyref.models.guest import loading
 from manyref.models.hardware import Hardware
-from manyref.models.loading.hub import Checkpoint
+from manyref.models.loading.hub import Checkpoint, Unlisted
 from manyref.models.loading.tokenizer import Tokenizer
 from manyref.models.store import Models, stored
 from manyref.runtime.errors import InputError, is_out_of_memory
 
 _USUAL_LIMIT = 512
+_NO_LIMIT = 1 << 24  # a tokeniser with no limit states an enormous one
 
 
 @contextmanager
@@ -58,23 +60,32 @@ def quietly(name: str) -> Iterator[None]:
 
 @stored
 def load_tokenizer(models: Models, checkpoint: Checkpoint) -> Tokenizer:
-    """A checkpoint's tokeniser."""
+    """A checkpoint's tokeniser, with its chat template even if the cache was filled without."""
+    if any(name.endswith("ForCausalLM") for name in checkpoint.config.get("architectures") or ()):
+        with suppress(Unlisted):
+            checkpoint.file("chat_template.jinja")
     with quietly(checkpoint.name):
         inner = transformers.AutoTokenizer.from_pretrained(checkpoint.path, trust_remote_code=False)
     return Tokenizer(inner)
 
 
+def load_config(checkpoint: Checkpoint) -> Any:
+    """A checkpoint's configuration, with transformers' defaults and common names."""
+    with quietly(checkpoint.name):
+        return transformers.AutoConfig.from_pretrained(checkpoint.path, trust_remote_code=False)
+
+
 def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settings: Any) -> Any:
     """Load as the transformers class `kind`, with `settings` overriding the configuration."""
     with quietly(checkpoint.name):
-        config = transformers.AutoConfig.from_pretrained(checkpoint.path, trust_remote_code=False)
+        config = load_config(checkpoint)
         for key, value in settings.items():
             setattr(config, key, value)
         network, report = getattr(transformers, kind).from_pretrained(
             checkpoint.path,
             config=config,
             dtype=hardware.dtype,
-            attn_implementation=ATTENTION if config.model_type in PACKABLE else None,
+            attn_implementation=ATTENTION if stack_for(config) else None,
             trust_remote_code=False,
             output_loading_info=True,
         )
@@ -90,25 +101,25 @@ def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settin
         return network.to(hardware.device).eval()
 
 
+def read_tensors(path: Path) -> dict[str, Tensor]:
+    """A state dict. Only tensors are read, so no code in the file can run."""
+    if path.suffix == ".safetensors":
+        return load_file(path)
+    try:
+        state = torch.load(path, "cpu", weights_only=True, mmap=zipfile.is_zipfile(path))
+    except (pickle.UnpicklingError, EOFError, KeyError, IndexError) as error:
+        raise InputError(
+            f"{path} holds more than plain tensors. Save a state_dict() alone."
+        ) from error
+    if not isinstance(state, dict) or not all(isinstance(v, Tensor) for v in state.values()):
+        raise InputError(f"{path} is not a state dict. Save the model's state_dict() alone.")
+    return state
+
+
 def load_state(network: Any, path: Path) -> None:
-    """Load fine-tuned weights. Only tensors are read, so no code in the file can run."""
+    """Load fine-tuned weights."""
     with quietly(str(path)):
-        if path.suffix == ".safetensors":
-            state = load_file(path)
-        else:
-            try:
-                state = torch.load(
-                    path, map_location="cpu", weights_only=True, mmap=zipfile.is_zipfile(path)
-                )
-            except (pickle.UnpicklingError, EOFError, KeyError, IndexError) as error:
-                raise InputError(
-                    f"{path} holds more than plain tensors. Save a state_dict() alone."
-                ) from error
-        if not isinstance(state, dict) or not all(
-            isinstance(value, Tensor) for value in state.values()
-        ):
-            raise InputError(f"{path} is not a state dict. Save the model's state_dict() alone.")
-        state = {key.removeprefix("module."): value for key, value in state.items()}
+        state = {key.removeprefix("module."): value for key, value in read_tensors(path).items()}
         network.load_state_dict(state, strict=False)
     own = dict(network.named_parameters(remove_duplicate=False))
     loaded = {id(own[key]) for key in own.keys() & state.keys()}  # tied weights need one name
@@ -130,13 +141,20 @@ def save_network(network: Any, tokenizer: Any, folder: Path) -> None:
         network.generation_config = settings
 
 
+def stated_limit(config: Any, tokenizer: Tokenizer, *others: int) -> int:
+    """The most tokens that one sequence may hold, by the model's own files."""
+    if not hasattr(config, "max_position_embeddings") and hasattr(config, "text_config"):
+        config = config.text_config  # a model that also reads images
+    positions = getattr(config, "max_position_embeddings", 0)
+    limits = (tokenizer.inner.model_max_length, positions, *others)
+    return min((int(n) for n in limits if n and 0 < n < _NO_LIMIT), default=_USUAL_LIMIT)
+
+
 def length_limit(network: Any, tokenizer: Tokenizer) -> int:
-    """The most tokens that one sequence may hold."""
-    limits = [
-        tokenizer.inner.model_max_length,
-        getattr(network.config, "max_position_embeddings", 0),
+    """The same, but also by its tables of positions: RoBERTa's start after the padding id."""
+    tables = [
+        table.num_embeddings - (table.padding_idx or -1) - 1
+        for name, table in network.named_modules()
+        if name.endswith("position_embeddings") and isinstance(table, nn.Embedding)
     ]
-    for name, table in network.named_modules():  # RoBERTa's positions start after the padding id
-        if name.endswith("position_embeddings") and isinstance(table, nn.Embedding):
-            limits.append(table.num_embeddings - (table.padding_idx or -1) - 1)
-    return min((int(n) for n in limits if n and 0 < n < 1 << 20), default=_USUAL_LIMIT)
+    return stated_limit(network.config, tokenizer, *tables)

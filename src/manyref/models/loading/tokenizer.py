@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from manyref.models.guest import tokenizer_lock
 
 Long = Literal["windows", "truncate"]
+Ids = tuple[int, ...]
 Frame = tuple[list[int], list[int]]  # the control tokens before a text, and those after it
 
 
@@ -38,7 +39,8 @@ class Tokenizer:
     @functools.cached_property
     def targets(self) -> "Tokenizer":
         """The tokeniser of a decoder's texts: a translation model's may have other pieces."""
-        untagged = getattr(self.inner, "tgt_lang", "") is None  # multilingual, with none chosen
+        with tokenizer_lock:
+            untagged = getattr(self.inner, "tgt_lang", "") is None  # multilingual, with none chosen
         return self if untagged else Tokenizer(self.inner, "text_target")
 
     @functools.cached_property
@@ -80,6 +82,18 @@ class Tokenizer:
             ids if barred.isdisjoint(ids) else self._respell(text, barred)
             for text, ids in zip(texts, self._raw(texts), strict=True)
         ]
+
+    def unknown_parts(self, texts: Sequence[str]) -> dict[str, list[str]]:
+        """For each text that needs the unknown token, the characters or else the words that do."""
+
+        def unknown(parts: Sequence[str]) -> list[str]:
+            encoded = zip(parts, self.encode(parts, keep_unknown=True), strict=True)
+            return [part for part, ids in encoded if self.inner.unk_token_id in ids]
+
+        return {
+            text: unknown(list(dict.fromkeys(text))) or unknown(text.split()) or [text]
+            for text in unknown(texts)
+        }
 
     def windows(self, ids: list[int], limit: int, long: Long) -> list[list[int]]:
         """A text as framed sequences of at most `limit` tokens."""

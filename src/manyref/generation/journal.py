@@ -1,0 +1,54 @@
+"""The outputs of a run so far, in a file that grows as they arrive, so that a killed run resumes."""
+
+import json
+import os
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from manyref.models.generators.strategy import Output
+from manyref.runtime.errors import InputError
+from manyref.runtime.files import write_text
+
+_HEADER = '{"manyref_journal": 1}'
+
+
+class Journal:
+    """Outputs by a key that names all they depend on. With no path, they are only in memory."""
+
+    def __init__(self, path: Path | None) -> None:
+        self._path = path
+        self._outputs: dict[str, list[Output]] = {}
+        lines = path.read_bytes().splitlines() if path and path.exists() else []
+        if lines and lines[0] != _HEADER.encode():
+            raise InputError(
+                f"{path} is in the way of the file that lets this run resume. Move it."
+            )
+        for line in lines[1:]:
+            with suppress(ValueError):  # a line that a killed run left unfinished
+                key, outputs = json.loads(line)
+                self._outputs.setdefault(key, []).extend(Output(*output) for output in outputs)
+
+    def __getitem__(self, key: str) -> list[Output]:
+        return self._outputs.get(key, [])
+
+    def add(self, key: str, outputs: Sequence[Output]) -> None:
+        """Keep some more outputs. They are on the disk when this returns."""
+        self._outputs.setdefault(key, []).extend(outputs)
+        if self._path is None:
+            return
+        if not self._path.exists() or not self._path.stat().st_size:
+            write_text(self._path, _HEADER)
+        with self._path.open("a", encoding="ascii") as file:
+            file.write("\n" + json.dumps([key, outputs]))  # it never joins an unfinished line
+            file.flush()
+            os.fsync(file.fileno())
+
+    def finish(self, used: Collection[str]) -> int:
+        """Drop the outputs that are now saved elsewhere, and count those that remain."""
+        others = {key: outputs for key, outputs in self._outputs.items() if key not in used}
+        if self._path and others:
+            write_text(self._path, "\n".join([_HEADER, *map(json.dumps, others.items())]))
+        elif self._path:
+            self._path.unlink(missing_ok=True)
+        return sum(map(len, others.values()))

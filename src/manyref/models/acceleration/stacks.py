@@ -1,0 +1,153 @@
+"""One forward pass over a packed row, for each family of architectures."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from manyref.models.acceleration.packing import Packing
+
+# Given a layer's number, what a VAE adds to the layer's input: (tokens, width).
+Shift = Callable[[int], Tensor]
+
+
+def layers_of(module: nn.Module) -> nn.ModuleList:
+    """The list of layers in an encoder or a decoder."""
+    return next(child for child in module.modules() if isinstance(child, nn.ModuleList))
+
+
+class Stack(ABC):
+    """An encoder or a decoder of transformers', run on packed rows."""
+
+    def __init__(self, module: Any) -> None:
+        self.module, self.layers = module, layers_of(module)
+
+    @abstractmethod
+    def __call__(
+        self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
+    ) -> Tensor:
+        """The last states, (tokens, width). A decoder's `sources` are (1, their tokens, width)."""
+
+    def bias(self, length: int) -> Tensor | None:
+        """What the places of two tokens add to their attention, (heads, length, length)."""
+        return None
+
+
+class BertStack(Stack):
+    """BERT and its relatives, which take each token's position as an input."""
+
+    def __call__(
+        self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
+    ) -> Tensor:
+        """The network's own pass."""
+        states: Tensor = self.module(**self.inputs(packing)).last_hidden_state[0]
+        return states
+
+    def inputs(self, packing: Packing) -> dict[str, Any]:
+        """The arguments of this module, or of a classifier built on it."""
+        # RoBERTa's positions start after the padding id.
+        padding = self.module.embeddings.position_embeddings.padding_idx
+        positions = packing.places if padding is None else packing.places + padding + 1
+        return {"input_ids": packing.ids, "position_ids": positions, "packing": packing}
+
+
+class CausalStack(Stack):
+    """Decoder-only models, which take each token's position as an input."""
+
+    def __call__(
+        self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
+    ) -> Tensor:
+        """The network's own pass."""
+        states: Tensor = self.module(
+            input_ids=packing.ids,
+            position_ids=packing.places,
+            attention_mask=packing.ids.new_ones(1, 1, 1, 1).bool(),  # so that none is built
+            use_cache=False,
+            packing=packing,
+        ).last_hidden_state[0]
+        return states
+
+
+class BartStack(Stack):
+    """Either half of BART and its relatives, which differ in their norms and position tables."""
+
+    def __call__(
+        self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
+    ) -> Tensor:
+        """Embed, then run the layers that LayerDrop leaves."""
+        module = self.module
+        states = module.embed_tokens(packing.ids) * getattr(module, "embed_scale", 1.0)
+        states = states + nn.functional.embedding(packing.places, self._positions())
+        if hasattr(module, "layernorm_embedding"):
+            states = module.layernorm_embedding(states)
+        states = nn.functional.dropout(states, module.dropout, module.training)
+        given = () if sources is None else (sources,)
+        for number, layer in enumerate(self.layers):
+            if module.training and module.layerdrop and torch.rand([]) < module.layerdrop:
+                continue
+            if shift:
+                states = states + shift(number).to(states.dtype)
+            states = layer(states, None, *given, packing=packing)
+        if hasattr(module, "layer_norm"):
+            states = module.layer_norm(states)
+        last: Tensor = states[0]
+        return last
+
+    def _positions(self) -> Any:
+        """What is added to a token at each place, (places, width)."""
+        table = self.module.embed_positions
+        if hasattr(table, "weights"):  # M2M-100's sines, which start after the padding id
+            return table.weights[table.padding_idx + 1 :]
+        if hasattr(table, "offset"):  # learned
+            return table.weight[table.offset :]
+        return table.weight.detach()  # Marian's and Pegasus's sines
+
+
+class T5Stack(Stack):
+    """Either half of T5, whose positions are a bias in the attention."""
+
+    def __call__(
+        self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
+    ) -> Tensor:
+        """Embed, run the layers, and scale a decoder's states as its output layer expects."""
+        module = self.module
+        states = module.dropout(module.embed_tokens(packing.ids))
+        no_bias = states.new_zeros(())  # the packing's attention holds the real one
+        for number, layer in enumerate(self.layers):
+            if shift:
+                states = states + shift(number).to(states.dtype)
+            states = layer(states, None, no_bias, sources, None, no_bias, packing=packing)[0]
+        states = module.dropout(module.final_layer_norm(states))
+        if module.is_decoder and getattr(module.config, "scale_decoder_outputs", False):
+            states = states * module.config.d_model**-0.5
+        last: Tensor = states[0]
+        return last
+
+    def bias(self, length: int) -> Tensor:
+        """The first layer's table, which all the layers use."""
+        bias: Tensor = self.module.block[0].layer[0].SelfAttention.compute_bias(length, length)
+        return bias[0].contiguous()
+
+
+_FAMILIES: dict[type[Stack], str] = {
+    BertStack: "bert roberta xlm-roberta camembert electra distilbert",
+    BartStack: "bart mbart marian pegasus m2m_100",
+    T5Stack: "t5 mt5",
+    CausalStack: "llama mistral mixtral qwen2 qwen3 qwen3_moe smollm3 gemma gemma3_text phi phi3 "
+    "olmo olmo2 olmo3 starcoder2 gpt2 gpt_neox",
+}
+_STACKS = {kind: stack for stack, kinds in _FAMILIES.items() for kind in kinds.split()}
+
+
+def stack_for(config: Any) -> type[Stack] | None:
+    """The stack that gives exactly the values of a network with this configuration, if any."""
+    rotary = getattr(config, "rope_parameters", None) or {}
+    unusual = (
+        rotary.get("rope_type") == "longrope"  # its positions change with the row's length
+        or getattr(config, "final_logit_softcapping", None)
+        or getattr(config, "attn_logit_softcapping", None)
+        or getattr(config, "use_bidirectional_attention", False)
+    )
+    return None if unusual else _STACKS.get(config.model_type)

@@ -35,7 +35,14 @@ for name in ("config.json", "spiece.model"):
     shutil.copy(hf_hub_download("google-t5/t5-small", name), "t5")
 assert AutoTokenizer.from_pretrained("t5").tokenize("rain") == ["▁rain"]
 
-serve = [sys.executable, "-m", "manyref", "study", "serve", "study", "--port", "0"]
+study = [sys.executable, "-m", "manyref", "study"]
+for arguments in (
+    "compare everyday.jsonl --out people",
+    "simulate people --out trial",
+    "report trial -m bleu",
+):
+    subprocess.run([*study, *arguments.split()], check=True)
+serve = [*study, "serve", "people", "--port", "0"]
 with subprocess.Popen(serve, stdout=subprocess.PIPE, text=True) as server:
     try:
         url = re.search(r"http://\S+", server.stdout.readline())[0]

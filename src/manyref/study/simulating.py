@@ -69,6 +69,7 @@ def simulate(
         store.mark_simulated()
         store.open_groups(groups)
         _rate_everything(store, likings, noise, np.random.default_rng(seed))
+        store.commit()
 
 
 def _taste_for(items: Sequence[Item], system: str) -> Floats:

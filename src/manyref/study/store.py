@@ -1,13 +1,15 @@
 """Writing a study's database: raters, their tasks and their answers.
 
-Each write is one transaction, which is on disk before it returns.
+Nothing is on disk until `commit`, which saves all the changes since the last one or none of them.
 """
 
 import hashlib
 import json
 import random
+import sqlite3
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -55,10 +57,33 @@ class Store(Records):
         """With a `seed`, tasks are assigned the same way every time."""
         super().__init__(folder)
         self._rng = random.Random(seed)
+        self._unsaved = False
+
+    def commit(self) -> None:
+        """Put the changes on disk. It fails if any of them did, since that undid the others too."""
+        if self._unsaved:
+            self._unsaved = False
+            try:
+                self._db.execute("COMMIT")
+            finally:
+                self._db.rollback()
+
+    @contextmanager
+    def _change(self) -> Iterator[sqlite3.Connection]:
+        if not self._unsaved:
+            self._db.execute("BEGIN")
+            self._unsaved = True
+        elif not self._db.in_transaction:
+            raise sqlite3.OperationalError("an earlier change of this commit failed")
+        try:
+            yield self._db
+        except BaseException:
+            self._db.rollback()
+            raise
 
     def open_groups(self, groups: Iterable[Group]) -> None:
         """Make these the groups that new tasks come from. One that was given out stays as it was."""
-        with self._db as db:
+        with self._change() as db:
             db.execute("UPDATE groups SET open = 0")
             db.executemany(
                 "INSERT INTO groups VALUES (?, ?, ?, 1) ON CONFLICT (id) DO UPDATE SET open = 1, content = "
@@ -67,10 +92,9 @@ class Store(Records):
             )
 
     def mark_simulated(self) -> None:
-        """Label the ratings for good. They can be made again, so writes stop waiting for the disk."""
-        with self._db as db:
+        """Label the ratings as simulated, for good."""
+        with self._change() as db:
             db.execute("INSERT INTO facts VALUES ('simulated')")
-        self._db.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY;")
 
     def holder(self, token: str) -> int | None:
         """The rater whose browser holds this token."""
@@ -91,7 +115,7 @@ class Store(Records):
     def enrol(self, token: str, origin: Mapping[str, str]) -> int | None:
         """Record consent under a new token. A known participant resumes. None if there is no room."""
         participant = origin.get("PROLIFIC_PID")
-        with self._db as db:
+        with self._change() as db:
             if (rater := self.participant(participant)) is None:
                 if (group := self._neediest_group(rater=None)) is None:
                     return None
@@ -108,12 +132,12 @@ class Store(Records):
 
     def next_task(self, rater: int) -> Task | None:
         """What the rater should do now, or None when there is nothing."""
-        with self._db:
+        with self._change():
             return self._advance(rater)
 
     def answer(self, rater: int, task: Task, answer: Answer) -> None:
         """Keep an answer and renew the lease. Then line up the next task, or end the visit."""
-        with self._db as db:
+        with self._change() as db:
             db.execute(
                 "INSERT INTO answers VALUES (?, ?, ?, ?, ?)",
                 (task.id, task.criterion, json.dumps(answer.ratings), answer.passed, time.time()),
@@ -141,7 +165,7 @@ class Store(Records):
 
     def stop(self, rater: int, delete: bool) -> None:
         """End an open visit at the rater's wish, and `delete` the ratings if asked."""
-        with self._db as db:
+        with self._change() as db:
             if self.rater(rater).status not in (Status.WORKING, Status.IDLE):
                 return
             self._end(rater, Status.WITHDREW if delete else Status.STOPPED)

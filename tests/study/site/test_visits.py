@@ -1,10 +1,15 @@
 """Every way in which a visit can begin and end, over HTTP."""
 
+import asyncio
 import csv
 import re
+import sqlite3
 import time
 from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import httpx
 import pytest
 
 from manyref.study.site import context
@@ -186,6 +191,38 @@ def test_balance_checks_and_the_researchers_pages(site, monkeypatch):
     counted = Counter(row["group"] for row in rows if row["excluded"] == "False")
     assert set(counted.values()) == {2 * 3 * 3}
     assert {row["rater"] for row in rows if row["excluded"] == "True"} == {"r1"}
+
+
+@pytest.mark.parametrize("failing", [False, True])
+def test_requests_that_share_a_commit_are_all_saved_or_all_told(site, folder, failing):
+    browser = site(check_every=0)
+    clients = [browser() for _ in range(4)]
+    forms = [filled_form(past_practice(client)) for client in clients]
+    with closing(sqlite3.connect(folder / "ratings.sqlite")) as database:
+        if failing:  # as if the disk filled at the third rater's answer
+            database.execute(
+                f"CREATE TRIGGER disk BEFORE INSERT ON answers WHEN new.task = {forms[2]['task']} "
+                "BEGIN SELECT raise(ROLLBACK, 'disk full'); END"
+            )
+
+        async def submit(client, form):
+            transport = httpx.ASGITransport(client.app)
+            async with httpx.AsyncClient(transport=transport, cookies=dict(client.cookies)) as own:
+                return (await own.post("http://127.0.0.1/rate", data=form)).status_code
+
+        async def together():
+            return await asyncio.gather(*map(submit, clients, forms))
+
+        # In a thread, since Playwright may hold this one's event loop.
+        with ThreadPoolExecutor(1) as thread:
+            statuses = thread.submit(asyncio.run, together()).result()
+        acknowledged = {rater for rater, status in enumerate(statuses, 1) if status == 303}
+        assert {rating.rater for rating in ratings_in(folder)} == acknowledged
+        assert statuses[2] == (503 if failing else 303)
+        database.execute("DROP TRIGGER IF EXISTS disk")
+    for client, form in zip(clients, forms, strict=True):
+        assert "question 2 of 3" in client.post("rate", data=form).text
+    assert len(ratings_in(folder)) == 4 * 3
 
 
 def test_limits_on_requests(site, monkeypatch):

@@ -1,7 +1,12 @@
 """What the routes of one study share: its store, its cookie, its limits and its pages."""
 
+import asyncio
+import functools
 import hashlib
+import logging
 import secrets
+import sqlite3
+from collections.abc import Awaitable, Callable
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -22,6 +27,10 @@ MAX_BODY = 16_000
 RATER_REQUESTS = 300  # per minute
 ADDRESS_REQUESTS = 1200  # per minute, without a rater's cookie; a whole lab may share one address
 _COOKIE_SECONDS = 30 * 86400
+_GATHER_SECONDS = 0.001  # for which a commit waits, so that the requests at hand can share it
+
+Handler = Callable[[Request], Awaitable[Response]]
+log = logging.getLogger("manyref")
 
 
 class Turned(StrEnum):
@@ -42,9 +51,34 @@ class Site:
         self.secret, self.wording = read_secret(folder), self.store.wording
         self.workload = Workload.of(groups, self.wording)
         self.store.open_groups(groups)
+        self.store.commit()
+        self._next_commit: asyncio.Task[None] | None = None
         # Servers on one host share their cookies, whatever the port.
         self._cookie = "rater-" + hashlib.sha256(self.secret.encode()).hexdigest()[:8]
         self._by_rater, self._by_address = RateLimit(RATER_REQUESTS), RateLimit(ADDRESS_REQUESTS)
+
+    def saved_first(self, handler: Handler) -> Handler:
+        """Hold a route's response until all that it wrote, or read, is on disk."""
+
+        @functools.wraps(handler)
+        async def route(request: Request) -> Response:
+            try:
+                try:
+                    return await handler(request)
+                finally:
+                    self._next_commit = self._next_commit or asyncio.create_task(self._commit())
+                    await asyncio.shield(self._next_commit)
+            except sqlite3.Error as error:
+                log.error("error: a rater's request was not saved: %s", error)
+                return self.page("unsaved.html", 503)
+
+        return route
+
+    async def _commit(self) -> None:
+        """A commit waits for the disk several times, so requests that come together share one."""
+        await asyncio.sleep(_GATHER_SECONDS)
+        self._next_commit = None
+        self.store.commit()
 
     def token(self, request: Request) -> str:
         """The browser's token, or "" if it sent none. It names a rater only after consent."""

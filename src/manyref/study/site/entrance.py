@@ -18,6 +18,7 @@ def entrance(site: Site) -> APIRouter:
     router, store = APIRouter(), site.store
 
     @router.get("/")
+    @site.saved_first
     async def welcome(request: Request) -> Response:
         rater, origin = site.visitor(request), _origin(request.query_params)
         participant = origin.get("PROLIFIC_PID")
@@ -37,6 +38,7 @@ def entrance(site: Site) -> APIRouter:
         return response
 
     @router.post("/consent")
+    @site.saved_first
     async def consent(request: Request) -> Response:
         form = await form_of(request)
         rater, origin, token = site.visitor(request), _origin(form), site.token(request)
@@ -62,16 +64,19 @@ def entrance(site: Site) -> APIRouter:
         return response
 
     @router.get("/declined")
+    @site.saved_first
     async def declined(request: Request) -> Response:
         site.visitor(request)
         origin = _origin(request.query_params)
         return site.last_page(Turned.DECLINED, origin.get("PROLIFIC_PID"), origin=origin)
 
     @router.get("/switch")
+    @site.saved_first
     async def ask_to_switch(request: Request) -> Response:
         return site.page("switch.html") if site.visitor(request) else go("./")
 
     @router.post("/switch")
+    @site.saved_first
     async def switch(request: Request) -> Response:
         await form_of(request)
         site.visitor(request)

@@ -15,12 +15,14 @@ def rating(site: Site) -> APIRouter:
     router = APIRouter()
 
     @router.get("/rate")
+    @site.saved_first
     async def show(request: Request) -> Response:
         if not (rater := site.visitor(request)):
             return go("./")
         return _current_page(site, rater, returning="back" in request.query_params)
 
     @router.post("/rate")
+    @site.saved_first
     async def submit(request: Request) -> Response:
         form = await form_of(request)
         if not (rater := site.visitor(request)):
@@ -35,11 +37,13 @@ def rating(site: Site) -> APIRouter:
         return _out_of_date(site, rater, form)
 
     @router.get("/stop")
+    @site.saved_first
     async def ask_to_stop(request: Request) -> Response:
         rater = site.visitor(request)
         return site.page("stop.html") if rater and site.store.next_task(rater) else go("rate")
 
     @router.post("/stop")
+    @site.saved_first
     async def stop(request: Request) -> Response:
         form = await form_of(request)
         if rater := site.visitor(request):

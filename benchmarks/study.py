@@ -52,7 +52,9 @@ async def crowd(port):
 
 def run():
     with tempfile.TemporaryDirectory() as scratch:
-        folder = make_study(Path(scratch, "study"), 500, groups_per_rater=GROUPS_EACH, check_every=2)
+        folder = make_study(
+            Path(scratch, "study"), 500, groups_per_rater=GROUPS_EACH, check_every=2
+        )
         with serving("study", "serve", folder) as url:
             waits = asyncio.run(crowd(urlsplit(url).port))
         assert len(Records(folder).ratings()) == RATERS * GROUPS_EACH * 3 * 3

@@ -12,9 +12,11 @@ from manyref.metrics.diversity import Diversity
 from manyref.metrics.overall import Overall
 from manyref.metrics.qualities import Best, First, Mean
 from manyref.metrics.reductions import Coverage, SelfSimilarity
+from manyref.metrics.right_answers import Majority, PassAtK
 from manyref.metrics.vendi import Vendi
 from manyref.quality.closeness import Closeness
 from manyref.quality.column import Column
+from manyref.quality.correct import Correct
 from manyref.quality.function import FunctionQuality
 from manyref.quality.recommended import Accuracy, Sensible
 from manyref.runtime.errors import InputError, suggest
@@ -30,10 +32,11 @@ _EVIDENCE = Recipe(Evidence)
 ACCURACY = Recipe(Accuracy, {"label": "accuracy", "evidence": _EVIDENCE})
 QUALITY = Recipe(Sensible, {"label": "quality", "evidence": _EVIDENCE})
 ALIKENESS = Recipe(ContentAlikeness, {"evidence": _EVIDENCE})
+CORRECT = Recipe(Correct, {"label": "correct"})
 _USUAL_QUALITY = Recipe(IfReferences, {"given": ACCURACY, "otherwise": QUALITY})
 
 # A quality Q is a metric in each of its forms. So is a similarity X, which has further forms.
-QUALITIES = {"quality": QUALITY, "accuracy": ACCURACY, "column": Recipe(Column)}
+QUALITIES = {"quality": QUALITY, "accuracy": ACCURACY, "correct": CORRECT, "column": Recipe(Column)}
 QUALITY_FORMS: dict[str, type[Metric]] = {"": Mean, "best-": Best, "first-": First}
 SIMILARITY_FORMS: dict[str, type[Metric]] = {
     "coverage-": Coverage,
@@ -46,6 +49,7 @@ SIMILARITY_FORMS: dict[str, type[Metric]] = {
 SET_METRICS = {
     "diversity": Recipe(Diversity, {"alikeness": ALIKENESS}),
     "overall": Recipe(Overall, {"quality": _USUAL_QUALITY, "alikeness": ALIKENESS}),
+    "majority": Recipe(Majority, {"quality": CORRECT}),
 }
 RECOMMENDED = ("quality", "accuracy", "diversity", "overall")
 
@@ -59,12 +63,19 @@ def _count(cls: type[Distinct | Entropy], pooled: bool) -> Callable[[int], Recip
     return recipe
 
 
+def _pass_at(k: int) -> Recipe:
+    if k < 1:
+        raise InputError("K is the number of outputs drawn, so it must be at least 1.")
+    return Recipe(PassAtK, {"k": k, "quality": CORRECT})
+
+
 # Metrics whose name ends in a number, by what comes before it.
 NUMBERED: dict[str, Callable[[int], Recipe]] = {
     "distinct-": _count(Distinct, pooled=False),
     "entropy-": _count(Entropy, pooled=False),
     "corpus-distinct-": _count(Distinct, pooled=True),
     "corpus-entropy-": _count(Entropy, pooled=True),
+    "pass@": _pass_at,
 }
 _OTHER_WORDS = {"oracle-": "best-", "max-": "best-", "top1-": "first-", "top-1-": "first-"}
 _RESERVED = ("accuracy", "diversity", "overall", "self", "coverage", "vendi", "corpus", "column")

@@ -1,0 +1,66 @@
+"""Answers that are offered side by side, and answers that are named only to be denied."""
+
+import re
+from collections.abc import Callable, Sequence
+
+from manyref.answers.marks import CORRECTION, Span
+
+_GAP = r"(?:[\s,;:.!?()*_$~\"'—•-]|\\[()\[\], ]|\\q?quad|\\text\{|\})"
+_DOUBT = r"(?:or|maybe|perhaps|possibly|alternatively|otherwise|could|might|may|oder|ou|或者?|还是)"
+_FILLER = (
+    r"(?:it|it's|that|is|be|also|even|else|but|and|though|although|however|then|well|just|as|"
+    r"easily|the|an?|other|another|possible|final|answer|option|choice|probably|about|I|think)"
+)
+# "or", "but it could also be", ". Alternatively, the answer is"
+_OFFER = rf"(?:{_GAP}|{_FILLER}\b)*?{_DOUBT}(?![a-z])(?:{_GAP}|(?:{_FILLER}|{_DOUBT})\b)*"
+OFFER = re.compile(_OFFER, re.IGNORECASE)
+_OFFER_AFTER_UNIT = re.compile(rf"(?: [a-z]++){{0,3}}?{_OFFER}", re.IGNORECASE)
+_LISTING = re.compile(rf"(?:{_GAP}|[/&]|(?:and|to|the|final|also|\d[.)])(?!\w))*", re.IGNORECASE)
+_CORRECTION = re.compile(CORRECTION, re.IGNORECASE)
+_LONGEST_LINK = 80  # characters
+
+_DENIED_BEFORE = re.compile(
+    r"(?:\bnot|n['’]t|\bnever|\bcannot|\bneither|\bnor|\b(?:more|less|fewer|greater|rather|other) "
+    r"than|\binstead of|\bexcept|\brule out|\beliminate|≠|\\neq?)"
+    r"(?: (?:be|equal|to|exactly|think|it['’]s|it|is|the|answer|option|choice))*[\s*_$(\\]*$",
+    re.IGNORECASE,
+)
+_DENIED_AFTER = re.compile(
+    r"[\s*_$)\\]*(?:(?:is|are|was|would be) (?:wrong|incorrect|false|not (?:it|right|correct|the))"
+    r"|isn['’]t|(?:can ?not|can['’]t) be|or (?:more|less|fewer|so)\b|\? No\b)",
+    re.IGNORECASE,
+)
+
+Link = Callable[[str, Span, Span], bool]
+
+
+def offers(text: str, first: Span, second: Span) -> bool:
+    """Whether the second answer is offered as another possibility: "17, or maybe 18"."""
+    return _joined_by(_OFFER_AFTER_UNIT, text, first, second)
+
+
+def lists(text: str, first: Span, second: Span) -> bool:
+    """Whether nothing of substance stands between two answers: "17, 18 and 19"."""
+    corrects = _CORRECTION.match(text, second.start)
+    return not corrects and _joined_by(_LISTING, text, first, second)
+
+
+def is_denied(text: str, answer: Span) -> bool:
+    """Whether the words around an answer say that it is not the one."""
+    before = text[max(answer.start - _LONGEST_LINK, 0) : answer.start]
+    return bool(_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(text, answer.end))
+
+
+def chain(text: str, answers: Sequence[Span], chosen: int, link: Link) -> list[Span]:
+    """The chosen answer, with the unbroken run of its neighbours that are linked to it."""
+    first = last = chosen
+    while first > 0 and link(text, answers[first - 1], answers[first]):
+        first -= 1
+    while last + 1 < len(answers) and link(text, answers[last], answers[last + 1]):
+        last += 1
+    return list(answers[first : last + 1])
+
+
+def _joined_by(pattern: re.Pattern[str], text: str, first: Span, second: Span) -> bool:
+    near = second.start - first.end <= _LONGEST_LINK
+    return near and bool(pattern.fullmatch(text[first.end : second.start]))

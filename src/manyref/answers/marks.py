@@ -1,0 +1,107 @@
+r"""The places where a text says "this is my answer": \boxed{}, ####, <answer> and "Answer:"."""
+
+import re
+from typing import NamedTuple
+
+from manyref.answers.values import LONGEST
+
+_MOST = 40  # marks of one form that are looked at, from the end
+
+_BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s?\{| ([^\s${]+))")
+_BRACE = re.compile(r"\\.|[{}]")
+_ENCLOSED = re.compile(
+    rf"<(?:final_)?answer>([^<]{{0,{LONGEST}}}+(?:<[^/a][^<]{{0,200}}+){{0,9}})</(?:final_)?answer>"
+    r"""|"(?:final_)?answer" ?: ?(?:"([^"\n]*+)"|([-\w.]++))""",
+    re.IGNORECASE,
+)
+# GSM8K's mark is also Markdown's heading, so it must end the text, or come before a bare number.
+_HASHES = re.compile(r"(?<!#)####(?!#)(?=[^\n]{1,200}+\s*+\Z| *+[-$]*+\d[\d,./]*+ *+\r?\n)")
+CORRECTION = (
+    r"\b(?:actually|wait|sorry|oops)[,!. ]{1,4}(?:no[,.!] )?"
+    r"(?:it['’]s|it is|it should be|I meant?|make that)\b"
+)
+_LABEL = re.compile(
+    r"""(?<!wrong\ )(?<!incorrect\ )(?<!hope\ the\ )(?<!hope\ this\ )(?<!hope\ my\ )(?<!your\ )
+    (?:
+        \b(?:answers?|antwort|respuesta|réponse|resposta|risposta|ответ)(?:\ finale?)?
+            [*_\ ]{0,4}[:：=]
+      | \b(?:answers?|(?:correct|right|best)\ (?:option|choice))(?:\ to\ [^.\n]{1,60}?)?[*_]{0,2}
+            \ (?:is|are|(?:would|should|must|will)\ be)\b[*_\ ]{0,3}:?
+      | ^[#*\ ]{0,8}(?:final\ )?answer[*\ \r]{0,4}$
+      | 答案(?:[是为為][:：]?|[:：])
+    )"""
+    f"|(?-x:{CORRECTION})",
+    re.VERBOSE | re.IGNORECASE | re.MULTILINE,
+)
+# What a label introduces: a displayed formula, a list, or else the rest of a line.
+_STATEMENT = re.compile(
+    r"(?:[*_]{1,2}(?=\s))?\s*+(?:[^\n]{0,200}:[*_]{0,2}\s*\n\s*+)?"
+    r"(\$\$.+?\$\$|\\\[.+?\\\]|(?:(?:[-*•]|\d\.) [^\n]++\n?)++|[^\n]*)",
+    re.DOTALL,
+)
+_NEXT_QUESTION = re.compile(r"\n(?:Question|Problem|Q) ?:")
+
+
+class Span(NamedTuple):
+    """A stretch of a text, and the answer that it holds."""
+
+    start: int
+    end: int
+    text: str
+
+
+def enclosed_answers(text: str) -> list[Span]:
+    """The answers in boxes, or else in tags or JSON, or else after GSM8K's ####."""
+    if boxes := [box for found in _last(_BOX, text) if (box := _box(text, found))]:
+        return boxes
+    if tags := _last(_ENCLOSED, text):
+        return [Span(*tag.span(), "".join(tag.groups("")).strip()) for tag in tags]
+    return [_statement(text, found, len(text)) for found in _last(_HASHES, text)]
+
+
+def find_marks(text: str) -> list[Span]:
+    """Every marked answer, in order. A label that only leads up to a box is not one more."""
+    marks, labels = enclosed_answers(text), _last(_LABEL, text)
+    limits = [label.start() for label in labels[1:]] + [len(text)]
+    for label, limit in zip(labels, limits, strict=False):
+        stated = _statement(text, label, limit)
+        if not any(mark.start < stated.end and stated.start < mark.end for mark in marks):
+            marks.append(stated)
+    return sorted(mark for mark in marks if mark.text.strip("*_#$ "))
+
+
+def own_part(text: str) -> str:
+    """A reply, less the further questions that a base model makes up after answering."""
+    following = _NEXT_QUESTION.search(text)
+    if following and find_marks(text[: following.start()]):
+        return text[: following.start()]
+    return text
+
+
+def without_exclamation(text: str) -> str:
+    """Outside a box or a formula, "It is 5!" is no factorial."""
+    return text.rstrip("!") or text
+
+
+def _last(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
+    return list(pattern.finditer(text))[-_MOST:]
+
+
+def _box(text: str, opening: re.Match[str]) -> Span | None:
+    """What stands before the matching brace. A box that was cut off, or is empty, holds nothing."""
+    if opening[1]:
+        return Span(*opening.span(), opening[1])
+    depth = 1
+    for brace in _BRACE.finditer(text, opening.end(), opening.end() + LONGEST):
+        depth += {"{": 1, "}": -1}.get(brace[0], 0)
+        if depth == 0:
+            inside = text[opening.end() : brace.start()].strip()
+            is_innermost = inside and not _BOX.search(inside)
+            return Span(opening.start(), brace.end(), inside) if is_innermost else None
+    return None
+
+
+def _statement(text: str, label: re.Match[str], limit: int) -> Span:
+    found = _STATEMENT.match(text, label.end(), min(limit, label.end() + LONGEST))
+    assert found  # the pattern matches an empty text too
+    return Span(label.start(), found.end(), without_exclamation(found[1].strip()))

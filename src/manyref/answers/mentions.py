@@ -1,0 +1,72 @@
+"""Every place where a text names something that could be its answer, for each kind of answer."""
+
+import re
+from typing import Literal
+
+from manyref.answers.formulas import FUNCTIONS
+from manyref.answers.marks import Span
+from manyref.answers.numbers import MEASURE, SPELLED
+
+Kind = Literal["words", "math", "choice", "yes-no"]
+
+_DELIMITED = (
+    r"\$\$(?s:.{1,500}?)\$\$|\\\[(?s:.{1,500}?)\\\]|\\\(.{1,500}?\\\)"
+    # Between two prices stand words, and a digit follows the second sign.
+    r"|(?<!\\)\$(?![^$\n]{0,300}?(?<![\\{a-z]) [a-z]{3,} )(?:\\\$|[^$\n]){1,300}+\$(?!\d)"
+)
+_BRACED = r"\{(?:[^{}]|\{[^{}]{0,99}+\}){0,99}+\}"
+_DIGITS = r"(?:\d{1,3}(?:(?:,|\{,\})\d{3})+(?!\d)|\d++)(?:[.:]\d++)*+|\.\d++"
+_LETTER = r"(?<![A-Za-z'’])[a-z](?![A-Za-z'’])"
+_PIECE = (
+    rf"(?:{_DIGITS}|(?:\\?\$|[€£¥₹])(?=[-\d.])|\\[a-zA-Z]++|{_BRACED}|{FUNCTIONS}|{_LETTER}"
+    r"|[π√∞²³¼-¾°%^]|\\%|(?<! )\([-+*/^\w., ]{1,60}\)|\([-+*/^\d.,a-z ]{1,60}\)(?<![a-z]{2}\)))"
+)
+_TERM = rf"[-−]?{_PIECE}{{1,40}}+"
+_OPERATOR = r"(?: ?(?:[-+−–*/×÷·=≈<>≤≥±]|\*\*|<=|>=) ?| x (?=[\d$])| (?=\d+/\d|\\[a-z]|pi\b)|(?<=times) |(?<=cdot) )"
+_MATH = re.compile(
+    rf"{_DELIMITED}|(?<![A-Za-z\d_.])(?<![A-Za-z]-){_TERM}(?:{_OPERATOR}{_TERM}){{0,40}}+"
+    rf"(?: ?{MEASURE}){{0,2}}"
+)
+_HAS_VALUE = re.compile(r"[\d\\π√∞¼-¾+^=]|pi")
+_SPELLED = re.compile(
+    rf"(?<!no )(?<!this )(?<!the )(?<!which )\b(?:minus |negative )?{SPELLED}(?! of\b|-)"
+    rf"(?: {MEASURE})?",
+    re.IGNORECASE,
+)
+_FIRST_ITEM = re.compile(r"(?m)^[ #*]{0,8}1[.)]\** +\S")
+_ITEM_NUMBER = re.compile(r"(?m)^[ #*]{0,8}\d{1,2}[.)](?=\** +\S)")
+# The numbers of steps, a footnote, and the notes for GSM8K's calculator.
+_NOT_AN_ANSWER = re.compile(r"(?i:\bstep) \d+|(?<=[a-z.])\[\d+\]|<<[^<>\n]{0,100}>>")
+
+# "A" and "I" are words too, unless what follows shows a letter.
+_CHOICE = re.compile(
+    r"(?<![\w'’-])(?:\(([A-Ja-j])\)|(?i:option|choice|letter) \(?([A-J])\b\)?|([B-HJ])\b\)?"
+    r"|([AI])\b(?! (?!is\b|or\b|and\b|because\b)[a-z\d])\)?|^([a-j])[).](?= |$))(?![\w'’-]|\.\w)"
+)
+_YES_OR_NO = re.compile(
+    r"\b(yes|true|false|no(?=[*_\"]*(?:[^\w\s-]|\s*$|\s*\n| -| (?:or|and|it|because)\b)))\b",
+    re.IGNORECASE,
+)
+
+
+def mentions(text: str, kind: Kind) -> list[Span]:
+    """The numbers and formulas, letters of options, or yeses and noes of a text, in order."""
+    if kind == "math":
+        return _mathematical(text)
+    if kind == "words":  # any word could be the answer
+        return []
+    pattern = _CHOICE if kind == "choice" else _YES_OR_NO
+    return [Span(*found.span(), "".join(found.groups(""))) for found in pattern.finditer(text)]
+
+
+def _mathematical(text: str) -> list[Span]:
+    """Numbers in words count only where there are no digits, since "one" is so often no number."""
+    text = _NOT_AN_ANSWER.sub(_blanked, text)
+    if _FIRST_ITEM.search(text):
+        text = _ITEM_NUMBER.sub(_blanked, text)
+    written = [found for found in _MATH.finditer(text) if _HAS_VALUE.search(found[0])]
+    return [Span(*found.span(), found[0]) for found in written or _SPELLED.finditer(text)]
+
+
+def _blanked(found: re.Match[str]) -> str:
+    return " " * len(found[0])

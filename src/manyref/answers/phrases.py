@@ -1,0 +1,106 @@
+"""The few words that answer a question, out of the sentence that a chat model wraps them in."""
+
+import re
+
+from manyref.answers.hedges import OFFER
+from manyref.answers.markup import without_emphasis
+
+# A full stop ends no sentence after an initial or a short title, as in "J. Smith" or "St. Louis".
+_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)[.!?]\**\s+|\s*\n\s*|。")
+_PLEASANTRY = re.compile(r"\W*(?:sure|certainly|of course|okay|ok|(?:great|good) question)\W*", re.I)
+_CONCLUDING = re.compile(r"\W*(?:so|therefore|thus|hence|actually|in conclusion)\b,? ", re.I)
+_LEAD_IN = re.compile(r"(?:I (?:think|believe)(?: that)? )?(?:(?:[Ii]t|[Tt]hat)['’]s )?")
+_ASIDE = re.compile(
+    r" \(|[,;] (?:which|who|where|an?|the|not|located|also known|as)\b| because | [-–—] |—|;"
+)
+_SEVERAL = re.compile(r"\b(?:or|but|however|although|though|either|maybe|perhaps|possibly)\b", re.I)
+_DENIAL = re.compile(r"\b(?:not|never|no|wrong|incorrect|false|neither)\b|n['’]t\b|[不或]")
+_BOLD = re.compile(r"\*\*([^*\n]+)(?<!:)\*\*(?!:)")
+_COPULA = re.compile(r" (?:is|was|are|were|would be):? (?:called |named |known as )?|[是为]")
+_AGENT = re.compile(r" (?:\w+ed|written|sung|won|made|built|given|drawn|held) by ")
+_SMALL_WORDS = frozenset("a an the is was are were it in on at of by to for from".split())
+_WORD = re.compile(r"\w+(?:['’.-]\w+)*")
+_MOST_WORDS_ALONE = 3  # in a line that is only a name
+
+
+def phrases(text: str, source: str) -> list[str]:
+    """Ever narrower readings of the sentence that answers. One that hedges or denies stays whole."""
+    sentences = [s for s in _SENTENCE_END.split(text) if s and not _PLEASANTRY.fullmatch(s)]
+    if not sentences:
+        return []
+    if concluding := [n for n, sentence in enumerate(sentences) if _CONCLUDING.match(sentence)]:
+        sentences = sentences[concluding[-1] :]
+    elif sentences[0].rstrip("*").endswith(":") and len(sentences) > 1:
+        sentences = sentences[1:]
+    sentence = _CONCLUDING.sub("", sentences[0], count=1) if concluding else sentences[0]
+    if len(sentences) > 1 and _is_rival(sentence, sentences[1]):
+        return [text]
+    clause = _ASIDE.split(sentence)[0].rstrip(".")
+    if _SEVERAL.search(sentence) or _DENIAL.search(clause):
+        return [sentence]
+    asked = set(_WORD.findall(source.lower())) | _SMALL_WORDS
+    if any(_answers_again(other, sentence, asked) for other in sentences[1:]):
+        return [text]
+    bold = [phrase for phrase in _BOLD.findall(clause) if _news(phrase, asked)]
+    if len(bold) == 1 and " and " not in clause:
+        return [sentence, bold[0]]
+    clause = _LEAD_IN.sub("", without_emphasis(clause), count=1)
+    side = _answering_side(clause, asked)
+    if side == clause and not source:
+        return [sentence, clause]
+    return [sentence, clause, side, _trimmed(side, asked, in_sentence=side != clause)]
+
+
+def _is_rival(sentence: str, following: str) -> bool:
+    """Whether the next sentence offers another answer, or both are items of a list."""
+    if OFFER.match(following) or re.match(r"\W*(?:no|wait|just kidding)\b[,.!]?(?! \w)", following, re.I):
+        return True
+    lengths = [len(_WORD.findall(each)) for each in (sentence, following)]
+    is_label = following.rstrip("*").endswith(":") or following.startswith("#")
+    repeats = _WORD.findall(sentence) == _WORD.findall(following)
+    are_names = min(lengths) > 0 and max(lengths) <= _MOST_WORDS_ALONE
+    return are_names and not (is_label or repeats or "help" in following)
+
+
+def _answers_again(later: str, first: str, asked: set[str]) -> bool:
+    """Whether a later sentence restates the question, and gives a name that the first lacks."""
+    subject, *rest = _COPULA.split(without_emphasis(later), maxsplit=1)
+    if not rest or not subject.startswith("The "):
+        return False
+    restates = not _news(subject, asked) or first.startswith(f"{subject} ")
+    return restates and rest[0][:1].isupper() and _WORD.findall(rest[0])[0] not in first
+
+
+def _answering_side(clause: str, asked: set[str]) -> str:
+    """The side of "is" that tells what the question did not."""
+    if agent := _AGENT.search(clause):
+        return clause[agent.end() :]
+    sides = _COPULA.split(clause)
+    if len(sides) == 1:
+        return clause
+    subject, complement = _COPULA.split(clause, maxsplit=1)[0], sides[-1]
+    if not _news(complement, asked) and subject.lower() != "it":
+        return subject
+    describes = re.match(r"(?:the|an?) [a-z]", complement) and not re.match(r"The [a-z]", subject)
+    return subject if describes and _news(subject, asked) else complement
+
+
+def _news(phrase: str, asked: set[str]) -> bool:
+    return not asked.issuperset(_WORD.findall(phrase.lower()))
+
+
+def _trimmed(phrase: str, asked: set[str], in_sentence: bool) -> str:
+    """A phrase without the question's words at its ends. A name such as Kansas City stays whole."""
+    words = list(_WORD.finditer(phrase))
+    new = [n for n, word in enumerate(words) if word[0].lower() not in asked]
+    if not new:
+        return phrase
+    first, last = new[0], new[-1]
+    while first > 0 and words[first - 1][0].istitle() and words[first][0].istitle():
+        first -= 1
+    while last + 1 < len(words) and words[last + 1][0].istitle() and words[last][0].istitle():
+        last += 1
+    dropped = len(words) - (last - first + 1)
+    if dropped == 0 or (dropped == 1 and not in_sentence):  # a short answer is meant as it stands
+        return phrase
+    return phrase[words[first].start() : words[last].end()]

@@ -1,0 +1,126 @@
+"""Which of the numbers, letters, or yeses and noes in some prose is its conclusion."""
+
+import re
+
+from manyref.answers.hedges import chain, is_denied, lists, offers
+from manyref.answers.marks import Span
+from manyref.answers.mentions import Kind, mentions
+from manyref.answers.values import value_of
+
+_SENTENCE_END = re.compile(r"[.!?][*\"”)]*\s|[\n。]")
+_AFTERWORD = re.compile(
+    r"\n[\s#*(]{0,8}(?:explanation|reasoning|note|check|verification|to (?:check|verify))\b",
+    re.IGNORECASE,
+)
+_DECORATION = " \t\r\n*_#>-•`\"'.!:()"
+_BULLET = re.compile(r"[-*•\s]*(?:\d+[.)] )?[*_]*")
+_RESULT = re.compile(r"[=≈]|\b(?:so|therefore|thus|hence|leav(?:es|ing)|giv(?:es|ing))\b", re.I)
+_ASIDE = re.compile(r"\(|\b(?:because|since|after|when|if|which|out of|in|for|per|over|from)\b")
+_REASON = re.compile(r"[(,;]|\b(?:because|since|as)\b")
+_VERDICT = re.compile(
+    r"\b(?:so|therefore|thus|hence|correct|right|best|choose|pick|select|go with)\b", re.IGNORECASE
+)
+
+
+def conclusion(text: str, kind: Kind, source: str, stated: bool) -> list[Span]:
+    """The answer that a text settles on, with any others that it offers beside it.
+
+    A `stated` text follows a label such as "Answer:", so what it starts with is the answer.
+    """
+    found = mentions(text, kind)
+    afterword = _AFTERWORD.search(text)
+    if afterword and found and found[0].start < afterword.start():
+        found = [span for span in found if span.start < afterword.start()]
+    candidates = [span for span in found if not is_denied(text, span)]
+    if not candidates:
+        return []
+    if _opens_with(text, candidates, kind, stated):
+        chosen = candidates[0]
+    elif kind == "math":
+        chosen = _result(text, candidates, source)
+    elif verdicts := [span for span in candidates if _VERDICT.search(_sentence(text, span).text)]:
+        chosen = verdicts[-1]
+    else:
+        return candidates
+    return chain(text, candidates, candidates.index(chosen), _side_by_side)
+
+
+def _opens_with(text: str, candidates: list[Span], kind: Kind, stated: bool) -> bool:
+    """Whether the answer comes first, and what follows only explains it."""
+    first = candidates[0]
+    if text[: first.start].strip(_DECORATION):
+        return False
+    rest = text[first.end : _sentence(text, first).end]
+    if kind == "math":
+        if stated:  # "9 eggs at $2 = $18" starts with its working
+            return "=" not in _REASON.split(rest)[0]
+        return "=" not in first.text and not _REASON.split(rest)[0].strip(_DECORATION)
+    goes_through_options = kind == "choice" and any(_starts_line(text, s) for s in candidates[1:])
+    return not goes_through_options
+
+
+def _result(text: str, candidates: list[Span], source: str) -> Span:
+    """The result in the last sentence that has a number. Each clue narrows the choice, if it can."""
+    bold = [span for span in candidates if _is_bold(text, span)]
+    if len(bold) == 1 and _sentence(text, bold[0]).start == 0:
+        return bold[0]
+    sentence = _sentence(text, candidates[-1])
+    left = [span for span in candidates if span.start >= sentence.start]
+    left = [span for span in left if span in bold] or left
+    if reason := re.compile(r"\b(?:because|since)\b").search(text, left[0].end, sentence.end):
+        left = [span for span in left if span.end <= reason.start()]
+    if results := list(_RESULT.finditer(text, sentence.start, left[-1].end)):
+        left = [span for span in left if span.end > results[-1].start()]
+        if "=" in results[-1][0]:
+            return left[0]
+    if len(left) > 1:
+        given = {_amount(span) for span in mentions(source, "math")}
+        left = [span for span in left if _amount(span) not in given] or left
+    if aside := _ASIDE.search(text, left[0].end, sentence.end):
+        left = [span for span in left if span.end <= aside.start()]
+    return left[-1]
+
+
+def _side_by_side(text: str, first: Span, second: Span) -> bool:
+    """Whether two answers are alternatives or items of a list, and not steps of some working."""
+    if offers(text, first, second):
+        return True
+    if not lists(text, first, second) or _is_working(first) or _is_working(second):
+        return False
+    between = text[first.end : second.start]
+    if _SENTENCE_END.search(between):
+        return _stands_alone(text, first) and _stands_alone(text, second)
+    opens_clause = between.strip() == "," and re.match(r" (?!or|and)[a-z]", text[second.end :])
+    return not opens_clause and "(" not in between  # as in "On day 3, 31 are left" and "31 (36-5)"
+
+
+def _is_working(span: Span) -> bool:
+    return bool(re.search(r"\d.*=", span.text))
+
+
+def _amount(span: Span) -> object:
+    value = value_of(span.text)
+    return value.number.amount if value.number else value.key
+
+
+def _is_bold(text: str, span: Span) -> bool:
+    after = re.match(r"(?: [a-z]+){0,3}\.?\*\*", text[span.end : span.end + 50])
+    return text.endswith("**", 0, span.start) and after is not None
+
+
+def _starts_line(text: str, span: Span) -> bool:
+    return bool(_BULLET.fullmatch(text, text.rfind("\n", 0, span.start) + 1, span.start))
+
+
+def _stands_alone(text: str, span: Span) -> bool:
+    sentence = _sentence(text, span)
+    around = text[sentence.start : span.start] + text[span.end : sentence.end]
+    return "=" not in span.text and not around.strip(_DECORATION + ",?")
+
+
+def _sentence(text: str, span: Span) -> Span:
+    """The sentence or line around a span."""
+    start = max((end.end() for end in _SENTENCE_END.finditer(text, 0, span.start)), default=0)
+    following = _SENTENCE_END.search(text, span.end)
+    end = following.end() if following else len(text)
+    return Span(start, end, text[start:end])

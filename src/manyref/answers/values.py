@@ -1,0 +1,150 @@
+"""What an answer is worth, however it is written: words, a number, a formula, or several."""
+
+import functools
+import re
+import unicodedata
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from manyref.answers import formulas
+from manyref.answers.markup import plain
+from manyref.answers.numbers import Number, read_number
+
+LONGEST = 2000  # characters. A longer answer is compared as words
+_MOST_ITEMS = 50
+
+_ARTICLE = re.compile(r"(?<![\w'.-])(?:a|an|the) (?=\S)")
+_NAMED = re.compile(r"([a-zA-Z](?:_\{?\w\}?)?) ?(?:=|\\approx|≈) ?(.+)")
+_WORKED_OUT = re.compile(r"(?:[^a-zA-Z=<>!,]|\\[a-z]++)++(?:=|≈)([^,]+)")
+_SEPARATOR = re.compile(r"[(\[{]|[)\]}]|(?:[,;] ?(?:and |or )?| and | or )")
+_COMMAND = re.compile(rf"\\(?:begin|end)\{{\w+\}}|\\[a-zA-Z]+|{formulas.FUNCTIONS}")
+# A word, a code such as B12 or AC/DC, a date, a time, a range, a version, or C++.
+_NO_FORMULA = re.compile(
+    r"[^\W\d_]{3}|[A-Z]{2}|[A-Z]\d|\d(?:st|nd|rd|th)|[a-z]'[a-z]|\d \(|"
+    r"(?<![a-z])(?i:or|to|i[stnf]|o[fn]|[sn]o|[hw]e|[ap]m)(?![a-z])|"
+    r"^\d+(?:[-:]\d+)+$|^\d+(?:[./]\d+){2,}$|\d \d|[-+*/^]$|\?"
+)
+_MATHEMATICAL = re.compile(rf"[\d\\+*/^=<>√π∞≤≥]|\w ?- ?\w|^-\w|{formulas.FUNCTIONS}")
+
+
+@dataclass(frozen=True)
+class Value:
+    """An answer, ready to be compared. It is words if it has no number, formula or items."""
+
+    key: str  # equal keys are equal answers
+    number: Number | None = None
+    formula: str | None = None
+    items: tuple["Value", ...] = ()  # of a list such as "1, 2 and 3"
+    name: str | None = None  # the x of "x = 5"
+    words: str = field(default="", compare=False)  # a number's key as words: "12 angry men"
+
+    @property
+    def is_mathematical(self) -> bool:
+        """Whether it is a number, a formula, or a list of those."""
+        return self.formula is not None or any(item.is_mathematical for item in self.items)
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def value_of(answer: str) -> Value:
+    """Read an answer that holds nothing else. This never starts math-verify."""
+    if len(answer) > LONGEST:
+        return Value(words_key(answer))
+    text = plain(answer)
+    if number := _number(text):
+        return number
+    parts = _split(text)
+    if 1 < len(parts) <= _MOST_ITEMS:
+        items = tuple(map(value_of, parts))
+        if all(item.is_mathematical or len(item.key) == 1 for item in items):
+            return Value(",".join(item.key for item in items), items=items)
+    if _is_formula(text):
+        return Value(text.replace(" ", "").lower(), formula=text)
+    return Value(words_key(text))
+
+
+def same_value(reference: Value, answer: Value, ordered: bool = False) -> bool:
+    """Whether two answers are equal. The items of a list may come in any order, unless `ordered`."""
+    if reference.name and answer.name and reference.name != answer.name:
+        return False
+    if reference.key == answer.key:
+        return bool(answer.key)
+    if _is_title(reference, answer) or _is_title(answer, reference):
+        return True
+    if reference.number and answer.number:
+        return reference.number.equals(answer.number)
+    if reference.items and answer.items:
+        return _same_items(reference.items, answer.items, ordered)
+    if (reference.number and answer.items) or (reference.items and answer.number):
+        return False
+    left, right = _as_formula(reference), _as_formula(answer)
+    return left is not None and right is not None and formulas.equal(left, right)
+
+
+def words_key(text: str) -> str:
+    """Words without case, articles, punctuation or spaces. Digits that stood apart stay apart."""
+    text = _ARTICLE.sub("", text.casefold().replace("&", " and "))
+    kept = "".join(" " if _is_punctuation(character) else character for character in text)
+    return "".join(re.sub(r"(?<=\d)\s+(?=\d)", ":", kept).split()) or "".join(text.split())
+
+
+def _is_title(words: Value, number: Value) -> bool:
+    """Whether some words are a number and its unit too, but for their capitals."""
+    return not words.is_mathematical and bool(number.words) and words.key == number.words
+
+
+def _is_punctuation(character: str) -> bool:
+    """The sharp of C# is part of the name."""
+    return character != "#" and unicodedata.category(character).startswith(("P", "Cf"))
+
+
+def _number(text: str) -> Value | None:
+    """A number, also as the end of "x = 5" or of "36 - 5 = 31"."""
+    name = None
+    if named := _NAMED.fullmatch(text):
+        name, text = named[1], named[2]
+    while worked_out := _WORKED_OUT.fullmatch(text):
+        text = worked_out[1].strip()
+    if number := read_number(text):
+        key = " ".join([str(number.amount), *sorted(number.unit)])
+        top, bottom = number.amount.as_integer_ratio()
+        # math-verify allows for rounding only in a decimal.
+        formula = f"{Decimal(top) / bottom:f}" if "." in text else str(number.amount)
+        return Value(key, number, formula, name=name, words=words_key(text))
+    return None
+
+
+def _split(text: str) -> list[str]:
+    """The parts between the commas, "and" and "or" that stand outside all brackets."""
+    parts, start, depth = [], 0, 0
+    for found in _SEPARATOR.finditer(text):
+        if found[0] in "([{":
+            depth += 1
+        elif found[0] in ")]}":
+            depth -= 1
+        elif depth == 0 and not re.match(r"\d,\d{3}(?!\d)", text[max(found.start() - 1, 0) :]):
+            parts.append(text[start : found.start()])
+            start = found.end()
+    return [*parts, text[start:]]
+
+
+def _is_formula(text: str) -> bool:
+    return bool(_MATHEMATICAL.search(text)) and not _NO_FORMULA.search(_COMMAND.sub("§", text))
+
+
+def _as_formula(value: Value) -> str | None:
+    parts = [item.formula for item in value.items or [value]]
+    return None if None in parts else ", ".join(filter(None, parts))
+
+
+def _same_items(wanted: tuple[Value, ...], given: tuple[Value, ...], ordered: bool) -> bool:
+    if len(wanted) != len(given):
+        return False
+    if ordered:
+        return all(map(same_value, wanted, given))
+    left = list(given)
+    for item in wanted:
+        match = next((other for other in left if same_value(item, other)), None)
+        if match is None:
+            return False
+        left.remove(match)
+    return True

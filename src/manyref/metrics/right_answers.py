@@ -1,0 +1,95 @@
+"""Metrics for tasks with a right answer: pass@K (Chen et al. 2021) and the majority's vote."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from manyref.answers.question import Question, Verdict
+from manyref.answers.values import Value
+from manyref.chunks.chunk import Group
+from manyref.chunks.pairs import Pairs
+from manyref.data.example import Example
+from manyref.metrics.base import Measured
+from manyref.metrics.qualities import OnQuality
+from manyref.quality.base import Quality
+from manyref.quality.correct import Correct
+from manyref.runtime.errors import InputError, plural
+from manyref.runtime.options import option
+
+
+@dataclass(kw_only=True, eq=False)
+class PassAtK(OnQuality):
+    """The unbiased chance that K of the outputs hold a correct one."""
+
+    k: int
+    quality: Quality = option(None, "correct, or any quality that is 0 or 1, such as column:passed")
+
+    @property
+    def undefined(self) -> str:
+        """K outputs cannot be drawn from fewer."""
+        needed = f"it needs at least {plural(self.k, 'output')} per example"
+        return f"{needed}, and a reference" if "references" in self.needs else needed
+
+    def check(self, examples: Sequence[Example]) -> None:
+        """Refuse what is known to lie outside 0 to 1."""
+        self.quality.check_unit(examples)
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """One less the chance that K outputs, drawn without replacement, all fail."""
+        if group.size < self.k:
+            return Measured(self.left_out(len(group.at)))
+        scores = self.quality.unit_scores(group, pairs)
+        if len(between := scores[(scores > 0) & (scores < 1)]):
+            raise InputError(
+                f"{self.label} needs a quality that is 0 or 1, but {self.quality.label} gave "
+                f"{between[0]:g}. For the best of graded scores, use best-{self.quality.label}."
+            )
+        return Measured(np.array([self._chance(group.size, n) for n in scores.sum(axis=1)]))
+
+    def _chance(self, outputs: int, passed: float) -> float:
+        if math.isnan(passed):
+            return math.nan
+        failed, drawn = outputs - int(passed), np.arange(self.k)
+        return 1.0 - float(np.prod((failed - drawn).clip(0) / (outputs - drawn)))
+
+
+@dataclass(kw_only=True, eq=False)
+class Majority(OnQuality):
+    """Whether the commonest final answer is correct. A tie counts its share."""
+
+    quality: Correct
+
+    @property
+    def grows_with_outputs(self) -> bool:
+        """A larger vote is surer."""
+        return True
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """An output without a final answer, such as a blank, has no vote."""
+        if not group.outputs.size:
+            return Measured(np.zeros(len(group.at)))
+        rows = zip(self.quality.verdicts(group, pairs.texts), group.repeats.tolist(), strict=True)
+        return Measured(np.array([_vote(*row, repeats) for row, repeats in rows]))
+
+
+def _vote(question: Question, verdicts: list[Verdict], repeats: list[int]) -> float:
+    """The share of the winning votes that are correct."""
+    ballots: dict[Value, list[bool]] = {}  # for each answer as spelled, whether each vote is right
+    for verdict, copies in zip(verdicts, repeats, strict=True):
+        if verdict.answer:
+            ballots.setdefault(verdict.answer, []).extend([verdict.correct] * copies)
+
+    def commonest_first(answer: Value) -> tuple[Any, ...]:
+        """Equality by value is not transitive (50, 50%, 0.5), so the order must not be the input's."""
+        return -len(ballots[answer]), answer.key, answer.name or "", answer.formula or ""
+
+    camps: dict[Value, list[bool]] = {}
+    for answer in sorted(ballots, key=commonest_first):
+        leader = next((leader for leader in camps if question.same(leader, answer)), answer)
+        camps.setdefault(leader, []).extend(ballots[answer])
+    most = max(map(len, camps.values()), default=0)
+    winning = [vote for votes in camps.values() if len(votes) == most for vote in votes]
+    return winning.count(True) / len(winning) if winning else 0.0

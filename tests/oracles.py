@@ -125,3 +125,11 @@ class PlainBartScore:
             )
             scores += ((log_probs * mask).sum(1) / mask.sum(1)).tolist()
         return scores
+
+
+def cider(outputs, references):
+    """pycocoevalcap's score of each output. It takes texts that are tokenised already."""
+    from pycocoevalcap.cider.cider import Cider
+
+    candidates = {n: [output] for n, output in enumerate(outputs)}
+    return Cider().compute_score(dict(enumerate(references)), candidates)[1]

@@ -31,6 +31,8 @@ FAMILIES = {
         *("self-bleu:against=rest", "self-chrf:against=rest", "self-rouge1:form=inverse"),
         *("corpus-bleu", "corpus-chrf", "corpus-self-bleu", "corpus-self-chrf"),
         *("distinct-2", "entropy-2", "corpus-distinct-2", "corpus-entropy-2"),
+        *("cider", "self-cider", "compression"),
+        *(f"{name}:pattern=dog|pet" for name in ("correct", "pass@2", "majority")),
     ],
     "tiny": [
         *(f"{form}{name}:model={{bert}}" for name in ("bertscore", "sbert") for form in FORMS),

@@ -35,7 +35,10 @@ def readings(text: str, kind: Kind, source: str) -> list[str]:
         return _read(without_exclamation(part.strip()), kind, source, stated=False)
     answers = [mark._replace(text=found[-1]) for mark, found in marked]
     together = hedges.chain(text, answers, len(answers) - 1, _side_by_side)
-    before, after = _offered_before(text, together[0], kind), _offered_after(text, answers[-1], kind)
+    before, after = (
+        _offered_before(text, together[0], kind),
+        _offered_after(text, answers[-1], kind),
+    )
     offered = _distinct([*before, *together, *after])
     return marked[-1][1] if len(offered) == 1 else [", ".join(offered)]
 

@@ -17,6 +17,7 @@ OFFER = re.compile(_OFFER, re.IGNORECASE)
 _OFFER_AFTER_UNIT = re.compile(rf"(?: [a-z]++){{0,3}}?{_OFFER}", re.IGNORECASE)
 _LISTING = re.compile(rf"(?:{_GAP}|[/&]|(?:and|to|the|final|also|\d[.)])(?!\w))*", re.IGNORECASE)
 _CORRECTION = re.compile(CORRECTION, re.IGNORECASE)
+_REMARK = re.compile(r" \([^()]*\)")
 _LONGEST_LINK = 80  # characters
 
 _DENIED_BEFORE = re.compile(
@@ -62,5 +63,7 @@ def chain(text: str, answers: Sequence[Span], chosen: int, link: Link) -> list[S
 
 
 def _joined_by(pattern: re.Pattern[str], text: str, first: Span, second: Span) -> bool:
-    near = second.start - first.end <= _LONGEST_LINK
-    return near and bool(pattern.fullmatch(text[first.end : second.start]))
+    if second.start - first.end > _LONGEST_LINK:
+        return False
+    between = text[first.end : second.start]
+    return any(pattern.fullmatch(link) for link in (between, _REMARK.sub("", between)))

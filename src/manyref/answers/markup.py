@@ -26,7 +26,7 @@ _REWRITES = [
 _SIGNS = str.maketrans({"−": "-", "–": "-", "⁄": "/", "’": "'"})
 _DELIMITERS = re.compile(r"(?<!\\)\\[()\[\]]|\$\$")
 _DOLLAR_MATH = re.compile(r"\$([^$]+)\$(?!\d)")
-_EDGES = " \t\r\n\"“”*_"
+_EDGES = ' \t\r\n"“”*_'
 
 
 def without_emphasis(text: str) -> str:

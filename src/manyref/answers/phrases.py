@@ -7,11 +7,14 @@ from manyref.answers.markup import without_emphasis
 
 # A full stop ends no sentence after an initial or a short title, as in "J. Smith" or "St. Louis".
 _SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)[.!?]\**\s+|\s*\n\s*|。")
-_PLEASANTRY = re.compile(r"\W*(?:sure|certainly|of course|okay|ok|(?:great|good) question)\W*", re.I)
+_PLEASANTRY = re.compile(
+    r"\W*(?:sure|certainly|of course|okay|ok|(?:great|good) question)\W*", re.I
+)
 _CONCLUDING = re.compile(r"\W*(?:so|therefore|thus|hence|actually|in conclusion)\b,? ", re.I)
+_OPENS_LIST = re.compile(r"\b(?:are|were|includes?|following|possible|options|candidates)\b", re.I)
 _LEAD_IN = re.compile(r"(?:I (?:think|believe)(?: that)? )?(?:(?:[Ii]t|[Tt]hat)['’]s )?")
 _ASIDE = re.compile(
-    r" \(|[,;] (?:which|who|where|an?|the|not|located|also known|as)\b| because | [-–—] |—|;"
+    r" \(|[,;] (?:which|who|where|an?|the|not|located|also known|as|with)\b| because | [-–—] |—|;"
 )
 _SEVERAL = re.compile(r"\b(?:or|but|however|although|though|either|maybe|perhaps|possibly)\b", re.I)
 _DENIAL = re.compile(r"\b(?:not|never|no|wrong|incorrect|false|neither)\b|n['’]t\b|[不或]")
@@ -31,6 +34,8 @@ def phrases(text: str, source: str) -> list[str]:
     if concluding := [n for n, sentence in enumerate(sentences) if _CONCLUDING.match(sentence)]:
         sentences = sentences[concluding[-1] :]
     elif sentences[0].rstrip("*").endswith(":") and len(sentences) > 1:
+        if _OPENS_LIST.search(sentences[0]):
+            return [text]
         sentences = sentences[1:]
     sentence = _CONCLUDING.sub("", sentences[0], count=1) if concluding else sentences[0]
     if len(sentences) > 1 and _is_rival(sentence, sentences[1]):
@@ -53,11 +58,15 @@ def phrases(text: str, source: str) -> list[str]:
 
 def _is_rival(sentence: str, following: str) -> bool:
     """Whether the next sentence offers another answer, or both are items of a list."""
-    if OFFER.match(following) or re.match(r"\W*(?:no|wait|just kidding)\b[,.!]?(?! \w)", following, re.I):
+    if OFFER.match(following) or re.match(
+        r"\W*(?:no|wait|just kidding)\b[,.!]?(?! \w)", following, re.I
+    ):
         return True
     lengths = [len(_WORD.findall(each)) for each in (sentence, following)]
     is_label = following.rstrip("*").endswith(":") or following.startswith("#")
     repeats = _WORD.findall(sentence) == _WORD.findall(following)
+    if re.match(r"[-*•] ", sentence) and following.startswith(sentence[:2]):
+        return True
     are_names = min(lengths) > 0 and max(lengths) <= _MOST_WORDS_ALONE
     return are_names and not (is_label or repeats or "help" in following)
 

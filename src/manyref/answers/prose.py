@@ -90,8 +90,10 @@ def _side_by_side(text: str, first: Span, second: Span) -> bool:
     between = text[first.end : second.start]
     if _SENTENCE_END.search(between):
         return _stands_alone(text, first) and _stands_alone(text, second)
+    # As in "On day 3, 31 are left".
     opens_clause = between.strip() == "," and re.match(r" (?!or|and)[a-z]", text[second.end :])
-    return not opens_clause and "(" not in between  # as in "On day 3, 31 are left" and "31 (36-5)"
+    opens_remark = between.count("(") > between.count(")")  # as in "31 (36 - 5)"
+    return not opens_clause and not opens_remark
 
 
 def _is_working(span: Span) -> bool:

@@ -45,6 +45,7 @@ class Metric(Part, ABC):
 
     axis: ClassVar[Axis]
     depends_on_order: ClassVar[bool] = False  # of the outputs
+    draws_outputs: ClassVar[bool] = False  # whether an example can have too few for a value
 
     # What it gives for each output: a score, or a label that equal outputs share.
     per_output: ClassVar[Literal["scores", "labels"] | None] = None

@@ -24,6 +24,8 @@ from manyref.runtime.options import option
 class PassAtK(OnQuality):
     """The unbiased chance that K of the outputs hold a correct one."""
 
+    draws_outputs = True
+
     k: int
     quality: Quality = option(None, "correct, or any quality that is 0 or 1, such as column:passed")
 

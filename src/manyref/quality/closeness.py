@@ -30,7 +30,9 @@ class Closeness(Quality):
     own_needs = ("references",)
 
     similarity: Similarity
-    refs: Refs | None = option(None, "max by default; joint is standard multi-reference BLEU")
+    refs: Refs | None = option(
+        None, "max by default, or mean for cider; joint is standard multi-reference BLEU"
+    )
     against: Against | None = option(None, "what an output is compared with")
     usual_refs: Refs = "max"  # where `refs` is not given
 
@@ -41,7 +43,8 @@ class Closeness(Quality):
         if self.refs == "joint" and not self.similarity.joins:
             raise InputError("only bleu has refs=joint. Use refs=max or refs=mean.")
         if self.against == "references":
-            self.refs = self.refs or self.usual_refs
+            usual = "mean" if self.similarity.averages_references else self.usual_refs
+            self.refs = self.refs or usual
 
     @property
     def needs(self) -> set[str]:

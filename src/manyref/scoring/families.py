@@ -6,6 +6,7 @@ from typing import Any
 
 from manyref.alikeness.content import ContentAlikeness
 from manyref.metrics.base import Metric
+from manyref.metrics.compression import Compression
 from manyref.metrics.corpus import Corpus, CorpusSelf
 from manyref.metrics.counts import Distinct, Entropy
 from manyref.metrics.diversity import Diversity
@@ -49,6 +50,7 @@ SIMILARITY_FORMS: dict[str, type[Metric]] = {
 SET_METRICS = {
     "diversity": Recipe(Diversity, {"alikeness": ALIKENESS}),
     "overall": Recipe(Overall, {"quality": _USUAL_QUALITY, "alikeness": ALIKENESS}),
+    "compression": Recipe(Compression),
     "majority": Recipe(Majority, {"quality": CORRECT}),
 }
 RECOMMENDED = ("quality", "accuracy", "diversity", "overall")

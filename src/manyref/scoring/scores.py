@@ -167,7 +167,8 @@ def absence_notes(metrics: Sequence[Metric], scores: Mapping[str, Score]) -> lis
     names: dict[tuple[tuple[str, str], str], list[str]] = {}
     for metric in metrics:
         score = scores[metric.name]
-        if score.note and "references" not in metric.needs and (absence := _absence(score.summary)):
+        has_own_reason = "references" not in metric.needs or metric.draws_outputs
+        if score.note and has_own_reason and (absence := _absence(score.summary)):
             names.setdefault((absence, metric.undefined), []).append(metric.name)
     return [
         f"{listed(own)} {one if len(own) == 1 else several}: {reason}."

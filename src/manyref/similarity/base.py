@@ -158,6 +158,7 @@ class Similarity(Part, ABC):
     """Scores pairs of texts, and may see their source. Higher is closer."""
 
     joins: ClassVar[bool] = False  # whether `joint` is defined
+    averages_references: ClassVar[bool] = False  # whether it usually takes their mean, not the best
 
     floor: float = 0.0  # what a blank output scores
     ceiling: float = 1.0

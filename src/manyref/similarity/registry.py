@@ -5,6 +5,7 @@ from manyref.similarity.base import Similarity
 from manyref.similarity.bertscore import BertScore
 from manyref.similarity.bleu import Bleu
 from manyref.similarity.chrf import Chrf, ChrfPlusPlus
+from manyref.similarity.cider import Cider
 from manyref.similarity.custom import Custom
 from manyref.similarity.learned import Learned
 from manyref.similarity.meteor import Meteor
@@ -22,6 +23,7 @@ BUILT_IN: dict[str, type[Similarity]] = {
     "rougeL": RougeL,
     "rougeLsum": RougeLsum,
     "meteor": Meteor,
+    "cider": Cider,
     "bertscore": BertScore,
     "sbert": SentenceBert,
     "moverscore": MoverScore,

@@ -1,0 +1,54 @@
+"""Diversity as a compression ratio (Shaib et al. 2024): text that repeats itself compresses well."""
+
+import gzip
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyref.chunks.chunk import Group
+from manyref.chunks.pairs import Pairs
+from manyref.data.example import is_blank
+from manyref.metrics.base import Measured, Metric
+
+CEILING = 1032.0  # gzip spends at least 2 bits on 258 bytes
+_TRIED = 20  # the longest outputs, each of which is tried as the one that the blanks repeat
+
+
+@dataclass(kw_only=True, eq=False)
+class Compression(Metric):
+    """The bytes of the joined outputs over their gzipped bytes; lower is more diverse."""
+
+    axis = "diversity"
+
+    @property
+    def higher_is_better(self) -> bool:
+        """Repeats raise it."""
+        return False
+
+    @property
+    def grows_with_outputs(self) -> bool:
+        """A longer text compresses better."""
+        return True
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """One ratio per row."""
+        return Measured(np.array([_with_blanks(row.outputs) for row in group.rows]))
+
+
+def _with_blanks(outputs: Sequence[str]) -> float:
+    """Blanks are the repeat that helps least, and a set of only blanks gets the ceiling."""
+    texts = [text for text in outputs if not is_blank(text)]
+    if not texts:
+        return CEILING
+    ratios = [_ratio(texts)]
+    if blanks := len(outputs) - len(texts):
+        longest = sorted(set(texts), key=lambda text: (-len(text), text))[:_TRIED]
+        ratios += [_ratio(texts + [text] * blanks) for text in longest]
+    return max(ratios)
+
+
+def _ratio(texts: list[str]) -> float:
+    """The texts are sorted, so that their order does not matter and copies stand together."""
+    joined = " ".join(sorted(texts)).encode()
+    return len(joined) / len(gzip.compress(joined))

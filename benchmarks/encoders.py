@@ -83,6 +83,8 @@ def run():
         2,
         1e-4,
     )
+    int8 = scored("bertscore", precision="int8")
+    yield race("the same in int8 / bert-score", int8, bert_score(scorer), rows[380:502], 2, 5e-3)
     name = "with self-bertscore and the references' own / bert-score"
     yield race(name, with_references_row, bert_score(scorer, True), rows[122:214], 4, 1e-4)
     peer = sentence_transformers(SentenceTransformer(SentenceBert.english))

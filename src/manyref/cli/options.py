@@ -46,7 +46,7 @@ ReferenceColumn = Annotated[list[str] | None, _column("reference", "A column of 
 OutputColumn = Annotated[list[str] | None, _column("output", "A column of outputs.")]
 Lang = Annotated[str | None, _running("The texts' language, such as de. Detected if not given.")]
 Device = Annotated[str, _running("auto, cpu, cuda, cuda:N or mps.")]
-Precision = Annotated[str, _running("fp32, or fp16 or bf16 for speed on a GPU.")]
+Precision = Annotated[str, _running("fp32; or for speed int8 on a CPU, and fp16 or bf16 on a GPU.")]
 Seed = Annotated[int, _running("Seeds every random choice.")]
 DataDir = Annotated[
     Path | None,

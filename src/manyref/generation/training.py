@@ -58,6 +58,8 @@ def train(
             "The training set holds %s of the dev set, which flatters its scores.",
             plural(leaked, "source"),
         )
+    if recipe.precision == "int8":
+        raise InputError("int8 is for scoring and decoding. Train in fp32, bf16 or fp16.")
     hardware = Hardware(device, recipe.precision)
     require_extra("train", "accelerate")
 

@@ -1,5 +1,6 @@
 """Where networks run, in what precision, and in batches of what size."""
 
+import platform
 import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,7 +13,7 @@ if TYPE_CHECKING:
 
 _Result = TypeVar("_Result")
 _DEVICES = re.compile(r"auto|cpu|mps|cuda(:\d+)?")
-_PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16"}
+_PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "float32"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,13 @@ class Hardware:
         if not _DEVICES.fullmatch(self.device):
             raise InputError(f"unknown device {self.device!r}. Use auto, cpu, cuda, cuda:N or mps.")
         if self.precision not in _PRECISIONS:
-            raise InputError(f"unknown precision {self.precision!r}. Use fp32, fp16 or bf16.")
+            raise InputError(f"unknown precision {self.precision!r}. Use fp32, fp16, bf16 or int8.")
+        if self.precision == "int8":
+            if self.device not in ("auto", "cpu") or platform.machine() not in ("x86_64", "AMD64"):
+                raise InputError(
+                    "int8 runs only on an x86 processor. Use --precision bf16 or fp32."
+                )
+            object.__setattr__(self, "device", "cpu")  # the class is frozen
 
     def resolved(self) -> "Hardware":
         """With "auto" replaced by a CUDA GPU if there is one. Refuses a device that is not there."""

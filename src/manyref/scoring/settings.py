@@ -15,7 +15,7 @@ class Settings(TypedDict, total=False):
 
     lang: str | None  # a code such as "de"; detected by default
     device: str  # auto, cpu, cuda, cuda:N or mps
-    precision: str  # fp32, fp16 or bf16
+    precision: str  # fp32, fp16, bf16 or int8
     seed: int
     cache: bool  # whether costly scores are kept on disk
     ray: str | None  # a Ray cluster's address, or "local"

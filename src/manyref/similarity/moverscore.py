@@ -35,10 +35,11 @@ class MoverScore(Contextual):
         scores = np.ones(len(left))
         for n in np.flatnonzero(left != right):
             a, b = (vectors[side[n]].astype(np.float64) for side in (left, right))
-            squares = (a * a).sum(1)[:, None] + (b * b).sum(1) - 2 * a @ b.T
-            cost = ot.emd2(
-                masses[left[n]], masses[right[n]], np.sqrt(squares.clip(0)), numItermax=10**9
-            )
+            distances = a @ (-2 * b.T)  # one matrix, changed in place: long texts make it large
+            distances += (a * a).sum(1)[:, None]
+            distances += (b * b).sum(1)
+            np.sqrt(distances.clip(0, out=distances), out=distances)
+            cost = ot.emd2(masses[left[n]], masses[right[n]], distances, numItermax=10**9)
             scores[n] = 1 - cost
         return scores
 

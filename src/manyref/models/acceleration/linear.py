@@ -1,9 +1,11 @@
-"""Linear layers on oneDNN with prepacked weights: the same fp32 numbers, up to twice as fast."""
+"""Linear layers on oneDNN with prepacked weights, on a processor where that is the faster kernel."""
 
 import ctypes
 import functools
 import mmap
+import os
 import sys
+import timeit
 from collections import Counter
 from typing import Any
 
@@ -11,18 +13,46 @@ import torch
 from torch import Tensor, nn
 from transformers.pytorch_utils import Conv1D
 
+from manyref.models.guest import inference
+from manyref.runtime.errors import InputError
+
+_ROUNDS = 6
+_PLAIN_MUST_WIN_BY = 1.03  # oneDNN also fuses the activation, which the timing leaves out
 # What transformers calls a feed-forward block's first layer, and the activation after it.
 _FEED_FORWARD = {"dense": "intermediate_act_fn", "fc1": "activation_fn", "lin1": "activation"}
 
 
 def can_prepack(weight: Tensor) -> bool:
-    """Whether oneDNN serves this tensor's device and precision."""
-    return (
-        weight.device.type == "cpu"
-        and weight.dtype == torch.float32
-        and torch.backends.mkldnn.is_available()
-        and hasattr(torch.ops.mkldnn, "_reorder_linear_weight")
+    """Whether oneDNN serves this tensor's device and precision, and is the kernel to use."""
+    return weight.device.type == "cpu" and weight.dtype == torch.float32 and uses_onednn()
+
+
+@functools.cache
+def uses_onednn() -> bool:
+    """Whether oneDNN's product beats torch's plain one here, unless MANYREF_KERNEL says which.
+
+    It is over twice as fast on some processors and slower on others, so both are timed.
+    """
+    kernel = os.environ.get("MANYREF_KERNEL") or "auto"
+    if kernel not in ("auto", "onednn", "plain"):
+        raise InputError(f"MANYREF_KERNEL is {kernel!r}. Set it to auto, onednn or plain.")
+    present = torch.backends.mkldnn.is_available() and hasattr(
+        torch.ops.mkldnn, "_linear_pointwise"
     )
+    if kernel != "auto" or not present:
+        return present and kernel == "onednn"
+    with inference():
+        inputs, weight = (torch.ones(rows, 768, dtype=torch.float32) for rows in (512, 768))
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, 1024)
+        products = (
+            lambda: torch.ops.mkldnn._linear_pointwise(inputs, packed, None, "none", [], ""),
+            lambda: nn.functional.linear(inputs, weight),
+        )
+        rounds = [
+            [timeit.timeit(product, number=1) for product in products] for _ in range(_ROUNDS)
+        ]
+    onednn, plain = map(min, zip(*rounds, strict=True))
+    return bool(onednn < plain * _PLAIN_MUST_WIN_BY)
 
 
 def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:

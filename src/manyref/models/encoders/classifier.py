@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from torch import Tensor, nn
 
-from manyref.models.acceleration.linear import prepack
+from manyref.models.acceleration.layers import speed_up
 from manyref.models.acceleration.packing import Packing
 from manyref.models.acceleration.stacks import BertStack, layers_of
 from manyref.models.encoders.encoder import Encoder
@@ -26,8 +26,8 @@ class Classifier:
 
     def __init__(self, models: Models, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self._network = load_network(checkpoint, "AutoModelForSequenceClassification", hardware)
-        prepack(self._network)
         kind, tokenizer = self._network.config.model_type, load_tokenizer(models, checkpoint)
+        speed_up(self._network, tokenizer, hardware)
         self._encoder = Encoder(self._network.base_model, tokenizer, hardware, kind in _LIKE_BERT)
         if self._encoder.stack:
             layers = self._encoder.stack.layers

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from manyref.models.acceleration.attention import pad
-from manyref.models.acceleration.linear import prepack
+from manyref.models.acceleration.layers import speed_up
 from manyref.models.acceleration.packing import Packing
 from manyref.models.acceleration.relative import trim_relative_positions
 from manyref.models.acceleration.stacks import CausalStack, layers_of, stack_for
@@ -87,5 +87,6 @@ def load_encoder(
     settings = {} if layers is None else {"num_hidden_layers": layers}
     network = load_network(checkpoint, "AutoModel", hardware, **settings)
     module = network.get_encoder() if hasattr(network, "decoder") else network
-    prepack(module)
-    return Encoder(module, load_tokenizer(models, checkpoint), hardware)
+    tokenizer = load_tokenizer(models, checkpoint)
+    speed_up(module, tokenizer, hardware)
+    return Encoder(module, tokenizer, hardware)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from manyref.models.acceleration.linear import prepack
+from manyref.models.acceleration.layers import speed_up
 from manyref.models.acceleration.stacks import CausalStack, stack_for
 from manyref.models.generators.base import Generator
 from manyref.models.generators.latent import load_latent
@@ -60,8 +60,8 @@ def load_generator(
         settings.pad_token_id = tokenizer.inner.pad_token_id or 0
     generator = as_generator(network, tokenizer, hardware)
     if isinstance(generator, Packed):
-        prepack(network, keep=network.get_output_embeddings())
+        speed_up(network, tokenizer, hardware, keep=network.get_output_embeddings())
     elif not decoder_only:  # some decoder-only layers read their linear layers' weights directly
-        prepack(network)
+        speed_up(network, tokenizer, hardware)
     latent = load_latent(checkpoint, hardware.device)
     return Vae(generator, latent) if latent else generator

@@ -22,6 +22,8 @@ def joined(*files, **options):
     ("content", "expected"),
     [
         ("problem_id,output\np,a\nq,c\np,b\n", ["ab", "c"]),
+        ("index,story_id,output\n0,s,a\n1,s,b\n0,t,c\n1,t,d\n", ["ab", "cd"]),
+        ("topic_id,output\ns,a\ns,b\nt,c\nt,d\n", ["a", "b", "c", "d"]),
         ("task_id,prompt,output\nmaths,p,a\nmaths,q,b\n", ["a", "b"]),
         ("doc_id,seg_id,output\n1,1,a\n1,2,b\n2,1,c\n", ["a", "b", "c"]),
         ("index,request_id,prompt,output\n0,r0,p,a\n1,r1,p,b\n", ["ab"]),
@@ -131,6 +133,7 @@ def test_examples_have_columns_of_their_own(write):
         ("output\na\nb\n", "mr,ref\np,x\np,y\nq,z\n", {}),
         ("n,output\n2,b\n1,a\n", "n,gold\n1,x\n1,y\n2,z\n", {"id_column": "n"}),
         ("idx,output\n2,b\n1,a\n", "idx,ref1,ref2\n1,x,y\n2,z,\n", {}),
+        ("name,lang,output\nq,en,b\np,en,a\n", "lang,name,gold\nen,p,x\nen,q,z\nen,p,y\n", {}),
         ("id,qid,output\n1,2,b\n2,1,a\n", "qid,gold\n1,x\n1,y\n2,z\n", {}),
         ("prompt,image,output\np,2,b\np,1,a\n", "prompt,image,gold\np,1,x\np,1,y\np,2,z\n", {}),
         ("prompt,output\nSay p,a\nSay q,b\n", "source,gold\np,x\np,y\nq,z\n", {}),

@@ -2,11 +2,13 @@
 
 import json
 import sys
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 import manyref
+from manyref.data.formats.loading import FORMATS
 
 if sys.version_info >= (3, 14):
     import zipfile
@@ -71,6 +73,7 @@ CALL = {"id": "call_8", "type": "function", "function": {"name": "look", "argume
             "prompt": "Why?",
             "candidates": [{"content": {"role": "model", "parts": [{"text": "So."}]}}],
         },
+        ASKED | {"message": assistant("So."), "done": True},
         {"instruction": "Why?", "input": "", "output": "So."},
     ],
 )
@@ -308,3 +311,8 @@ def test_a_named_layout_must_fit(write):
         manyref.read("log", format="sharegpt")
     with pytest.raises(manyref.InputError, match="Did you mean 'openai'"):
         manyref.read("log", format="opnai")
+
+
+def test_every_format_is_documented():
+    page = (Path(__file__).parents[2] / "docs/input.md").read_text("utf-8")
+    assert [name for name in FORMATS if f"`{name}`" not in page] == []

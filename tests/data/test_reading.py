@@ -192,10 +192,13 @@ def test_the_size_limit_holds_after_decompression(write, monkeypatch):
 
 
 keys = st.sampled_from(
-    "id system source outputs ref1 messages choices response body role content message".split()
+    """id system source outputs ref1 messages choices response body role content message output type
+    doc_id resps epoch question_id turns conversations from image_id caption temperature seed error
+    text prompt input instruction reference stop_reason result data eval samples""".split()
 )
+words = st.sampled_from("user assistant message text reasoning tool_use".split())
 values = st.recursive(
-    st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=4),
+    st.none() | st.booleans() | st.floats() | st.integers() | st.text(max_size=4) | words,
     lambda inner: st.lists(inner, max_size=3) | st.dictionaries(keys, inner, max_size=3),
     max_leaves=8,
 )

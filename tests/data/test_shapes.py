@@ -94,7 +94,13 @@ def test_lists_with_their_sources_are_columns(write):
     assert [(e.source, e.references) for e in examples] == [("p", ("x", "y")), ("q", ("z",))]
 
 
+def test_a_row_of_totals_is_no_example(write):
+    content = "id,output,score\n1,a,2\n2,,3\n"
+    assert outputs(write("a.csv", content + "Total,,5\n")) == [("a",), ("",)]
+
+
 def test_quoting_in_tsv(write):
+    assert outputs(write("a.tsv", '"id"\t"output"\n"1"\t"a\n2\tb"\n')) == [("a\n2\tb",)]
     assert outputs(write("a.tsv", 'id\toutput\n1\t"a\nb ""c"""\n2\td\n')) == [('a\nb "c"',), ("d",)]
     assert outputs(write("a.tsv", 'id\toutput\n1\t"a\n2\tb"\n')) == [('"a',), ('b"',)]
 

@@ -3,10 +3,11 @@
 import re
 from dataclasses import dataclass, field
 
-from manyref.data.example import Example
+from manyref.data.example import Example, is_blank
 from manyref.data.layouts import Layout
 from manyref.runtime.errors import plural
 
+_TOTAL = re.compile(r"\s*(grand )?(totals?|sum|average|mean):?\s*", re.IGNORECASE)
 _NAMED = 4  # systems that a description names
 
 
@@ -25,6 +26,16 @@ class File:
     layouts: list[Layout] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
+
+    def drop_totals(self) -> None:
+        """Leave out the row of totals under a spreadsheet, which would count as a blank output."""
+        last = self.examples[-1]
+        if len(self.examples) < 2 or not last.outputs or not is_blank("".join(last.outputs)):
+            return
+        labels = (last.id, last.system, last.source, *last.columns.values())
+        if not last.references and any(_TOTAL.fullmatch(str(label)) for label in labels):
+            self.examples.pop()
+            self.remarks.append("the row of totals left out")
 
     def describe(self) -> str:
         """One line that says how the file was read."""

@@ -1,11 +1,13 @@
 """What identifies an example where a file has no column named `id`."""
 
 import hashlib
+import re
 from collections.abc import Hashable, Sequence
+from itertools import groupby
 from typing import Any
 
 from manyref.data.cells import as_label
-from manyref.data.columns import spellings, values_in
+from manyref.data.columns import normalise, spellings, values_in
 from manyref.data.example import Example
 from manyref.data.file import File
 from manyref.data.runs import mark_repeats, name_by_model, name_by_settings, system_prompt
@@ -18,6 +20,11 @@ ID_COLUMNS = (
     *("item_id", "source_id", "src_id", "gem_id", "segment_id", "seg_id", "sentence_id"),
     *("sent_id", "doc_id", "image_id", "video_id", "prompt_idx", "prompt_index", "problem_idx"),
     *("question_idx", "example_idx", "example_index"),
+)
+_ANY_ID = re.compile(r"(.+_)?(id|idx|index|key)")
+_OTHER_ID = re.compile(
+    r"(batch|category|class|data|dataset|domain|group|label|lang|language|model|rater|run|seed"
+    r"|session|shard|speaker|split|subject|system|topic|user|worker)_"
 )
 MEDIA_COLUMNS = (
     *("image", "images", "image_id", "image_url", "image_path", "image_file", "file_name"),
@@ -52,11 +59,7 @@ def find_ids(file: File) -> None:
     examples = file.examples
     if file.used.get("id"):
         return
-    columns = {
-        names[0]: labels
-        for names in spellings(examples, ID_COLUMNS).values()
-        if all(labels := list(map(label_of, values_in(examples, names))))
-    }
+    columns = _labels(examples, ID_COLUMNS) or _labels_of_sets(examples)
     if not columns:
         return
     ids = ["/".join(parts) for parts in zip(*columns.values(), strict=True)]
@@ -72,6 +75,32 @@ def find_ids(file: File) -> None:
     for example, key in zip(examples, ids, strict=True):
         example.id = key
     file.used["id"] = list(columns) if enough is None else [enough]
+
+
+def _labels(examples: Sequence[Example], wanted: Sequence[str]) -> dict[str, list[str]]:
+    """Those of the wanted columns that every example fills."""
+    return {
+        names[0]: labels
+        for names in spellings(examples, wanted).values()
+        if all(labels := list(map(label_of, values_in(examples, names))))
+    }
+
+
+def _labels_of_sets(examples: Sequence[Example]) -> dict[str, list[str]]:
+    """Where there is no source, any id that comes in equally long runs of rows, as samples do."""
+    if examples[0].source is not None or not examples[0].outputs:
+        return {}
+    names = (normalise(str(name)) for name in examples[0].columns)
+    wanted = [name for name in names if _ANY_ID.fullmatch(name) and not _OTHER_ID.match(name)]
+    systems = [example.system for example in examples]
+    for name, labels in _labels(examples, wanted).items():
+        runs = [len(list(run)) for _, run in groupby(zip(systems, labels, strict=True))]
+        is_regular = len(set(runs)) == 1 and len(runs) == len(
+            set(zip(systems, labels, strict=True))
+        )
+        if is_regular and runs[0] > 1 and len(set(labels)) > 1:
+            return {name: labels}
+    return {}
 
 
 def identify(file: File, default_system: str) -> None:

@@ -12,9 +12,6 @@ from manyref.runtime.errors import InputError, plural
 
 Pairs = list[tuple[Example, Example]]  # an example, and its row of the other file
 
-# These may only number a file's rows, so they count only where both files have the same values.
-_INDEX_COLUMNS = ("idx", "index", "key", "sample_id", "unique_id", "uuid", *MEDIA_COLUMNS)
-
 
 class _Link(NamedTuple):
     """Something that both files have. If `binding`, they must match on it or be refused."""
@@ -23,7 +20,7 @@ class _Link(NamedTuple):
     own: Key
     theirs: Key
     binding: bool = False
-    exact: bool = False  # it is used only if both files have the very same values
+    exact: bool = False  # it is used only if both files have the same values, one of them once each
 
 
 def is_batch(file: File) -> bool:
@@ -97,10 +94,12 @@ def _links(file: File, side: Side) -> Iterator[_Link]:
             lambda row: (spaced(row.source), own_media(row)),
             lambda row: (spaced(row.source), their_media(row)),
         )
-    for name in (*_INDEX_COLUMNS, *(name for name in own if name.endswith("_id"))):
+    # Any other column may only number each file's rows, so it counts only if the values agree.
+    for name in own:
         shared, own_key, their_key = on_columns([name])
         if shared:
-            yield _Link(name, own_key, their_key, exact=True)
+            is_id = name in map(normalise, file.used.get("id", ()))
+            yield _Link(name, own_key, their_key, binding=is_id, exact=not is_id)
 
 
 def _names(file: File) -> dict[str, str]:
@@ -114,7 +113,8 @@ def _by_link(
     for link in _links(file, side):
         keys, theirs = list(map(link.own, file.examples)), list(map(link.theirs, side.rows))
         distinct = set(keys)
-        if link.exact and (distinct != set(theirs) or len(distinct) < len(theirs)):
+        is_unique = len(distinct) > 1 and len(distinct) in (len(keys), len(theirs))
+        if link.exact and not (is_unique and distinct == set(theirs)):
             continue
         if distinct.isdisjoint(theirs) and not link.binding:
             continue

@@ -1,5 +1,6 @@
 """Telling apart the runs in a file: settings name systems, and seeds name repeats."""
 
+import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from typing import Any
@@ -19,7 +20,7 @@ SETTINGS = (
     *("max_tokens", "max_new_tokens", "max_completion_tokens", "max_output_tokens"),
     *("reasoning_effort", "filter"),
 )
-REPEAT_COLUMNS = ("repeat", "seed", "random_seed", "run", "run_id")
+REPEAT_COLUMNS = ("repeat", "seed", "random_seed", "run", "run_id", "trial", "replicate")
 
 _UNSET = "default"
 _LONGEST_VALUE = 40  # characters of a setting that go into a name
@@ -97,6 +98,7 @@ def _spelled(cell: Any) -> str:
     """A setting's value, the same for 1, 1.0 and "1,0". A list belongs to outputs, not to a run."""
     if is_missing(cell) or isinstance(cell, list) or not (text := str(cell).strip()):
         return _UNSET
+    text = unicodedata.normalize("NFKC", text)
     if isinstance(cell, bool) or text.isdigit():
         return text.lower()
     try:

@@ -109,6 +109,8 @@ def _stray_quote(unquoted: Rows, columns: Columns, numbered: bool) -> int | None
     Commas are common inside cells, so with `numbered` every row must also start with a number.
     """
     start, header = header_row(unquoted, columns) or (0, next(iter(unquoted()))[1])
+    if header[0].startswith('"') and header[0].endswith('"'):  # the writer quotes every cell
+        return None
     stray = None
     for line, cells in unquoted():
         if line <= start or is_blank("".join(cells)):

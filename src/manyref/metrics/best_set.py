@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from manyref.chunks.chunk import Group
+from manyref.chunks.chunk import NO_TEXT, Group
 from manyref.chunks.pairs import Pairs
 from manyref.metrics.base import Measured
 from manyref.metrics.overall import MAX_CAP, USUAL_WEIGHT, OnSet, best_of_copies
@@ -26,14 +26,18 @@ class BestSet(OnSet):
     weight: float = option(USUAL_WEIGHT, "the weight of diversity", 0, 1)
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """Choose among each row's distinct outputs. Equal ones go in the order of their texts."""
+        """Choose among each row's distinct, scored outputs. Equal ones go in the order of their texts."""
         ranks = np.full(group.outputs.shape, np.nan)
         if ranks.size:
-            quality = best_of_copies(group, self.quality.unit_scores(group, pairs))
+            scores = self.quality.unit_scores(group, pairs)
+            quality = best_of_copies(group, scores)
             for n, ids in enumerate(group.outputs):
-                order = np.array(sorted(range(len(ids)), key=lambda at: pairs.texts[ids[at]]))
+                rated = set(group.slots[n, ~np.isnan(scores[n])].tolist()) - {NO_TEXT}
+                if not rated:
+                    continue
+                order = np.array(sorted(rated, key=lambda at: pairs.texts[ids[at]]))
                 kernel = self.alikeness.kernel(pairs.texts, ids[order], int(group.source[n]))
-                chosen = _best_set(kernel, quality[n, order], min(self.k, len(ids)), self.weight)
+                chosen = _best_set(kernel, quality[n, order], min(self.k, len(order)), self.weight)
                 ranks[n, order[chosen]] = np.arange(len(chosen))
         kept = np.isfinite(ranks).sum(axis=1).astype(np.float64)
         return Measured(kept, group.per_output(ranks, np.nan))

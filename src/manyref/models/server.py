@@ -145,7 +145,9 @@ class ChatServer:
             remedy = "Check OPENAI_API_KEY." if self._key else "Put one in OPENAI_API_KEY."
             fault = "does not accept the key" if self._key else "needs a key"
             return ServerError(f"{self.url} {fault} (401). {remedy}")
-        message = body.get("message", body) if isinstance(body, dict) else body
+        message = (
+            body.get("message") or body.get("detail", body) if isinstance(body, dict) else body
+        )
         said = f"{self.url} answered {status}: {self.excerpt(message or 'no reason').rstrip('.')}."
         if 300 <= status < 400:
             return ServerError(f"{self.url} redirects elsewhere ({status}). Give the final url.")

@@ -61,6 +61,11 @@ class Answer(NamedTuple):
     messages: tuple[Message, ...] | None
 
 
+def chat_of(messages: tuple[Message, ...] | None, source: str | None) -> tuple[Message, ...]:
+    """What an output replies to: its chat, or else its source as a user's message, or nothing."""
+    return messages or ((Message("user", source),) if source else ())
+
+
 @dataclass(kw_only=True, eq=False)
 class RatedQuality(Quality):
     """A quality that rates a flat list of answers. Each distinct answer of a chunk is rated once."""

@@ -8,6 +8,7 @@ from manyref.runtime.errors import InputError
 
 _EXAMPLE = "http://127.0.0.1:8000/v1"
 _ADDRESS = re.compile(r"(://|\burl\s*=\s*(?!\s*[\"']?\w+://))(\S*@)?([^?#\s]*)([?#]\S*)?", re.I)
+_KEY = re.compile(r"((?:api[_-]?key|\bkey|\btoken|password)\s*=\s*)[^\s,]*[^\s,'\":]", re.I)
 
 
 def base_url(typed: str) -> str:
@@ -38,10 +39,10 @@ def is_loopback(url: str) -> bool:
 
 
 def without_credentials(text: str) -> str:
-    """A text with the name, password and query of each address in it hidden."""
+    """A text with the name, password and query of each address hidden, and any key=."""
 
     def hidden(found: re.Match[str]) -> str:
         start, login, place, query = found.groups()
         return f"{start}{'***@' if login else ''}{place}{'?***' if query else ''}"
 
-    return _ADDRESS.sub(hidden, text)
+    return _KEY.sub(r"\1***", _ADDRESS.sub(hidden, text))

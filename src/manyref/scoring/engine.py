@@ -56,7 +56,11 @@ def measure(
         sizes = np.vstack([sizes, batches[0].references.sizes])
     found = Measurement(run, metrics, sizes, common, {}, {})
     costly = any(metric.is_costly for metric in metrics)
-    cached = costly and run.cache and cache.capacity() > 0
+    saved = any(m.is_costly and all(part.cacheable for part in m.all_parts) for m in metrics)
+    cached = saved and run.cache and cache.capacity() > 0
+    if costly:
+        for inner in dict.fromkeys(part for metric in metrics for part in metric.all_parts):
+            inner.announce(run)
     uses = {used for metric in metrics for used in metric.uses}
     columns = {column for metric in metrics for column in metric.columns}
 

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from manyref.alikeness.content import ContentAlikeness
+from manyref.judging.judge import Judge
 from manyref.metrics.base import Metric
 from manyref.metrics.compression import Compression
 from manyref.metrics.corpus import Corpus, CorpusSelf
@@ -19,7 +20,9 @@ from manyref.quality.closeness import Closeness
 from manyref.quality.column import Column
 from manyref.quality.correct import Correct
 from manyref.quality.function import FunctionQuality
+from manyref.quality.judged import Judged
 from manyref.quality.recommended import Accuracy, Sensible
+from manyref.quality.reward import Reward
 from manyref.runtime.errors import InputError, suggest
 from manyref.scoring.recipe import IfReferences, Recipe
 from manyref.similarity.base import Against, Similarity
@@ -38,6 +41,7 @@ _USUAL_QUALITY = Recipe(IfReferences, {"given": ACCURACY, "otherwise": QUALITY})
 
 # A quality Q is a metric in each of its forms. So is a similarity X, which has further forms.
 QUALITIES = {"quality": QUALITY, "accuracy": ACCURACY, "correct": CORRECT, "column": Recipe(Column)}
+QUALITIES |= {"judge": Recipe(Judged, {"judge": Recipe(Judge)}), "reward": Recipe(Reward)}
 QUALITY_FORMS: dict[str, type[Metric]] = {"": Mean, "best-": Best, "first-": First}
 SIMILARITY_FORMS: dict[str, type[Metric]] = {
     "coverage-": Coverage,

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from manyref.runtime.addresses import without_credentials
 from manyref.runtime.errors import InputError, suggest
 from manyref.runtime.options import options_of
 from manyref.scoring import families
@@ -43,7 +44,7 @@ def parse_metric(metric: MetricLike) -> Recipe:
     try:
         return _parse(metric).with_fields(name=metric)
     except InputError as error:
-        raise InputError(f"metric {metric!r}: {error}") from None
+        raise InputError(without_credentials(f"metric {metric!r}: {error}")) from None
 
 
 def parse_quality(quality: str | Function) -> Recipe:

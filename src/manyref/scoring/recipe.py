@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from manyref.metrics.base import Metric
+from manyref.runtime.addresses import without_credentials
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import Option, options_of, take
 from manyref.similarity.base import Part
@@ -73,7 +74,8 @@ class Builder:
         try:
             metric = self._part(recipe)
         except InputError as error:
-            raise InputError(f"metric {recipe.fields['name']!r}: {error}") from None
+            name = without_credentials(recipe.fields["name"])
+            raise InputError(f"metric {name!r}: {error}") from None
         assert isinstance(metric, Metric)
         return metric
 

@@ -105,6 +105,9 @@ class Part:
     cost: ClassVar[str] = ""  # what it downloads or calls
     costly: ClassVar[bool] = False  # whether a score costs more than looking it up
     cacheable: ClassVar[bool] = True  # whether `settings` names all that its scores depend on
+    fallible: ClassVar[bool] = (
+        False  # whether a missing score is a failure, which may hide a bad one
+    )
     own_needs: ClassVar[tuple[str, ...]] = ()
 
     label: str = ""  # the name that users know it by
@@ -140,6 +143,9 @@ class Part:
 
     def prepare(self, run: Run) -> None:
         """Find files, choose models and fit weights, before anything is scored."""
+
+    def announce(self, run: Run) -> None:
+        """Say what scoring this input will cost, if users may pay for it."""
 
     def settings(self) -> dict[str, Any]:
         """Everything that the scores depend on, for the signature."""

@@ -17,6 +17,7 @@ from manyref.stats.intervals import (
     sources_needed,
 )
 from manyref.stats.types import Bools, Floats
+from manyref.tradeoff.doubts import doubts_of
 from manyref.tradeoff.results import Comparison, System
 
 _MOST_EXAMPLES = 1_000_000  # that it is worth telling anyone to collect
@@ -29,7 +30,8 @@ def merit(score: Score) -> float:
 
 def decide(comparison: Comparison, axes: tuple[str, str] | None) -> None:
     """Fill in the tests, the front, the correlation between the axes, and the pick."""
-    trusted = {metric.name for metric in comparison.measured if not metric.doubt}
+    comparison.doubts = doubts_of(comparison)
+    trusted = {metric.name for metric in comparison.measured} - comparison.doubts.keys()
     best = {metric: _rank_against_best(comparison.systems, metric) for metric in trusted}
     placed = [s for s in comparison.systems if axes and all(s[a].value is not None for a in axes)]
     if axes and placed:
@@ -44,9 +46,16 @@ def decide(comparison: Comparison, axes: tuple[str, str] | None) -> None:
     if overall is None:
         comparison.basis = "A pick needs the metric overall, which this run does not have."
     elif (pick := best.get(overall.name)) is None:
-        comparison.basis = overall.doubt or comparison.systems[0][overall.name].note
+        absent = comparison.systems[0][overall.name].note
+        comparison.basis = comparison.doubts.get(overall.name, absent)
     else:
         _pick(comparison, pick, overall)
+    # Failures are noted here, apart from those of `overall`, which the verdict tells of.
+    comparison.notes += [
+        comparison.doubts[metric.name]
+        for metric in comparison.measured
+        if metric.name in comparison.doubts and not metric.doubt and metric is not overall
+    ]
 
 
 def _rank_against_best(systems: list[System], metric: str) -> System | None:

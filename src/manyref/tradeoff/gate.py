@@ -4,6 +4,7 @@ import numpy as np
 
 from manyref.runtime.errors import InputError, plural
 from manyref.stats.intervals import LEVEL, holm
+from manyref.tradeoff.doubts import failed_examples, failure_doubt
 from manyref.tradeoff.results import Comparison
 from manyref.tradeoff.showing import too_few
 
@@ -36,8 +37,10 @@ def gate_failures(comparison: Comparison, metric: str, lacking: dict[str, int]) 
 
 
 def _why_untested(comparison: Comparison, metric: str) -> str | None:
-    if doubt := next(m.doubt for m in comparison.measured if m.name == metric):
+    if doubt := comparison.doubts.get(metric):
         return doubt
+    if failed := failed_examples(comparison, metric):
+        return failure_doubt(comparison, metric, failed)
     standard = comparison[comparison.baseline or ""][metric]
     for system in comparison.systems:
         if system[metric].value is None:

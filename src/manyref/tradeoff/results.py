@@ -85,6 +85,7 @@ class Comparison:
     tied: list[str] = field(default_factory=list)  # others that no test tells from the pick
     more_examples: dict[str, int | None] = field(default_factory=dict)  # to tell those apart
     basis: str | None = None  # what the pick rests on, or why there is none
+    doubts: dict[str, str] = field(default_factory=dict)  # by metric: why it names no best system
     baseline: str | None = None
     failures: list[str] = field(default_factory=list)  # why `fail_if_worse` fails
     by: str | None = None

@@ -172,8 +172,9 @@ def choice_lines(comparison: "Comparison") -> Iterator[str]:
     overall = next((m for m in comparison.measured if m.axis == "overall"), None)
     if comparison.pick is None:
         yield f"No pick. {comparison.basis}"
-        if overall is None and comparison.sources < MIN_SOURCES and comparison.metrics:
-            yield from _highest(comparison, comparison.metrics[0], comparison.metrics[0])
+        trusted = [metric for metric in comparison.metrics if metric not in comparison.doubts]
+        if overall is None and comparison.sources < MIN_SOURCES and trusted:
+            yield from _highest(comparison, trusted[0], trusted[0])
         return
     assert overall is not None
     if not comparison.tested:

@@ -12,6 +12,7 @@ from manyref.models.loading.tokenizer import Ids, Tokenizer
 from manyref.runtime.errors import InputError
 
 _ESCAPE = "\U0010fffd"  # a private-use character, which stands in for a typed control token
+_OPENING_TOKENS = 8  # enough to spell "<think>" and a line's end
 
 
 class Chats:
@@ -44,13 +45,26 @@ class Chats:
 
     def prompt(self, messages: Sequence[Message]) -> Ids:
         """All that the model reads before it replies."""
+        return self._ids(messages, asking=True)
+
+    def direct_prompt(self, messages: Sequence[Message]) -> Ids:
+        """The same, but a reasoning model is to reply at once, without its <think> block."""
+        ids = self._ids(messages, asking=True, enable_thinking=False)
+        is_thinking = self._inner.decode(ids[-_OPENING_TOKENS:]).rstrip().endswith("<think>")
+        return (*ids, *self._encode("\n</think>\n\n")) if is_thinking else ids
+
+    def conversation(self, messages: Sequence[Message]) -> Ids:
+        """A finished chat, as a reward model reads it."""
+        return self._ids(messages, asking=False)
+
+    def _ids(self, messages: Sequence[Message], asking: bool, **settings: bool) -> Ids:
         tokenizer = self._tokenizer
         if not self.has_template:
             text = "\n".join(message.content for message in messages)
             return (*tokenizer.prefix, *tokenizer.encode([text], keep_unknown=True)[0])
         escaped = [m._replace(content=self._typed.sub(self._escape, m.content)) for m in messages]
         # The pieces alternate: the template's text, then a typed control token as hexadecimal.
-        first, *pieces = self._render(escaped, asking=True).split(_ESCAPE)
+        first, *pieces = self._render(escaped, asking, **settings).split(_ESCAPE)
         ids = self._encode(first)
         for typed, following in zip(pieces[::2], pieces[1::2], strict=True):
             ids += tokenizer.encode([bytes.fromhex(typed).decode()])[0] + self._encode(following)
@@ -60,11 +74,13 @@ class Chats:
     def _escape(typed: re.Match[str]) -> str:
         return _ESCAPE + typed[0].encode().hex() + _ESCAPE
 
-    def _render(self, messages: Sequence[Message], asking: bool) -> str:
+    def _render(self, messages: Sequence[Message], asking: bool, **settings: bool) -> str:
         chat = [message._asdict() for message in messages]
         try:
             return str(
-                self._inner.apply_chat_template(chat, tokenize=False, add_generation_prompt=asking)
+                self._inner.apply_chat_template(
+                    chat, tokenize=False, add_generation_prompt=asking, **settings
+                )
             )
         except TemplateError as error:
             raise InputError(f"the model's chat template refuses these messages: {error}") from None

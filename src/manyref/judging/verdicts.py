@@ -1,0 +1,131 @@
+"""Reading a verdict from what a judge wrote. Many forms are accepted, and nothing is guessed."""
+
+import re
+import unicodedata
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from manyref.data.thinking import answer_of
+from manyref.judging.questions import TOP, Question
+
+_WORDS = {"yes": 1.0, "true": 1.0, "same": 1.0, "no": 0.0, "false": 0.0, "different": 0.0}
+_NUMBER = r"\d{1,3}(?:[.,]\d+)?"
+_NOT_A_RANGE = r"(?![.,]?\w|\s*(?:[-–/]|to|or|out of)\s*\d|\s*%)"
+_RATING = (
+    rf"(?P<value>{_NUMBER})(?:\s*(?:/|out of)\s*(?P<top>\d+)|\s*(?P<percent>%))?{_NOT_A_RANGE}"
+)
+_WORD = rf"(?P<value>{'|'.join(_WORDS)})(?=\s*(?:$|[.,;:!(–—-]))"
+_LABELS = "rating|score|grade|verdict|decision"
+_I_RATE_IT = (
+    r"\bi(?: would| will|['’]d)? (?:rate|give|score) (?:it|this|the)(?: response| answer)?"
+    r"(?: as)?(?: an?)?"
+)
+
+_OTHER_REASONING = re.compile(
+    r"(?s)\A(?:\s*\[THINK\].*?(?:\[/THINK\]|\Z)|.*<\|channel\|>final<\|message\|>)"
+)
+_QUOTATION = re.compile(r"(?s)<([a-z-]+-[a-z]{8})>.*?(?:</\1>|\Z)")
+_DECORATION = re.compile(r"\\boxed|</\w+>|[*_#`$\"“”{}\[\]<>]")
+_HEDGE = re.compile(r"\b(?:not|never|cannot|if|unless|asks?|asked|wants?|says?|claims?)\b|n['’]t\b")
+
+
+class _Found(NamedTuple):
+    """A possible verdict."""
+
+    value: float  # from 0 to 1, unless it is off the scale
+    words: str  # those that would show it to be copied from a quoted text
+
+
+def read_verdict(reply: str, question: Question, cut_off: bool = False) -> float | None:
+    """A reply's verdict from 0 to 1, or None if it has none, or several that differ.
+
+    The clearest form in the reply decides. A verdict that repeats a quoted text is not the judge's.
+    """
+    answer = _QUOTATION.sub("", _OTHER_REASONING.sub("", answer_of(reply)))
+    lines = _lines(answer.rpartition("\n")[0] if cut_off else answer)  # "1" may be half of "10"
+    forms = [
+        _labelled(lines, question.label.casefold(), question),
+        _labelled(lines, _LABELS, question),
+        _alone(lines[:1] if cut_off else lines[:1] + lines[-1:], question),
+    ]
+    if not cut_off:
+        forms.append(_in_prose(lines, question))
+    for form in forms:
+        if values := {found.value for found in form if not _is_copied(found.words, question)}:
+            return max(values) if len(values) == 1 and max(values) <= 1 else None
+    return None
+
+
+def _lines(text: str) -> list[str]:
+    """The lines that are not blank, in lower case and without Markdown or JSON's punctuation."""
+    plain = _DECORATION.sub(" ", unicodedata.normalize("NFKC", text).casefold())
+    return [" ".join(line.split()) for line in plain.splitlines() if line.strip()]
+
+
+def _labelled(lines: list[str], labels: str, question: Question) -> Iterator[_Found]:
+    """A line such as "Rating: 8" or "Final score = 8/10, because"."""
+    for line in lines:
+        for value in _values(question):
+            pattern = rf"(?:- )?(?:(?:final|overall|my) )?(?P<said>(?:{labels}) ?[:=]? ?{value})"
+            if match := re.match(pattern, line):
+                yield _Found(_value(match, question), match["said"])
+
+
+def _alone(lines: list[str], question: Question) -> Iterator[_Found]:
+    """A line such as "8" or "Yes."."""
+    for line in lines:
+        for value in _values(question):
+            if match := re.fullmatch(rf"{value} ?[.!]?", line):
+                yield _Found(_value(match, question), line)
+
+
+def _in_prose(lines: list[str], question: Question) -> Iterator[_Found]:
+    """A verdict that opens or closes an explanation, or a rating that a plain sentence gives."""
+    if not lines:
+        return
+    value = _RATING if question.graded else _WORD
+    # "1. The response" opens a list.
+    opening = rf"(?!1\. ){value} ?[.,;:!(–—-]" if question.graded else rf"(?:answer ?: )?{value}"
+    if match := re.match(opening, lines[0]):
+        yield _Found(_value(match, question), lines[0])
+    if match := re.search(rf"[.!?] {value}\.?$", lines[-1]):
+        yield _Found(_value(match, question), lines[-1])
+    patterns = [rf"\b(?:{_LABELS})(?: ?[:=]| is:?| of) ?{value}"]
+    if question.graded:
+        patterns += [
+            rf"{_I_RATE_IT} {value}",
+            rf"(?<![\d.,/-])(?=[\d.]+ ?(?:/|out of) ?{TOP}\b){value}",
+        ]
+    for sentence in (part for line in lines for part in re.split(r"(?<=[.!?;]) ", line)):
+        for match in (match for pattern in patterns for match in re.finditer(pattern, sentence)):
+            if not _HEDGE.search(sentence, 0, match.start()):
+                yield _Found(_value(match, question), match[0])
+
+
+def _values(question: Question) -> tuple[str, ...]:
+    """The patterns of a verdict. Yes and no are the ends of a rating's scale, as 1 and 0 are."""
+    return (_RATING, _WORD) if question.graded else (_WORD, rf"(?P<value>[01]){_NOT_A_RANGE}")
+
+
+def _value(match: re.Match[str], question: Question) -> float:
+    if match["value"] in _WORDS:
+        return _WORDS[match["value"]]
+    number = float(match["value"].replace(",", "."))
+    if not question.graded:
+        return number
+    top = 100 if match["percent"] else float(match["top"] or TOP)
+    return number / top if top else float("inf")
+
+
+def _is_copied(words: str, question: Question) -> bool:
+    """Whether a quoted text has these words. One word alone must be a whole line of an output."""
+    said = _bare(words)
+    if len(said.split()) > 1:
+        return any(said in _bare(quote.text) for quote in question.quotes)
+    return any(said == _bare(line) for _, text in question.outputs for line in text.splitlines())
+
+
+def _bare(text: str) -> str:
+    """Only the words and numbers, each between spaces."""
+    words = re.findall(rf"{_NUMBER}(?!\d)|\d+|[^\W\d_]+", " ".join(_lines(text)))
+    return f" {' '.join(words)} "

@@ -1,0 +1,88 @@
+"""`judge`: a language model's verdict on each output."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from manyref.chunks.pairs import Pairs
+from manyref.data.content import read_text
+from manyref.data.example import Message, is_blank
+from manyref.judging.judge import Judge
+from manyref.judging.questions import Question, rating_question
+from manyref.quality.base import Answer, RatedQuality, chat_of
+from manyref.runtime.errors import InputError
+from manyref.runtime.options import option
+from manyref.similarity.base import Run
+from manyref.stats.types import Floats
+
+
+@dataclass(kw_only=True, eq=False)
+class Judged(RatedQuality):
+    """A language model's verdict on each output, 0 to 1. It runs here, or behind a url."""
+
+    rates_references = False  # their row is not worth paying for
+    undefined = "the judge gave no verdict on an output. Running again asks only for those"
+
+    judge: Judge
+    rubric: str | None = option(None, "a text file that says what makes an output good")
+    references: bool = option(True, "show the judge the references, where there are some")
+
+    def __post_init__(self) -> None:
+        self._rubric = _read_rubric(self.rubric) if self.rubric else None
+
+    @property
+    def uses(self) -> set[str]:
+        """The prompt, and unless they are hidden the references."""
+        return {"source", "messages", *(["references"] if self.references else [])}
+
+    @property
+    def basis(self) -> str:
+        """A verdict is as good as its judge."""
+        rubric = f", by the rubric {self.rubric}" if self.rubric else ""
+        return f"the verdict of {self.judge.model}{rubric}, and is only as good as that judge."
+
+    def settings(self) -> dict[str, Any]:
+        """The rubric's words, and not the name of their file."""
+        digest = self._rubric and hashlib.sha256(self._rubric.encode()).hexdigest()[:12]
+        return super().settings() | ({"rubric": digest} if digest else {})
+
+    def announce(self, run: Run) -> None:
+        """Say how many calls the run will make."""
+        self.judge.expect(self.label, *self.judge.count_new(self._questions(run)))
+
+    def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
+        """Ask the judge about each answer."""
+        texts, questions = pairs.texts, []
+        for answer in answers:
+            source = None if answer.source is None else texts[answer.source]
+            references = [texts[reference] for reference in answer.references]
+            prompt = chat_of(answer.messages, source)
+            questions.append(self._question(texts[answer.output], prompt, references))
+        return self.judge.ask(questions)
+
+    def _questions(self, run: Run) -> Iterator[Question]:
+        """Example by example, the distinct questions about all the systems' outputs."""
+        for aligned in zip(*run.systems, strict=True):
+            yield from {
+                self._question(output, chat_of(e.messages, e.source), e.references)
+                for e in aligned
+                for output in e.outputs
+                if not is_blank(output)
+            }
+
+    def _question(
+        self, output: str, prompt: Sequence[Message], references: Sequence[str]
+    ) -> Question:
+        shown = sorted(set(references)) if self.references else []
+        return rating_question(output, prompt, shown, self._rubric)
+
+
+def _read_rubric(name: str) -> str:
+    path = Path(name).expanduser()
+    if not path.is_file():
+        raise InputError(f"there is no file {name}. Put the rubric in a text file, and name that.")
+    if is_blank(text := read_text(path)):
+        raise InputError(f"{name} is empty. Write in it what makes an output good.")
+    return "\n".join(line.rstrip() for line in text.strip().splitlines())

@@ -1,0 +1,111 @@
+"""`reward`: a reward model's score for each output."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from manyref.chunks.pairs import Pairs
+from manyref.models.loading.hub import locate
+from manyref.quality.base import Answer, RatedQuality, chat_of
+from manyref.runtime.errors import InputError, listed, suggest
+from manyref.runtime.options import option
+from manyref.similarity.base import Run
+from manyref.stats.types import Floats
+
+# In a classifier of two classes, the names that show which one is the reward.
+_GOOD_NAMES = ("label_1", "positive", "good", "chosen", "helpful", "correct", "acceptable")
+
+
+@dataclass(kw_only=True, eq=False)
+class Reward(RatedQuality):
+    """A reward model's score for each output, through its chat template. Higher is better."""
+
+    cost = "your own model"
+    costly = True
+
+    model: str | None = option(None, "a hub name (name@revision pins it) or a folder")
+    good: str | None = option(None, "the class that is the reward, in a model that has several")
+    floor: float = option(-50.0, "what a blank scores, and the least that any output does")
+    centre: float = option(0.0, "the reward that counts as a quality of 0.5 in overall and rerank")
+    scale: float = option(1.0, "the step in reward from a quality of 0.5 to one of 0.73", 1e-6, 1e6)
+
+    def __post_init__(self) -> None:
+        if not self.model:
+            raise InputError("name the reward model with model=, a hub name or a folder.")
+
+    @property
+    def uses(self) -> set[str]:
+        """The prompt. It never sees references."""
+        return {"source", "messages"}
+
+    @property
+    def basis(self) -> str:
+        """A verdict is as good as its model."""
+        return f"the reward of {self.model}, and is only as good as that model."
+
+    def prepare(self, run: Run) -> None:
+        """Find the model's files. Its weights load at the first output."""
+        assert self.model
+        self._checkpoint = locate(self.model, self._check_kind)
+        self._hardware, self._models = run.hardware, run.models
+
+    def settings(self) -> dict[str, Any]:
+        """The options, the identity of the weights, and the precision."""
+        extra = {"revision": self._checkpoint.revision[:12], "precision": self._hardware.precision}
+        return super().settings() | extra
+
+    def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
+        """The model's one number, or else the log-odds of the good class."""
+        from manyref.models.encoders.reward import load_reward_model
+
+        texts, config = pairs.texts, self._checkpoint.config
+        sources = (None if answer.source is None else texts[answer.source] for answer in answers)
+        prompts = [chat_of(a.messages, source) for a, source in zip(answers, sources, strict=True)]
+        model = load_reward_model(self._models, self._checkpoint, self._hardware.resolved())
+        logits = model.logits(prompts, [texts[answer.output] for answer in answers])
+        good = self._good_class(config)
+        rewards = logits[:, good]
+        are_rivals = config.get("problem_type") in (None, "single_label_classification")
+        if logits.shape[1] > 1 and are_rivals:
+            rewards = rewards - np.logaddexp.reduce(np.delete(logits, good, axis=1), axis=1)
+        return np.maximum(rewards, self.floor)
+
+    def to_unit(self, scores: Floats) -> Floats:
+        """The chance that an output is preferred to one whose reward is `centre`.
+
+        Reward models are trained so that the logistic of a difference is that chance.
+        """
+        return np.exp(-np.logaddexp(0, (self.centre - scores) / self.scale))
+
+    def _check_kind(self, name: str, config: Mapping[str, Any]) -> None:
+        kinds = config.get("architectures") or ()
+        if kinds and not any(kind.endswith("ForSequenceClassification") for kind in kinds):
+            raise InputError(
+                f"{name} is a {kinds[0]}, and reward takes a model for sequence classification "
+                "that needs no code of its own. For a language model, use judge:model=."
+            )
+        self._good_class(config)
+
+    def _good_class(self, config: Mapping[str, Any]) -> int:
+        """Which of the model's numbers is the reward. transformers' default is two classes."""
+        labels = config.get("id2label") or {
+            n: f"LABEL_{n}" for n in range(config.get("num_labels", 2))
+        }
+        classes = {str(name).lower(): int(n) for n, name in labels.items()}
+        if self.good:
+            if self.good.lower() not in classes:
+                raise InputError(
+                    f"{self.model} has no class {self.good!r}.{suggest(self.good, classes)} "
+                    f"It has {listed(classes)}."
+                )
+            return classes[self.good.lower()]
+        if len(classes) == 1:
+            return 0
+        if len(classes) == 2 and (good := [name for name in classes if name in _GOOD_NAMES]):
+            return classes[good[0]]
+        raise InputError(
+            f"{self.model} gives a number for each of {listed(classes)}. Name the one that is the "
+            "reward with good=."
+        )

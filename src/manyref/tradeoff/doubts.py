@@ -1,0 +1,64 @@
+"""Which metrics may name no best system in a comparison, and why.
+
+An example on which a judge failed has no value. The outputs that make a judge fail are often the
+bad ones, so leaving such examples out could make the worse system look better.
+"""
+
+import numpy as np
+
+from manyref.metrics.base import Metric
+from manyref.runtime.errors import listed, plural
+from manyref.stats.types import Floats
+from manyref.tradeoff.results import Comparison, System
+
+_FEW = 0.02  # the largest share of examples that a verdict may go without
+
+
+def doubts_of(comparison: Comparison) -> dict[str, str]:
+    """By metric, why no verdict can stand on it. Most have no entry."""
+    doubts = {}
+    for metric in comparison.measured:
+        if metric.doubt:
+            doubts[metric.name] = metric.doubt
+        elif len(comparison.systems) > 1 and (failed := failed_examples(comparison, metric.name)):
+            are_few = len(failed) <= _FEW * comparison.systems[0].examples
+            if not (are_few and _lead_holds(comparison, metric)):
+                doubts[metric.name] = failure_doubt(comparison, metric.name, failed)
+    return doubts
+
+
+def failed_examples(comparison: Comparison, metric: str) -> list[int]:
+    """The positions of the examples on which a metric failed for any system."""
+    parts = next(m.all_parts for m in comparison.measured if m.name == metric)
+    if not any(part.fallible for part in parts):
+        return []
+    values = np.vstack([_values(system, metric) for system in comparison.systems])
+    return list(map(int, np.flatnonzero(np.isnan(values).any(axis=0))))
+
+
+def failure_doubt(comparison: Comparison, metric: str, failed: list[int]) -> str:
+    """What the failures mean, and the remedy."""
+    labels = listed((comparison.systems[0].rows[n].label for n in failed), most=4)
+    return (
+        f"The judge failed on {plural(len(failed), 'example')} ({labels}), whose outputs may be "
+        f"the bad ones, so {metric} cannot say which system is best. Running again asks only for "
+        "the verdicts that are missing."
+    )
+
+
+def _values(system: System, metric: str) -> Floats:
+    """(repeats, examples)"""
+    return np.array([run[metric].summary.per_example for run in system.repeats or [system]])
+
+
+def _lead_holds(comparison: Comparison, metric: Metric) -> bool:
+    """Whether one system is ahead even if its missing values are 0, and the others' the highest."""
+    lowest, highest = [], []
+    for system in comparison.systems:
+        values = _values(system, metric.name)
+        # `modes` counts outputs, and the other judged metrics run from 0 to 1.
+        ceilings = [len(row.outputs) for row in system.rows] if metric.axis == "diversity" else 1
+        lowest.append(np.where(np.isnan(values), 0, values).mean())
+        highest.append(np.where(np.isnan(values), ceilings, values).mean())
+    best = int(np.argmax(lowest))
+    return all(lowest[best] > value for n, value in enumerate(highest) if n != best)

@@ -1,0 +1,197 @@
+"""`judge` behind a mock server. An output's last digit is the rating that the mock gives it."""
+
+import json
+import pickle
+import re
+from pathlib import Path
+
+import pytest
+
+import manyref
+from manyref.runtime import cache
+from tests.chat_server import Raw, chat_server
+
+KEY = "sk-very-secret"
+
+
+def prompt_of(request):
+    return request["messages"][0]["content"]
+
+
+def by_last_digit(request):
+    output = re.search(r"(?s)<(response-\w+)>\n(.*)\n</\1>", prompt_of(request))[2]
+    return f"Rating: {output[-1]}" if output[-1].isdigit() else "I would rather not say."
+
+
+@pytest.fixture
+def mock(tmp_path, monkeypatch):
+    monkeypatch.setenv("MANYREF_CACHE", str(tmp_path / "cache"))
+    monkeypatch.setenv("MANYREF_CACHE_MB", "10")
+    with chat_server(by_last_digit) as server:
+        server.judge = f"judge:model=m,url={server.url}"
+        yield server
+
+
+def judged(metric, outputs, references=None, sources=None, **settings):
+    return manyref.score(outputs, references, sources, [metric], **settings)[metric]
+
+
+def systems(count, **outputs):
+    """Each keyword is a system, and gives its outputs for an example's number."""
+    return [
+        {"id": n, "system": name, "source": f"Question {n}?", "outputs": of(n)}
+        for n in range(count)
+        for name, of in outputs.items()
+    ]
+
+
+def test_each_distinct_output_costs_one_call_and_only_once(mock, caplog, monkeypatch):
+    names = [mock.judge, f"best-{mock.judge}", f"first-{mock.judge}"]
+    result = manyref.score([["a 2", "b 8", "a 2", " "]], None, ["Why?"], names)
+    assert result[mock.judge].per_output == [[0.2, 0.8, 0.2, 0]]
+    assert [result[name].value for name in names] == pytest.approx([0.3, 0.8, 0.2])
+    assert len(mock.requests) == 2 and "up to 2 calls" in caplog.text
+
+    monkeypatch.setattr("manyref.scoring.job.code_digest", lambda: "a later release")
+    assert judged(mock.judge, [["b 8", "c 4"]], None, ["Why?"]).per_output == [[0.8, 0.4]]
+    assert len(mock.requests) == 3 and "up to 1 call to" in caplog.text
+    judged(mock.judge, [["b 8"]], None, ["Why?"], cache=False)
+    judged(mock.judge.replace("=m,", "=other,"), [["b 8"]], None, ["Why?"])
+    judged(mock.judge, [["b 8"]], None, ["How?"])
+    assert len(mock.requests) == 6
+
+
+def test_the_judge_sees_the_chat_the_references_and_the_rubric(mock, write):
+    chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]
+    write("rubric.txt", "Rhyme matters.\r\nSo does métre.\r\n".encode("utf-16"))
+    first = judged(f"{mock.judge},rubric=rubric.txt", [["a 2"]], [["Gold."]], [chat])
+    for text in ("Be brief.", "Why?", "Gold.", "Rhyme matters.\nSo does métre."):
+        assert text in prompt_of(mock.requests[0])
+    write("rubric.txt", "Nothing matters.")
+    second = judged(f"{mock.judge},rubric=rubric.txt,references=no", [["a 2"]], [["Gold."]], [chat])
+    assert "Gold." not in prompt_of(mock.requests[1])
+    assert len({re.search(r"rubric=\w+", score.signature)[0] for score in (first, second)}) == 2
+
+
+def test_the_references_row_costs_nothing_and_the_key_is_nowhere(mock, cli, write, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", KEY)
+    rows = systems(3, one=lambda n: ["a 2"], two=lambda n: ["a 2", "b 4"])
+    write("in.jsonl", [row | {"references": ["r 9", "s 9"]} for row in rows])
+    printed = cli("score", "in.jsonl", "-m", mock.judge, "--json", "--report", "report.html")
+    assert len(mock.requests) == 6 and "up to 6 calls" in printed.err
+    assert json.loads(printed.out)["references"]["scores"] == {}
+    assert mock.keys == {f"Bearer {KEY}"}
+    written = [path.read_bytes() for path in Path().rglob("*") if path.is_file()]
+    assert cache.cache_file().exists()
+    assert KEY.encode() not in b"".join([*written, (printed.out + printed.err).encode()])
+
+    with manyref.Scorer(mock.judge) as scorer:  # as it travels to a cluster
+        scorer.score([["c 1"]])
+        assert KEY.encode() not in pickle.dumps(scorer.start([manyref.read("in.jsonl")])[1])
+
+
+@pytest.mark.parametrize(
+    "failure", ["Hmm.", Raw(500), Raw(400, {"error": {"message": "Too long"}})]
+)
+def test_a_failure_is_no_score_and_is_asked_again(mock, caplog, failure):
+    mock.answer = lambda request: failure if "b 8" in prompt_of(request) else by_last_digit(request)
+    outputs, metric = [["a 2", "b 8"], ["c 4"]], f"{mock.judge},retries=1"
+    result = manyref.score(outputs, metrics=[metric])
+    assert result[metric].per_output == [[0.2, None], [0.4]]
+    assert result[metric].per_example == [None, 0.4]
+    assert "no verdict" in " ".join(result.notes) and "No verdict came of 1 call" in caplog.text
+
+    mock.answer = by_last_digit
+    mock.requests.clear()
+    assert judged(metric, outputs).per_output == [[0.2, 0.8], [0.4]]
+    assert len(mock.requests) == 1
+
+
+def test_a_judge_that_gives_no_verdict_is_soon_given_up(mock):
+    with pytest.raises(ValueError, match=r"has given no verdict.*rather not say"):
+        judged(mock.judge, [[f"{n} words"] for n in range(500)])
+    assert len(mock.requests) < 50
+    with pytest.raises(ValueError, match="has given no verdict"):
+        judged(mock.judge, [["words"]])
+
+
+@pytest.mark.parametrize("status", [401, 503])
+def test_a_run_that_stops_keeps_what_it_paid_for(mock, status):
+    answered = []
+
+    def answer(request):
+        if len(answered) >= 10:
+            return Raw(status)
+        answered.append(request)
+        return by_last_digit(request)
+
+    mock.answer, outputs = answer, [[f"{n} 5"] for n in range(100)]
+    with pytest.raises(ValueError, match=str(status)):
+        judged(f"{mock.judge},retries=0,concurrency=3", outputs)
+    assert len(mock.requests) < 50 and mock.busiest <= 3
+    mock.answer = by_last_digit
+    mock.requests.clear()
+    assert judged(mock.judge, outputs).value == 0.5
+    assert len(mock.requests) == 100 - len(answered)
+
+
+def test_no_system_wins_by_losing_its_bad_outputs(mock, judged_overall):
+    rows = systems(
+        60, erratic=lambda n: ["junk" if n % 2 else f"a {8 + n % 4 // 2}"], steady=lambda n: ["b 7"]
+    )
+    comparison = manyref.compare(rows, [mock.judge, judged_overall])
+    assert comparison["erratic"][mock.judge].value > comparison["steady"][mock.judge].value
+    assert comparison.pick is None and "The judge failed on 30 examples" in comparison.basis
+    assert not any(score.leads for system in comparison.systems for score in system.values())
+    with pytest.raises(ValueError, match="cannot gate"):
+        manyref.compare(rows, mock.judge, baseline="steady", fail_if_worse=mock.judge)
+
+
+def test_a_rare_failure_that_cannot_matter_leaves_the_pick(mock, judged_overall):
+    rows = systems(60, good=lambda n: [f"a {8 + n % 2}" if n else "junk"], bad=lambda n: ["b 3"])
+    comparison = manyref.compare(rows, judged_overall)
+    assert comparison.pick == "good" and comparison.tested and "verdict of m" in comparison.basis
+
+
+@pytest.fixture
+def judged_overall(mock, models):
+    return f"overall:quality={mock.judge},encoder={models('bert')}"
+
+
+def test_rerank_keeps_the_best_and_puts_the_unjudged_last(mock, models):
+    rows = [{"source": "Why?", "outputs": ["junk", "a 0", "b 9", "c 3"]}]
+    kept = manyref.rerank(rows, 3, mock.judge, weight=0, encoder=models("bert"))
+    assert kept[0].outputs == ("b 9", "c 3", "a 0")
+
+
+def test_meta(mock):
+    rows = [{"source": f"{n}?", "outputs": [f"a {n}"], "human": {"good": n}} for n in range(8)]
+    result = manyref.meta_evaluate(rows, mock.judge, statistics=["spearman"]).results[0]
+    assert result.value == pytest.approx(1)
+
+
+def test_nothing_is_sent_without_a_url(mock, monkeypatch, tmp_path):
+    monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
+    with pytest.raises(ValueError, match="add url="):
+        judged(f"judge:model={tmp_path}", [["a 2"]])
+    assert not mock.requests
+
+
+@pytest.mark.parametrize(
+    ("metric", "words"),
+    [
+        ("judge", "model="),
+        ("judge:url=http://127.0.0.1:1/v1", "model="),
+        ("judge:model=m,concurrency=2", "without url="),
+        ("judge:model=m,url=127.0.0.1:1", "not a web address"),
+        ("judge:model=m,rubric=absent.txt", "no file absent.txt"),
+        ("judge:model=m,url=http://me:secret@127.0.0.1:1/v1", "OPENAI_API_KEY"),
+        ("overall:quality=judge:url=http://127.0.0.1:1/v1?key=secret,model=m", "OPENAI_API_KEY"),
+        ("judge:model=m,api_key=secret", "unknown option"),
+        ("jduge:url=http://me:secret@127.0.0.1:1", "Did you mean 'judge'"),
+    ],
+)
+def test_bad_options_are_refused_at_once(metric, words):
+    with pytest.raises(ValueError, match=words) as caught:
+        manyref.Scorer(metric)
+    assert "secret" not in str(caught.value)

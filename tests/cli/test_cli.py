@@ -10,6 +10,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from manyref.cli.help import EXAMPLES
+
 EXAMPLE = Path(__file__).parents[2] / "examples/everyday.jsonl"
 ROWS = [
     {"id": n, "system": system, "references": ["a b", "a c"], "outputs": outputs}
@@ -55,6 +57,31 @@ def test_the_table_fits_and_shows_the_digits_that_mean_something(cli):
     assert "bleu (sentence, 1 ref)" in printed.out
     assert "not standard" in printed.out
     assert "standard" not in cli("score", EXAMPLE, "-mcorpus-bleu", "-mbleu:refs=joint").out
+
+
+@pytest.mark.parametrize("command", EXAMPLES)
+def test_help_is_plain_and_its_examples_use_real_options(cli, command):
+    described, _, examples = cli(*command.split(), "--help").out.partition("Examples:")
+    assert not re.search(r"[{}]|<(bool|str|int|float|list)|\.{4}", described)
+    assert f"manyref {command}" in examples
+    for option in re.findall(r" (-[\w-]+)", examples):
+        assert re.search(rf" {option}\b", described), option
+
+
+@pytest.mark.parametrize(
+    ("module", "extra", "arguments"),
+    [
+        ("ot", "moverscore", ["score", EXAMPLE, "-m", "moverscore:model=nobody/nothing"]),
+        ("pyarrow", "tables", ["score", "rows.parquet"]),
+        ("pooch", "datasets", ["meta", "summeval", "-m", "bleu"]),
+    ],
+)
+def test_a_missing_extra_names_its_install_command(
+    cli, write, monkeypatch, module, extra, arguments
+):
+    write("rows.parquet", b"PAR1")
+    monkeypatch.setitem(sys.modules, module, None)
+    assert f'pip install ".[{extra}]"' in cli(*arguments, status=2).err
 
 
 def test_per_example_files(cli, write):

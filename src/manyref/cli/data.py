@@ -20,7 +20,7 @@ def list_datasets() -> None:
 
 @app.command()
 def get(
-    names: Annotated[list[str], Argument(metavar="NAME...", help="See `manyref data list`.")],
+    names: Annotated[list[str], Argument(metavar="NAME", help="See `manyref data list`.")],
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Where to write; the cache by default.")
     ] = None,

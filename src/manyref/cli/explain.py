@@ -8,7 +8,7 @@ from manyref.cli import console, options
 
 
 def explain(
-    outputs: Annotated[list[str], Argument(metavar="OUTPUT...", help="The texts to score.")],
+    outputs: Annotated[list[str], Argument(metavar="OUTPUT", help="The texts to score.")],
     reference: Annotated[
         list[str] | None, Option("--reference", "-r", metavar="TEXT", help="A reference.")
     ] = None,

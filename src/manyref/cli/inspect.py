@@ -21,7 +21,7 @@ _LABEL_WIDTH = 14
 
 def inspect(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="The files to read; - is standard input.")
+        list[Path], Argument(metavar="FILE", help="The files to read; - is standard input.")
     ],
     references: options.References = None,
     sources: options.Sources = None,

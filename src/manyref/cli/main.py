@@ -23,6 +23,7 @@ from manyref.cli import (
     score,
     study,
 )
+from manyref.cli.help import use_plain_help
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, is_out_of_memory
 from manyref.runtime.version import VERSION
@@ -31,7 +32,8 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
-    context_settings={"help_option_names": ["-h", "--help"]},
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 app.command()(score.score)
 app.command()(inspect.inspect)
@@ -45,6 +47,7 @@ app.command()(study.playground)
 app.add_typer(data.app, name="data")
 app.add_typer(study.app, name="study")
 app.add_typer(cache.app, name="cache")
+use_plain_help(app)
 
 
 def _version(asked: bool) -> None:

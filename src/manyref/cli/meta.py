@@ -11,7 +11,7 @@ from manyref.runtime.files import check_targets, write_text
 
 def meta(
     data: Annotated[
-        list[str], Argument(metavar="DATASET_OR_FILE...", help="Named data sets, or rated files.")
+        list[str], Argument(metavar="DATASET_OR_FILE", help="Named data sets, or rated files.")
     ],
     metric: options.MetricNames = None,
     statistic: Annotated[

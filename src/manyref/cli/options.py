@@ -10,8 +10,8 @@ def _column(flag: str, what: str) -> Any:
     return Option(f"--{flag}-column", metavar="NAME|PATH", help=what, rich_help_panel="Reading")
 
 
-def _running(what: str, *flags: str) -> Any:
-    return Option(*flags, help=what, rich_help_panel="Running")
+def _running(what: str, value: str | None = None) -> Any:
+    return Option(metavar=value, help=what, rich_help_panel="Running")
 
 
 References = Annotated[
@@ -44,9 +44,13 @@ SystemColumn = Annotated[list[str] | None, _column("system", "The column that na
 SourceColumn = Annotated[list[str] | None, _column("source", "The column of sources.")]
 ReferenceColumn = Annotated[list[str] | None, _column("reference", "A column of references.")]
 OutputColumn = Annotated[list[str] | None, _column("output", "A column of outputs.")]
-Lang = Annotated[str | None, _running("The texts' language, such as de. Detected if not given.")]
-Device = Annotated[str, _running("auto, cpu, cuda, cuda:N or mps.")]
-Precision = Annotated[str, _running("fp32; or for speed int8 on a CPU, and fp16 or bf16 on a GPU.")]
+Lang = Annotated[
+    str | None, _running("The texts' language, such as de. Detected if not given.", "CODE")
+]
+Device = Annotated[str, _running("auto, cpu, cuda, cuda:N or mps.", "NAME")]
+Precision = Annotated[
+    str, _running("fp32; or for speed int8 on a CPU, and fp16 or bf16 on a GPU.", "NAME")
+]
 Seed = Annotated[int, _running("Seeds every random choice.")]
 DataDir = Annotated[
     Path | None,
@@ -58,7 +62,9 @@ Report = Annotated[
     Path | None, Option(metavar="FILE.html", help="Write a report: one offline page.")
 ]
 Cache = Annotated[bool, _running("Keep neural scores on disk, to reuse and to resume.")]
-Ray = Annotated[str | None, _running("Spread the work over a Ray cluster: its address, or local.")]
+Ray = Annotated[
+    str | None, _running("Spread the work over a Ray cluster: its address, or local.", "ADDRESS")
+]
 RowsOut = Annotated[
     Path, Option("--out", "-o", metavar="FILE", help="JSON Lines that `score` reads.")
 ]

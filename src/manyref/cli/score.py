@@ -13,7 +13,7 @@ _WORSE = 3  # the exit status of a gate that fails
 
 def score(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="Outputs to score; - is standard input.")
+        list[Path], Argument(metavar="FILE", help="Outputs to score; - is standard input.")
     ],
     references: options.References = None,
     sources: options.Sources = None,

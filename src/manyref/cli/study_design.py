@@ -16,7 +16,7 @@ Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The study's fol
 
 def compare(
     files: Annotated[
-        list[Path], Argument(metavar="FILE...", help="The outputs of two or more systems.")
+        list[Path], Argument(metavar="FILE", help="The outputs of two or more systems.")
     ],
     out: Out,
     references: options.References = None,

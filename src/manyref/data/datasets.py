@@ -9,7 +9,7 @@ from urllib.parse import quote
 from manyref.data.catalogue import Dataset
 from manyref.data.content import read_lines
 from manyref.data.reader import read_files
-from manyref.runtime.errors import InputError
+from manyref.runtime.errors import InputError, require_extra
 from manyref.runtime.files import StrPath, cache_folder, write_jsonl
 from manyref.runtime.progress import log
 
@@ -23,6 +23,7 @@ def fetch(
     """The data set's upstream files: from `data_dir`, the cache, or a verified download."""
     if data_dir is not None:
         return [_find(Path(data_dir), name) for name in dataset.files]
+    require_extra("datasets", "pooch")
     import pooch
 
     folder = cache_folder() / "data" / "upstream"

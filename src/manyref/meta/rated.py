@@ -18,7 +18,7 @@ from manyref.data.datasets import fetch, splits
 from manyref.data.example import Example
 from manyref.data.reader import read_rows, system_names
 from manyref.meta.protocols import Protocol, protocol_of
-from manyref.runtime.errors import InputError
+from manyref.runtime.errors import InputError, require_extra
 from manyref.runtime.files import StrPath
 from manyref.stats.types import Floats, Ints
 
@@ -164,6 +164,7 @@ def _detokenize(text: str) -> str:
 
 @functools.cache
 def _moses() -> Any:
+    require_extra("datasets", "sacremoses")
     from sacremoses import MosesDetokenizer
 
     return MosesDetokenizer(lang="en")

@@ -1,10 +1,13 @@
 """MoverScore (Zhao et al. 2019), in the unigram form of its authors' second version."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from manyref.data.example import Example
+from manyref.runtime.errors import require_extra
 from manyref.runtime.options import option
 from manyref.similarity.base import Texts, renumber
 from manyref.similarity.contextual import Contextual
@@ -23,6 +26,10 @@ class MoverScore(Contextual):
 
     idf: bool = option(True, "weight tokens by their rarity among the run's references")
     tokens: Literal["words", "all"] = option("words", "words leaves out punctuation and ## pieces")
+
+    def check(self, examples: Sequence[Example]) -> None:
+        """The solver is an extra."""
+        require_extra("moverscore", "ot")
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """Solve each pair's transport problem exactly."""

@@ -1,134 +1,35 @@
-"""Parquet files, Excel workbooks and other zip files. Each is measured before it is unpacked."""
+"""Files that are not text: Parquet, Excel workbooks and zipped Inspect logs."""
 
-import io
-import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from itertools import chain
+from contextlib import contextmanager
 
-import fastexcel
-import pyarrow as pa
-import pyarrow.parquet as pq
-
-from manyref.data.cells import ErrorCell
-from manyref.data.content import Content, Record
+from manyref.data.content import Content
 from manyref.data.formats.inspect_logs import zipped_log
 from manyref.data.formats.records import ReadOptions, Records
-from manyref.data.formats.tables import Rows, header_row, table
-from manyref.runtime.errors import InputError
-
-MAX_CELLS = 50_000_000  # of a sheet, from A1 to its last row and column
-_BATCH = 256  # rows
-_FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^<>]*? )?r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
-# A formula whose result is an empty text has the type "str", and is left alone.
-_UNCALCULATED = re.compile(rb'<c r="(\w+)"(?: s="\d+")?><f>[^<]*</f>(?:<v ?/>|<v></v>)?</c>')
+from manyref.runtime.errors import InputError, require_extra
 
 
 def binary_records(content: Content, options: ReadOptions) -> Records:
     """The rows of a Parquet file, of an Inspect log, or of a workbook's one table."""
-    try:
-        if content.data[:4] == b"PAR1":
-            return Records(content.name, "Parquet", _parquet(content), "row")
+    with _refusing_damage(content, zipfile.BadZipFile, zlib.error, OSError):
         if content.data[:2] == b"PK" and (log := zipped_log(content)):
             return log
-        sheets = _sheets(content)
-    except InputError:
-        raise
-    except (
-        pa.ArrowException,
-        fastexcel.FastExcelError,
-        zipfile.BadZipFile,
-        zlib.error,
-        OSError,
-    ) as error:
+        require_extra("tables", "pyarrow", "fastexcel")
+        from manyref.data.formats import parquet, workbooks
+
+        with _refusing_damage(content, *parquet.FAULTS, *workbooks.FAULTS):
+            if content.data[:4] == b"PAR1":
+                return parquet.parquet_records(content)
+            return workbooks.workbook_records(content, options)
+
+
+@contextmanager
+def _refusing_damage(content: Content, *faults: type[Exception]) -> Iterator[None]:
+    try:
+        yield
+    except faults as error:
         raise InputError(
             f"{content.name} is damaged or of another format. Export it again."
         ) from error
-    tables = [title for title, rows in sheets.items() if header_row(rows, options.columns)]
-    if len(tables) > 1:
-        raise InputError(
-            f"{content.name} has tables on the sheets {tables}. Save each as its own file."
-        )
-    title = next(iter(tables or sheets), None)
-    records = [] if title is None else table(sheets[title], content.name, options.columns)
-    return Records(content.name, f"a workbook's sheet {title!r}", records, "row")
-
-
-def _parquet(content: Content) -> Iterator[Record]:
-    file = pq.ParquetFile(pa.BufferReader(content.data))
-    groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
-    content.check_rows(file.metadata.num_rows)
-    content.check_size(sum(group.total_byte_size for group in groups), len(content.data))
-
-    def batches() -> Iterator[pa.RecordBatch]:
-        for batch in file.iter_batches(_BATCH):
-            yield pa.record_batch(list(map(_plain, batch.columns)), batch.schema.names)
-
-    size = 0
-    for batch in batches():  # a repeated text is stored once, and counts each time
-        batch.validate(full=True)
-        content.check_size(size := size + batch.nbytes)
-    return enumerate(chain.from_iterable(batch.to_pylist() for batch in batches()), 1)
-
-
-def _plain(column: pa.Array) -> pa.Array:
-    """Categories as their values, and times as text, since Python's own hold no nanoseconds."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    return column.cast(pa.string()) if pa.types.is_temporal(column.type) else column
-
-
-def _sheets(content: Content) -> dict[str, Rows]:
-    if content.data[:2] == b"PK":
-        _check_workbook(content)
-    book, sheets = fastexcel.read_excel(content.data), {}
-    for title in book.sheet_names:
-        loaded = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
-        sheet, errors = loaded.to_arrow_with_errors()
-        if sheet.num_rows:
-            broken = {error.offset_position for error in (errors.errors if errors else ())}
-            sheets[title] = _cells(sheet, broken)
-    return sheets
-
-
-def _cells(sheet: pa.RecordBatch, broken: set[tuple[int, int]]) -> Rows:
-    """A sheet's rows. `broken` has the row and column, from 0, of each cell with an error."""
-
-    def rows() -> Iterator[Record]:
-        for start in range(0, sheet.num_rows, _BATCH):
-            part = (column.to_pylist() for column in sheet.slice(start, _BATCH).columns)
-            for at, row in enumerate(zip(*part, strict=True), start):
-                yield (
-                    at + 1,
-                    [
-                        cell or (ErrorCell("#ERROR") if (at, column) in broken else "")
-                        for column, cell in enumerate(row)
-                    ],
-                )
-
-    return rows
-
-
-def _check_workbook(content: Content) -> None:
-    """A sheet is read as a full grid, so one stray cell far away would take all memory."""
-    book = zipfile.ZipFile(io.BytesIO(content.data))
-    content.check_size(sum(part.file_size for part in book.filelist), len(content.data))
-    for part in (name for name in book.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)):
-        letters, height = {b"A"}, 0
-        xml = book.read(part)
-        if formula := _UNCALCULATED.search(xml):
-            raise InputError(
-                f"{content.name}: cell {formula[1].decode()} is a formula with no saved value, as "
-                "a text that starts with = becomes. Save it from a spreadsheet program, or as CSV."
-            )
-        for cell in _FILLED_CELL.finditer(xml):
-            letters.add(cell[1])
-            height = max(height, int(cell[2]))
-        last = max(letters, key=lambda name: (len(name), name))
-        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
-        if width * height > MAX_CELLS:
-            raise InputError(
-                f"{content.name} has a sheet that reaches {last.decode()}{height}, past the limit "
-                f"of {MAX_CELLS:,} cells. Delete any stray cell, or save it as CSV."
-            )

@@ -1,0 +1,42 @@
+"""Parquet files. Each is measured before it is unpacked."""
+
+from collections.abc import Iterator
+from itertools import chain
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from manyref.data.content import Content, Record
+from manyref.data.formats.records import Records
+
+FAULTS = (pa.ArrowException,)  # of a damaged file
+_BATCH = 256  # rows
+
+
+def parquet_records(content: Content) -> Records:
+    """The file's rows."""
+    return Records(content.name, "Parquet", _rows(content), "row")
+
+
+def _rows(content: Content) -> Iterator[Record]:
+    file = pq.ParquetFile(pa.BufferReader(content.data))
+    groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
+    content.check_rows(file.metadata.num_rows)
+    content.check_size(sum(group.total_byte_size for group in groups), len(content.data))
+
+    def batches() -> Iterator[pa.RecordBatch]:
+        for batch in file.iter_batches(_BATCH):
+            yield pa.record_batch(list(map(_plain, batch.columns)), batch.schema.names)
+
+    size = 0
+    for batch in batches():  # a repeated text is stored once, and counts each time
+        batch.validate(full=True)
+        content.check_size(size := size + batch.nbytes)
+    return enumerate(chain.from_iterable(batch.to_pylist() for batch in batches()), 1)
+
+
+def _plain(column: pa.Array) -> pa.Array:
+    """Categories as their values, and times as text, since Python's own hold no nanoseconds."""
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    return column.cast(pa.string()) if pa.types.is_temporal(column.type) else column

@@ -97,6 +97,8 @@ def test_lists_with_their_sources_are_columns(write):
 def test_a_row_of_totals_is_no_example(write):
     content = "id,output,score\n1,a,2\n2,,3\n"
     assert outputs(write("a.csv", content + "Total,,5\n")) == [("a",), ("",)]
+    assert outputs(write("a.csv", "gold,output,score\nx,a,2\nTotal,,2\n")) == [("a",)]
+    assert outputs(write("a.csv", "gold,output\nx,a\nsum,\n")) == [("a",), ("",)]
 
 
 def test_quoting_in_tsv(write):

@@ -32,8 +32,11 @@ class File:
         last = self.examples[-1]
         if len(self.examples) < 2 or not last.outputs or not is_blank("".join(last.outputs)):
             return
-        labels = (last.id, last.system, last.source, *last.columns.values())
-        if not last.references and any(_TOTAL.fullmatch(str(label)) for label in labels):
+        labels = [last.id, last.system, last.source, *last.columns.values()]
+        if last.references:  # the word may stand under the references, if they are the first column
+            is_alone = last.id is None and last.source is None and any(last.columns.values())
+            labels = list(last.references) if is_alone else []
+        if any(_TOTAL.fullmatch(str(label)) for label in labels):
             self.examples.pop()
             self.remarks.append("the row of totals left out")
 

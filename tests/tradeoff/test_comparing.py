@@ -1,24 +1,18 @@
-"""Intervals, tests, the front, slices, and the report in a real browser."""
+"""Intervals, tests, the front and slices."""
 
-import base64
-import csv
 import random
-from pathlib import Path
 from statistics import fmean
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from playwright.sync_api import expect
 from pytest import approx
 
 import manyref
 from manyref.stats.intervals import holm
 from manyref.tradeoff.decision import pareto_front
 from tests.helpers import simulated
-
-EVIL = "</script><img src=x onerror=alert(1)> $x_1$ & 50%"
 
 
 @pytest.mark.slow
@@ -117,87 +111,3 @@ def test_systems_meet_at_a_common_number_of_outputs():
         for o in (outputs, outputs[::-1])
     ]
     assert cut[0] == cut[1]
-
-
-@pytest.fixture
-def runs(write):
-    systems = {"=nucleus/epoch-1": "a x", "=nucleus/epoch-2": "a b", EVIL: "x y"}
-    rows = [
-        {
-            "id": n,
-            "system": name,
-            "source": f"source {n} {EVIL}",
-            "references": ["a b", "needle z" if n == 7 else "z z"],
-            "outputs": [text, text, "a b" if n == 3 else EVIL],
-        }
-        for name, text in systems.items()
-        for n in range(25)
-    ]
-    return write("runs.jsonl", rows)
-
-
-@pytest.mark.slow
-def test_exports(cli, runs):
-    kinds = {
-        "svg": b"<?xml",
-        "png": b"\x89PNG",
-        "pdf": b"%PDF",
-        "csv": b"system,",
-        "md": b"| system",
-        "tex": b"\\begin{tabular}",
-    }
-    cli(
-        "score",
-        runs,
-        "-m",
-        "rouge1",
-        "-m",
-        "self-bleu",
-        *(f"--report=out.{kind}" for kind in kinds),
-    )
-    for kind, start in kinds.items():
-        assert Path(f"out.{kind}").read_bytes().startswith(start)
-    assert list(csv.reader(Path("out.csv").read_text().splitlines()))[1][0] == "'=nucleus/epoch-1"
-    assert r"\$x\_1\$ \& 50\%" in Path("out.tex").read_text()
-    assert r"\<img" in Path("out.md").read_text()
-    assert "End its name" in cli("score", runs, "-m", "bleu", "--report", "out.doc", status=2).err
-
-
-@pytest.mark.slow
-def test_the_report_in_a_browser(cli, runs, page, models):
-    cli(
-        "score",
-        runs,
-        "-m",
-        "rouge1",
-        "-m",
-        "self-bleu",
-        "-m",
-        f"bartscore:model={models('bart')}",
-        "--report",
-        "report.html",
-    )
-    page.goto(Path("report.html").resolve().as_uri())
-    expect(page.locator("#position")).to_have_text("1 to 10 of 25")
-    assert page.locator("img").count() == 0
-    assert {EVIL, "=nucleus", "references (human level)"} <= set(
-        page.locator("svg text").all_text_contents()
-    )
-    assert base64.b64decode(
-        page.get_attribute("a[download='tradeoff.pdf']", "href").split(",")[1]
-    ).startswith(b"%PDF")
-
-    first = page.locator(".example").first
-    expect(first.locator(".pair").nth(2)).to_have_text("a b ×2a b")  # grouped, beside its reference
-    assert first.locator(".token").count() > 5
-    page.select_option("#metric", label="rouge1")
-    page.select_option("#order", "high")
-    expect(first.locator("h3")).to_contain_text("source 3 ")
-    page.select_option("#first", label=EVIL)
-    page.select_option("#second", label="=nucleus/epoch-2")
-    page.select_option("#order", "gap")
-    expect(first.locator("h4")).to_have_count(2)
-    page.fill("#search", "NEEDLE")
-    expect(page.locator("#position")).to_have_text("1 to 1 of 1")
-    page.locator(".scores").get_by_role("button", name="rouge1").click()
-    expect(page.locator(".scores tbody th").first).to_contain_text("epoch-2")

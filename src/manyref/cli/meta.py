@@ -56,10 +56,12 @@ def meta(
     from manyref.meta import prompt_search
     from manyref.meta.evaluation import Evaluation, meta_evaluate
     from manyref.meta.rated import load_rated
+    from manyref.report.files import check_page_name
     from manyref.report.leaderboard import evaluation_text, leaderboard_page
     from manyref.scoring.names import parse_metrics
 
     parse_metrics(metric or ())
+    check_page_name(report)
     check_targets([report], data)
     columns = Columns.named(
         id_column, system_column, source_column, reference_column, output_column

@@ -1,7 +1,10 @@
 """`manyref playground`."""
 
+import asyncio
+import re
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Annotated, Any
 
 from fastapi import FastAPI, HTTPException, Request, Response
@@ -10,32 +13,27 @@ from fastapi.middleware.trustedhost import TrustedHostMiddleware
 from fastapi.responses import HTMLResponse
 from pydantic import BaseModel, Field, ValidationError
 
-from manyref.data.example import Example, is_blank
-from manyref.metrics.qualities import closeness_of
+from manyref.data.example import Example
+from manyref.playground.cancelling import Cancelled, cancellable
+from manyref.playground.trying import try_metrics
 from manyref.report.pages import render
-from manyref.runtime.errors import InputError
-from manyref.scoring.explaining import explain_examples
+from manyref.runtime.errors import InputError, listed
+from manyref.scoring.families import RECOMMENDED
 from manyref.scoring.names import parse_metrics
 from manyref.scoring.recipe import Builder
-from manyref.scoring.scorer import score
-from manyref.similarity.explainable import Explainable
 from manyref.web.application import HEADERS, new_app, read_body
 
 MAX_BODY = 200_000
 MAX_TEXTS = 30
-_QUICK = ("bleu", "chrf", "rougeL", "meteor", "self-bleu", "vendi-chrf", "distinct-2")
-_NEURAL = (
-    "accuracy",
-    "diversity",
-    "overall",
-    "sbert",
-    "self-sbert",
-    "bertscore",
-    "self-bertscore",
-    "nli",
-    "bartscore",
-    "bartscore:direction=faithfulness",
+_OFFERED = (
+    *("bleu", "chrf", "rougeL", "meteor", "self-bleu", "vendi-chrf", "distinct-2"),
+    *RECOMMENDED,
+    *("sbert", "self-sbert", "bertscore", "self-bertscore", "nli"),
+    *("bartscore", "bartscore:direction=faithfulness"),
 )
+_TICKED = ("chrf", "self-bleu", "distinct-2")
+_LOOK_EVERY = 0.1  # seconds between checks that the page still waits for its scores
+_CLIENT_LEFT = 499
 
 
 class Attempt(BaseModel):
@@ -45,72 +43,77 @@ class Attempt(BaseModel):
     references: Annotated[list[str], Field(max_length=MAX_TEXTS)]
     outputs: Annotated[list[str], Field(min_length=1, max_length=MAX_TEXTS)]
     metrics: Annotated[list[str], Field(min_length=1)]
+    language: str = ""
 
 
 def playground_app(extra: Sequence[str] = (), device: str = "auto") -> FastAPI:
     """The application. A request can pick only the metrics offered, since options can name code."""
-    offered = {m.name: m for m in map(Builder().metric, parse_metrics([*extra, *_QUICK, *_NEURAL]))}
-    app, one_at_a_time = new_app(), threading.Lock()
+    offered = {recipe.fields["name"]: recipe for recipe in parse_metrics([*extra, *_OFFERED])}
+    costly = {name: Builder().metric(recipe).is_costly for name, recipe in offered.items()}
+    app, models_in_use = new_app(), threading.Lock()
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
 
     @app.get("/")
     async def page() -> Response:
-        costs = {name: metric.is_costly for name, metric in offered.items()}
-        return HTMLResponse(
-            render("playground.html", "manyref.playground", metrics=costs), headers=HEADERS
-        )
+        values = {"metrics": costly, "ticked": _TICKED, "most": MAX_TEXTS}
+        html = render("playground.html", "manyref.playground", **values)
+        return HTMLResponse(html, headers=HEADERS)
 
     @app.post("/score")
     async def scores(request: Request) -> dict[str, Any]:
+        attempt, stop = _attempt(await read_body(request, MAX_BODY)), threading.Event()
+        if not offered.keys() >= set(attempt.metrics):
+            raise HTTPException(422, "That metric is not offered here. Reload the page.")
+        work = asyncio.ensure_future(run_in_threadpool(evaluate, attempt, stop))
+        while not (await asyncio.wait([work], timeout=_LOOK_EVERY))[0]:
+            if await request.is_disconnected():
+                stop.set()
         try:
-            attempt = Attempt.model_validate_json(await read_body(request, MAX_BODY))
-            if not offered.keys() >= set(attempt.metrics):
-                raise InputError(
-                    "That metric is not offered. Start the playground with -m to add it."
-                )
-            return await run_in_threadpool(evaluate, attempt)
-        except ValidationError:
-            raise HTTPException(
-                422,
-                f"Pick a metric, and give 1 to {MAX_TEXTS} outputs and at most {MAX_TEXTS} references.",
-            ) from None
-        except InputError as error:
-            raise HTTPException(422, str(error)) from None
+            return work.result()
+        except Cancelled:
+            raise HTTPException(_CLIENT_LEFT, "The run was cancelled.") from None
+        except (InputError, OSError) as error:
+            raise HTTPException(422, for_a_page(str(error))) from None
 
-    def evaluate(attempt: Attempt) -> dict[str, Any]:
-        example = Example(tuple(attempt.outputs), tuple(attempt.references), attempt.source)
-        result: dict[str, Any] = {"matrices": {}, "tokens": {}}
-        with one_at_a_time:
-            found = score(
-                [example.outputs],
-                [example.references],
-                [example.source],
-                attempt.metrics,
-                device=device,
-            )
-            for metric in (offered[name] for name in attempt.metrics):
-                closeness = closeness_of(metric)
-                if closeness and closeness.against == "references":
-                    result["matrices"][metric.name] = _matrix(example, metric.name, device)
-                if closeness and isinstance(closeness.similarity, Explainable):
-                    explained = explain_examples([example], metric.name, device=device)[0]
-                    result["tokens"][metric.name] = [
-                        [[t.text, t.log_prob] for t in parts[0].tokens]
-                        for parts in explained
-                        if parts
-                    ]
-        return result | {
-            "scores": {name: entry.to_dict() for name, entry in found.items()},
-            "notes": found.notes,
-        }
+    def evaluate(attempt: Attempt, stop: threading.Event) -> dict[str, Any]:
+        texts = tuple(attempt.outputs), tuple(attempt.references), attempt.source
+        example = Example(*texts, place="this example")
+        builder = Builder(references=bool(example.references))
+        needs = {name: builder.metric(offered[name]).needs for name in attempt.metrics}
+        _check_needs(example, needs)
+        uses_a_model = any(costly[name] for name in attempt.metrics)
+        with models_in_use if uses_a_model else nullcontext(), cancellable(stop):
+            language = attempt.language.strip() or None
+            result = try_metrics(example, attempt.metrics, lang=language, device=device)
+        return result | {"notes": list(filter(None, map(for_a_page, result["notes"])))}
 
     return app
 
 
-def _matrix(example: Example, metric: str, device: str) -> dict[str, Any]:
-    """Each output against each reference, then against each output."""
-    outputs = [text for text in example.outputs if not is_blank(text)]
-    columns = [*example.references, *outputs]
-    left, right = [output for output in outputs for _ in columns], columns * len(outputs)
-    values = score(left, right, None, metric, device=device)[metric].per_example if left else []
-    return {"outputs": outputs, "references": example.references, "values": values}
+def _attempt(body: bytes) -> Attempt:
+    try:
+        return Attempt.model_validate_json(body)
+    except ValidationError as error:
+        field = next(iter(error.errors()[0]["loc"]), None)
+        messages: dict[object, str] = {
+            "metrics": "Tick at least one metric.",
+            "outputs": f"Give 1 to {MAX_TEXTS} outputs.",
+            "references": f"Give at most {MAX_TEXTS} references.",
+        }
+        raise HTTPException(422, messages.get(field, "Reload the page, and try again.")) from None
+
+
+def _check_needs(example: Example, needs: dict[str, set[str]]) -> None:
+    """Refuse, in the page's own terms, metrics that need a text which is missing."""
+    for need, wanted in (("references", "a reference"), ("source", "a source")):
+        names = [name for name, own in needs.items() if need in own]
+        if names and not getattr(example, need):
+            raise InputError(f"Add {wanted}, or untick {listed(names)}.")
+
+
+def for_a_page(message: str) -> str:
+    """A message without its advice on command-line options, which a page does not have."""
+    message = message.replace("--lang", "The Language field")
+    sentences = re.split(r"(?<=[.?]) (?=[A-Z`-])", re.sub(r"; --[a-z][^.]*", "", message))
+    kept = [text for text in sentences if not re.search(r"(?<![\w-])--[a-z]|`manyref ", text)]
+    return " ".join(kept or sentences[:1])

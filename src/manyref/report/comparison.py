@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from manyref.display.text import decimals_for
-from manyref.report.browser_data import browser_data
-from manyref.report.pages import render
-from manyref.report.plots import MEDIA_TYPES, data_url, figure_bytes, inline_svg, save_figure
-from manyref.report.tables import TABLE_FORMATS
-from manyref.report.tradeoff_plot import tradeoff_figure
+from manyref.report.figures.sweep import sweep_plot, swept_settings
+from manyref.report.figures.tradeoff import tradeoff_plot
+from manyref.report.ordering import main_metrics
+from manyref.report.page.views import report_page
+from manyref.report.plots import MEDIA_TYPES
+from manyref.report.tables.formats import TABLE_FORMATS
 from manyref.runtime.errors import InputError
-from manyref.runtime.files import StrPath, write_text
+from manyref.runtime.files import StrPath, atomic, write_text
 from manyref.tradeoff.results import Comparison
 
 
@@ -28,29 +28,14 @@ def export(comparison: Comparison, path: StrPath) -> None:
         write_text(path, report_page(comparison))
     elif kind in TABLE_FORMATS:
         write_text(path, TABLE_FORMATS[kind](comparison))
-    elif (figure := tradeoff_figure(comparison)) is not None:
-        save_figure(figure, Path(path))
     else:
-        raise InputError(f"cannot draw {path}: the plot needs an accuracy and a diversity metric.")
+        with atomic(path) as draft:
+            draft.write_bytes(_plot(comparison, kind, path))
 
 
-def report_page(comparison: Comparison) -> str:
-    """One offline HTML file."""
-    figure = tradeoff_figure(comparison)
-    return render(
-        "report.html",
-        comparison=comparison,
-        verdict=lambda part: part.verdict,
-        decimals={
-            m: decimals_for(s[m].value for s in comparison.everyone) for m in comparison.systems[0]
-        },
-        plot=figure and inline_svg(figure),
-        plot_files={k: data_url(figure_bytes(figure, k), media) for k, media in MEDIA_TYPES.items()}
-        if figure
-        else {},
-        table_files={
-            k: data_url(write(comparison).encode(), "text/plain;charset=utf-8")
-            for k, write in TABLE_FORMATS.items()
-        },
-        data=browser_data(comparison),
-    )
+def _plot(comparison: Comparison, kind: str, path: StrPath) -> bytes:
+    if comparison.axes:
+        return tradeoff_plot(comparison, kind)
+    if comparison.metrics and (settings := swept_settings(comparison)):
+        return sweep_plot(comparison, settings[0], main_metrics(comparison)[0], kind)
+    raise InputError(f"cannot draw {path}: the plot needs an accuracy and a diversity metric.")

@@ -1,4 +1,4 @@
-"""Rows as a file in the format that its name asks for."""
+"""The format that a file's name asks for, and rows in that format."""
 
 import csv
 import io
@@ -21,6 +21,12 @@ def check_jsonl_name(path: Path) -> None:
     """Refuse, before any work, a name that promises another format than JSON Lines."""
     if path.name.lower().removesuffix(".gz").endswith((".xlsx", ".parquet", ".csv", ".tsv")):
         raise InputError(f"cannot write {path}. End its name in .jsonl or .jsonl.gz.")
+
+
+def check_page_name(path: Path | None) -> None:
+    """Refuse, before any work, a name that promises another format than a page."""
+    if path and path.suffix.lower() not in ("", ".html", ".htm"):
+        raise InputError(f"cannot write {path}: this report is a page. End its name in .html.")
 
 
 def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:

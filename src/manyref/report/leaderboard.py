@@ -1,6 +1,7 @@
 """A meta-evaluation as terminal tables and as a leaderboard page."""
 
 from statistics import fmean
+from typing import NamedTuple
 
 from manyref.display.tables import text_table
 from manyref.display.text import number, printable
@@ -43,30 +44,76 @@ def _cell(result: Result) -> str:
     )
 
 
+class _Column(NamedTuple):
+    """One statistic of one aspect of one data set, with each metric's result."""
+
+    dataset: str
+    aspect: str
+    statistic: str  # with its level, since a figure over rows is not one over systems
+    results: dict[str, Result]
+
+    @property
+    def rows(self) -> int:
+        """The most rows that any metric was judged on."""
+        return max(result.examples for result in self.results.values())
+
+
+class _Mean(NamedTuple):
+    """Each metric's mean over the columns that have one perspective and one statistic."""
+
+    perspective: str
+    statistic: str
+    datasets: list[str]
+    values: dict[str, float]
+
+
 def leaderboard_page(evaluation: Evaluation) -> str:
-    """One offline HTML file."""
-    headlines = evaluation.headlines()
-    columns: dict[str, dict[str, Result]] = {}
-    values: dict[str, dict[str, list[float | None]]] = {}
-    for result in headlines:
-        columns.setdefault(result.dataset, {}).setdefault(result.aspect, result)
-        values.setdefault(perspective(result.aspect), {}).setdefault(result.metric, []).append(
-            result.value
-        )
+    """One offline HTML file. No figure on it mixes two statistics."""
+    first, every = _columns(evaluation.headlines()), _columns(evaluation.results)
+    effects = {
+        statistic: prompt_effects(Evaluation([r for c in own for r in c.results.values()]))
+        for statistic, own in _by_statistic(first).items()
+    }
     return render(
         "leaderboard.html",
-        metrics=list(dict.fromkeys(result.metric for result in headlines)),
-        datasets={name: list(aspects.values()) for name, aspects in columns.items()},
-        results={(r.dataset, r.aspect, r.metric): r for r in headlines},
-        perspectives={
-            name: {
-                metric: fmean(v or 0 for v in each)
-                for metric, each in metrics.items()
-                if None not in each
-            }
-            for name, metrics in values.items()
-        },
-        effects=prompt_effects(evaluation),
-        levels=_LEVELS,
-        notes=evaluation.untested() + evaluation.notes,
+        metrics=list(dict.fromkeys(result.metric for result in evaluation.results)),
+        first=first,
+        statistics=_by_statistic(every) if len(every) > len(first) else {},
+        means=_means(first),
+        effects=[(statistic, one) for statistic, own in effects.items() for one in own],
+        is_tested=any(result.low is not None for result in evaluation.results),
+        untested=evaluation.untested(),
+        notes=evaluation.notes,
+        signatures=list(dict.fromkeys(result.signature for result in evaluation.results)),
     )
+
+
+def _columns(results: list[Result]) -> list[_Column]:
+    columns: dict[tuple[str, str, str], dict[str, Result]] = {}
+    for result in results:
+        key = (result.dataset, result.aspect, result.statistic + _LEVELS[result.level])
+        columns.setdefault(key, {})[result.metric] = result
+    return [_Column(*key, own) for key, own in columns.items()]
+
+
+def _by_statistic(columns: list[_Column]) -> dict[str, list[_Column]]:
+    grouped: dict[str, list[_Column]] = {}
+    for column in columns:
+        grouped.setdefault(column.statistic, []).append(column)
+    return grouped
+
+
+def _means(columns: list[_Column]) -> list[_Mean]:
+    """A metric that lacks one of the columns gets no mean, since it would not be comparable."""
+    groups: dict[tuple[str, str], list[_Column]] = {}
+    for column in columns:
+        groups.setdefault((perspective(column.aspect), column.statistic), []).append(column)
+    means = []
+    for key, own in sorted(groups.items()):
+        values: dict[str, list[float]] = {}
+        for result in (result for column in own for result in column.results.values()):
+            if result.value is not None:
+                values.setdefault(result.metric, []).append(result.value)
+        whole = {metric: fmean(each) for metric, each in values.items() if len(each) == len(own)}
+        means.append(_Mean(*key, list(dict.fromkeys(column.dataset for column in own)), whole))
+    return means

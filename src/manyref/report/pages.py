@@ -6,6 +6,7 @@ from typing import Any
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 
 from manyref.display.text import number
+from manyref.runtime.errors import listed, plural
 from manyref.runtime.version import VERSION
 
 
@@ -21,7 +22,7 @@ def _environment(package: str) -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["number"] = number
+    environment.filters |= {"number": number, "plural": plural, "listed": listed}
     environment.globals["version"] = VERSION
     return environment
 

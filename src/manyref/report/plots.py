@@ -2,17 +2,15 @@
 
 import base64
 import io
+import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import matplotlib as mpl
 from markupsafe import Markup
 from matplotlib.figure import Figure
-
-from manyref.runtime.files import atomic
 
 MEDIA_TYPES = {"svg": "image/svg+xml", "png": "image/png", "pdf": "application/pdf"}
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7b4fb5")
@@ -29,38 +27,48 @@ _STYLE: dict[Any, Any] = {
     "svg.hashsalt": "manyref",
     "pdf.fonttype": 42,
     "savefig.dpi": 200,
-    "savefig.bbox": "tight",
 }
 
 
 @contextmanager
-def styled() -> Iterator[None]:
-    """Draw in this block, whatever the user's own matplotlib settings."""
-    with mpl.rc_context(mpl.rcParamsDefault | _STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+def styled(families: Sequence[str] = ()) -> Iterator[None]:
+    """Draw in this block, in these fonts first, whatever the user's own matplotlib settings."""
+    style: dict[Any, Any] = (
+        mpl.rcParamsDefault | _STYLE | {"font.family": [*families, "sans-serif"]}
+    )
+    if len(families) > 1:  # a further font may not be TrueType, the only kind that type 42 holds
+        style["pdf.fonttype"] = 3
+    with mpl.rc_context(style), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         yield
 
 
-def figure_bytes(figure: Figure, kind: str) -> bytes:
-    """A figure as a file of one kind."""
+def figure_bytes(
+    figure: Figure, kind: str, families: Sequence[str] = (), about: str = "", **saving: Any
+) -> bytes:
+    """A figure as a file of one kind, with `about` in its metadata, in the fonts it was drawn in."""
+    metadata: dict[str, Any] = {
+        "svg": {"Description": about, "Date": None},
+        "pdf": {"Subject": about, "CreationDate": None},
+        "png": {"Description": about},
+    }
     buffer = io.BytesIO()
-    with styled():
-        figure.savefig(buffer, format=kind, metadata={"Date": None} if kind == "svg" else None)
+    with styled(families):
+        figure.savefig(buffer, format=kind, metadata=metadata[kind], **saving)
     return buffer.getvalue()
 
 
 def inline_svg(figure: Figure) -> Markup:
-    """A figure for a page. Matplotlib escapes the text in it."""
-    svg = figure_bytes(figure, "svg").decode()
-    return Markup(svg[svg.index("<svg") :])
+    """A figure for a page, cropped to what it shows."""
+    return svg_element(figure_bytes(figure, "svg", bbox_inches="tight"))
+
+
+def svg_element(file: bytes) -> Markup:
+    """The element in one of Matplotlib's SVG files, whose text it has escaped."""
+    svg = file.decode()
+    return Markup(re.sub("(?s)<metadata>.*?</metadata>", "", svg[svg.index("<svg") :]))
 
 
 def data_url(content: bytes, media_type: str) -> str:
     """A file inside a link."""
     return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
-
-
-def save_figure(figure: Figure, path: Path) -> None:
-    """Write a figure in the format that its name asks for."""
-    with atomic(path) as draft:
-        draft.write_bytes(figure_bytes(figure, path.suffix[1:].lower()))

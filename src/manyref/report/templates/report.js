@@ -1,113 +1,104 @@
-// The example browser. See browser_data.py for the format.
-const data = JSON.parse($("data").textContent);
-const PAGE = 10;
-const range = (length) => Array.from({ length }, (_, n) => n);
-const blocks = new Map();
-let values = [], listed = [], offset = 0, turn = 0;
+// The page's state. It lives in the address, so a reload, Back or a copied link keeps it.
+const FIELDS = ["slice", "search", "first", "second", "only", "metric", "order"];
+const EMPTY = Object.fromEntries([...FIELDS, "closest", "at", "from"].map((key) => [key, ""]));
+const wholeView = $("view").innerHTML;
+let state = EMPTY, shownSlice = null, listing = { key: null, positions: [] }, turn = 0;
 
-function unpack(base64) {
-  const binary = atob(base64), bytes = new Uint8Array(binary.length);
-  for (let n = 0; n < bytes.length; n++) bytes[n] = binary.charCodeAt(n);
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("gzip")));
-}
-
-function block(n) {
-  if (!blocks.has(n)) blocks.set(n, unpack(data.blocks[n]).json());
-  return blocks.get(n);
-}
-
-const value = (metric, system, example) => values[metric][system * data.count + example];
-
-/** The systems to show: all of them, or the one or two chosen. */
-function chosen() {
-  const picked = [...new Set([$("first").value, $("second").value])].filter(Boolean).map(Number);
-  return picked.length ? picked : range(data.systems.length);
-}
-
-async function matching(query, systems, mine) {
-  const found = [], has = (text) => text?.toLowerCase().includes(query);
-  for (let n = 0; n < data.blocks.length && mine === turn; n++) {
-    for (let ahead = n; ahead < Math.min(n + 8, data.blocks.length); ahead++) block(ahead);
-    (await block(n)).forEach(([id, source, references, outputs], k) => {
-      if (has(id) || has(source) || references.some(has) || systems.some((s) => outputs[s].some(([text]) => has(text)))) {
-        found.push(n * data.blockSize + k);
-      }
-    });
+/** Take the state from the address. A control that does not offer a value falls back to its first. */
+function readAddress() {
+  state = { ...EMPTY, ...Object.fromEntries(new URLSearchParams(location.hash.slice(1))) };
+  for (const key of FIELDS) {
+    if ($(key).value !== state[key]) $(key).value = state[key];
+    if ($(key).selectedIndex < 0) $(key).value = state[key] = "";
   }
-  return found;
+  if (!/^\d*$/.test(state.at)) state.at = "";
+  $("closest").checked = Boolean(state.closest);
+  $("second").disabled = !state.first;
+  $("order").disabled = !state.metric;
+  return refresh();
+}
+
+/** Change some of the state. A step that Back should undo gets an entry in the history. */
+function change(changes, isStep = false) {
+  const next = { ...state, at: "", from: "", ...changes };
+  if (!next.first) next.second = "";
+  const address = new URL(location.href);
+  address.hash = new URLSearchParams(Object.entries(next).filter(([, value]) => value));
+  history[isStep ? "pushState" : "replaceState"](null, "", address);
+  return readAddress();
 }
 
 async function refresh() {
-  const mine = ++turn, systems = chosen(), query = $("search").value.trim().toLowerCase();
-  const metric = $("metric").value, order = $("order").value;
-  $("order").disabled = !metric;
-  if (query) $("position").textContent = "Searching…";
-  const found = query ? await matching(query, systems, mine) : range(data.count);
-  if (mine !== turn) return;
-  if (metric) {
-    const keys = range(data.count).map((example) => {
-      const scores = systems.map((s) => value(metric, s, example)).filter((x) => !Number.isNaN(x));
-      if (!scores.length) return Number.MAX_VALUE;
-      if (order === "gap") return Math.min(...scores) - Math.max(...scores);
-      return (order === "low" ? 1 : -1) * scores.reduce((a, b) => a + b) / scores.length;
-    });
-    found.sort((a, b) => keys[a] - keys[b]);
+  const mine = ++turn, isWanted = () => mine === turn;
+  if (state.slice !== shownSlice) {
+    const slice = data.slices.find(({ label }) => label === state.slice);
+    const view = slice ? await unpack(slice.view).text() : wholeView;
+    if (!isWanted()) return;
+    showView(view);
   }
-  listed = found;
-  await show(0);
-}
-
-function outputRow([text, count, closest, explained], references) {
-  const [direction, tokens] = explained ?? [];
-  const coloured = (plain, wanted) => (tokens && wanted ? colouredTokens(tokens) : [plain]);
-  const output = el("div", { className: "text" }, ...coloured(text, direction !== "recall"));
-  if (!text.trim()) output.append(el("em", { className: "soft" }, "(blank)"));
-  if (count > 1) output.append(" ", el("span", { className: "tag" }, `×${count}`));
-  const reference = el("div", { className: "text soft" }, ...coloured(references[closest] ?? "", direction === "recall"));
-  return el("div", { className: "pair" }, output, reference);
-}
-
-async function card(example, systems) {
-  const [id, source, references, outputs] = (await block(Math.floor(example / data.blockSize)))[example % data.blockSize];
-  const node = el("article", { className: "example" }, el("h3", { className: "text" }, el("small", {}, id), " ", source ?? ""));
-  if (references.length) {
-    const items = references.map((text) => el("li", { className: "text" }, text));
-    node.append(el("details", { className: "soft" }, el("summary", {}, `references (${items.length})`), el("ul", {}, ...items)));
+  const key = JSON.stringify({ ...state, from: "", closest: "" });
+  if (key !== listing.key) {
+    if (state.search) $("position").textContent = "Searching…";
+    const positions = await findExamples(state, isWanted);
+    if (!isWanted()) return;
+    listing = { key, positions };
   }
-  for (const system of systems) {
-    const scores = data.metrics.map((name, m) => [name, value(m, system, example)]).filter(([, x]) => !Number.isNaN(x));
-    const figures = scores.map(([name, x]) => `${name} ${Number(x.toPrecision(3))}`).join(" · ");
-    const rows = (entries) => entries.map((entry) => outputRow(entry, references));
-    node.append(el("h4", {}, data.systems[system], el("small", {}, figures)), ...rows(outputs[system].slice(0, 10)));
-    if (outputs[system].length > 10) {
-      const more = el("button", {}, `Show ${outputs[system].length - 10} more`);
-      more.onclick = () => more.replaceWith(...rows(outputs[system].slice(10)));
-      node.append(more);
-    }
+  const total = listing.positions.length, asked = Number(state.from), from = asked > 0 && asked < total ? Math.floor(asked) : 0;
+  const nodes = await exampleNodes(listing.positions.slice(from, from + PAGE), state);
+  if (!isWanted()) return;
+  $("list").replaceChildren(...nodes);
+  $("position").textContent = total ? `${from + 1} to ${from + nodes.length} of ${total}` : "No example matches";
+  $("reset").hidden = !(state.at || state.search || state.only);
+  Object.assign($("previous"), { disabled: !from, onclick: () => change({ from: Math.max(0, from - PAGE) }) });
+  Object.assign($("next"), { disabled: from + PAGE >= total, onclick: () => change({ from: from + PAGE }) });
+}
+
+function showView(view) {
+  $("view").innerHTML = view; // written and escaped by view.html
+  shownSlice = state.slice;
+  for (const button of document.querySelectorAll("[data-section]")) button.hidden = !$(button.dataset.section);
+  for (const dot of document.querySelectorAll("svg .dot, svg .label")) {
+    const title = document.createElementNS(dot.namespaceURI, "title");
+    title.textContent = data.systems[dot.dataset.system] ?? "references";
+    dot.prepend(title);
   }
-  return node;
 }
 
-async function show(start) {
-  const mine = turn, part = listed.slice(start, start + PAGE);
-  offset = start;
-  const cards = await Promise.all(part.map((example) => card(example, chosen())));
-  if (mine !== turn || start !== offset) return;
-  $("examples").replaceChildren(...cards);
-  $("position").textContent = part.length ? `${start + 1} to ${start + part.length} of ${listed.length}` : "No example matches";
-  $("previous").disabled = !start;
-  $("next").disabled = start + PAGE >= listed.length;
+/** Follow a link of the view: to a slice, or to some examples. */
+async function follow(changes) {
+  const isSlice = "slice" in changes;
+  await change(isSlice ? changes : { search: "", first: "", second: "", only: "", ...changes }, true);
+  $(isSlice ? "verdict" : "examples").scrollIntoView();
 }
 
-for (const [id, blank, names] of [["first", "all", data.systems], ["second", "no other", data.systems], ["metric", "file order", data.metrics]]) {
-  $(id).append(new Option(blank, ""), ...names.map((name, n) => new Option(name, n)));
-}
-if (data.systems.length > 5) [$("first").value, $("second").value] = [0, 1];
-Promise.all(data.values.map((packed) => unpack(packed).arrayBuffer())).then((buffers) => {
-  values = buffers.map((buffer) => new Float32Array(buffer));
-  $("controls").oninput = refresh;
-  $("controls").onsubmit = (event) => event.preventDefault();
-  $("previous").onclick = () => show(offset - PAGE);
-  $("next").onclick = () => show(offset + PAGE);
-  refresh();
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("[data-state]"), section = event.target.closest("[data-section]");
+  const system = data.systems[event.target.closest("svg [data-system]")?.dataset.system];
+  if (link) {
+    event.preventDefault();
+    follow(JSON.parse(link.dataset.state));
+  }
+  if (section) $(section.dataset.section).scrollIntoView({ behavior: "smooth" });
+  if (system) follow({ first: system });
 });
+
+// Pointing at a system lights it in the plot and in the table.
+$("view").onpointerover = ({ target }) => {
+  const number = target.closest("[data-system]")?.dataset.system;
+  for (const part of $("view").querySelectorAll("[data-system]")) part.classList.toggle("lit", part.dataset.system === number);
+};
+
+for (const [id, blank, names] of [
+  ["slice", "all", data.slices.map(({ label }) => label)],
+  ["first", "all", data.ranking.map((system) => data.systems[system])],
+  ["second", "no other", data.ranking.map((system) => data.systems[system])],
+  ["metric", "file order", data.metrics.map(({ name }) => name)],
+]) {
+  $(id).append(new Option(blank, ""), ...names.map((name) => new Option(name, name)));
+}
+for (const key of FIELDS) $(key).oninput = () => change({ [key]: $(key).value }, key === "slice");
+$("closest").oninput = () => change({ closest: $("closest").checked ? "yes" : "", at: state.at, from: state.from });
+$("reset").onclick = () => change({ search: "", only: "" });
+$("controls").onsubmit = (event) => event.preventDefault();
+window.onhashchange = readAddress;
+readAddress();

@@ -1,0 +1,139 @@
+"""Scoring one example, with what stands behind each score. One Scorer gives all of it."""
+
+import dataclasses
+import itertools
+from collections.abc import Sequence
+from typing import Any, Unpack
+
+import numpy as np
+
+from manyref.chunks.chunk import NO_TEXT
+from manyref.chunks.pairs import Pairs
+from manyref.data.example import Example, is_blank
+from manyref.metrics.base import Metric
+from manyref.metrics.qualities import closeness_of
+from manyref.metrics.reductions import Coverage, Reduction
+from manyref.scoring.engine import measure
+from manyref.scoring.explaining import explanations
+from manyref.scoring.scorer import Scorer
+from manyref.scoring.scores import defined
+from manyref.scoring.settings import Settings
+from manyref.similarity.base import Similarity, Texts
+from manyref.similarity.explainable import Explainable
+
+Cells = list[list[float | None]]  # a row per output. None where two texts do not meet
+
+
+def try_metrics(
+    example: Example, names: Sequence[str], **settings: Unpack[Settings]
+) -> dict[str, Any]:
+    """What playground.js shows: the texts as they were scored, an entry per metric, and notes."""
+    # The cache would cut a run into small chunks, and each chunk would encode the texts again.
+    settings["cache"] = False
+    with Scorer.for_one_call(names, **settings) as scorer:
+        scores = scorer.score([example.outputs], [example.references], [example.source])
+        scored = scores.rows[0]
+        _, metrics = scorer.start([[scored]])  # the same objects, with their models and weights
+        matrices = _Matrices(scorer, metrics, scored)
+        entries = [
+            {
+                **scores[metric.name].to_dict(),
+                "title": metric.title,
+                "caution": metric.caution,
+                "is_labels": metric.per_output == "labels",
+                "per_output": next(iter(scores[metric.name].per_output or ()), None),
+                "matrix": matrices.of(metric),
+                "tokens": _tokens(metric, scored),
+            }
+            for metric in metrics
+        ]
+    texts = {"outputs": scored.outputs, "references": scored.references, "source": [scored.source]}
+    return {"texts": texts, "metrics": entries, "notes": scores.notes}
+
+
+class _Matrices:
+    """Each output against the texts that a metric compares it with."""
+
+    def __init__(self, scorer: Scorer, metrics: Sequence[Metric], example: Example) -> None:
+        self._scorer, self._metrics, self._example = scorer, metrics, example
+        every = dict.fromkeys([*example.outputs, *example.references, example.source or ""])
+        self._ids = {text: n for n, text in enumerate(t for t in every if not is_blank(t))}
+        self._pairs = Pairs(Texts(list(self._ids)))
+        self._in_twos: dict[str, list[float | None]] | None = None
+
+    def of(self, metric: Metric) -> dict[str, Any] | None:
+        """The cells, which texts their columns are, and whether they are scores of sets of two."""
+        if closeness := closeness_of(metric):
+            similarity, against = closeness.similarity, str(closeness.against)
+        elif isinstance(metric, Coverage):
+            similarity, against = metric.similarity, str(metric.against)
+        elif len(self._example.outputs) < 2:
+            return None
+        elif isinstance(metric, Reduction):
+            similarity, against = metric.similarity, "outputs"
+        elif _is_shown_in_twos(metric):
+            return {"against": "outputs", "cells": self._twos(metric), "in_twos": True}
+        else:
+            return None
+        return {"against": against, "cells": self._cells(similarity, against), "in_twos": False}
+
+    def _cells(self, similarity: Similarity, against: str) -> Cells:
+        example = self._example
+        columns = [example.source or ""] if against == "source" else getattr(example, against)
+        rows, others = (
+            np.array([self._ids.get(text, NO_TEXT) for text in texts])
+            for texts in (example.outputs, columns)
+        )
+        left, right = np.meshgrid(rows, others, indexing="ij")
+        meet, cells = (left != NO_TEXT) & (right != NO_TEXT), np.full(left.shape, np.nan)
+        if against == "outputs":
+            np.fill_diagonal(meet, False)
+        if meet.any():
+            sources = np.full(meet.sum(), self._ids.get(example.source or "", NO_TEXT))
+            cells[meet] = self._pairs.scores(similarity, left[meet], right[meet], sources)
+        return [list(map(defined, row)) for row in cells.tolist()]
+
+    def _twos(self, metric: Metric) -> Cells:
+        """For a metric that has no similarity of its own: its value for each two outputs alone."""
+        example = self._example
+        twos = list(itertools.combinations(range(len(example.outputs)), 2))
+        if self._in_twos is None:
+            sets = [
+                dataclasses.replace(example, outputs=(example.outputs[a], example.outputs[b]))
+                for a, b in twos
+            ]
+            wanted = list(filter(_is_shown_in_twos, self._metrics))
+            run, _ = self._scorer.start([sets])
+            found = measure(wanted, run)
+            self._in_twos = {
+                one.name: [
+                    defined(one.summarise(row).value) for row in found.values[one.name][0, :, None]
+                ]
+                for one in wanted
+            }
+        cells: Cells = [[None] * len(example.outputs) for _ in example.outputs]
+        for (a, b), value in zip(twos, self._in_twos[metric.name], strict=True):
+            cells[a][b] = cells[b][a] = value
+        return cells
+
+
+def _is_shown_in_twos(metric: Metric) -> bool:
+    """A metric that labels the outputs needs no matrix, since the labels say it all."""
+    is_of_whole_sets = metric.axis == "diversity" and not isinstance(metric, Reduction)
+    return is_of_whole_sets and metric.per_output != "labels"
+
+
+def _tokens(metric: Metric, example: Example) -> list[list[Any]] | None:
+    """For each output and each direction of its score: the direction, and the tokens scored."""
+    closeness = closeness_of(metric)
+    similarity = closeness and closeness.similarity
+    if not isinstance(similarity, Explainable) or similarity.is_ensemble:
+        return None
+    (explained,) = explanations(similarity, [example], "source" in metric.needs)
+    return [
+        [
+            [part.direction, [[token.text, token.log_prob] for token in part.tokens]]
+            for part in parts
+        ]
+        for parts in explained
+    ]

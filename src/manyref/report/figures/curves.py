@@ -1,0 +1,108 @@
+"""Finding the systems that differ in one setting: a sweep of temperatures, or a run's epochs."""
+
+import math
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from manyref.tradeoff.results import System
+
+_STAGES = ("epoch", "step", "checkpoint")
+_SAMPLING = ("temperature", "top_p", "top_k", "min_p")
+_SETTING = re.compile(
+    r"(?:^|[\s/_,;:-]+)(epoch|step|checkpoint|temperature|temp|top[_-]?[pk]|min[_-]?p|t(?==))"
+    r"[=_ -]?(\d{1,15}(?:\.\d+)?|\.\d+)(?=$|[\s/_,;:-])",
+    re.IGNORECASE,
+)
+_SPELLINGS = {"t": "temperature", "temp": "temperature", "topp": "top_p", "topk": "top_k"}
+_SPELLINGS["minp"] = "min_p"
+
+
+class Stop(NamedTuple):
+    """One system on a curve. `label` tells it from the others there."""
+
+    value: float
+    system: System
+    label: str
+
+
+class Curve(NamedTuple):
+    """Systems in the order of one setting. `name` is what they have in common, and may be empty."""
+
+    name: str
+    setting: str
+    stops: list[Stop]
+
+    @property
+    def title(self) -> str:
+        """Its entry in a legend."""
+        return f"{self.name}, by {self.setting}" if self.name else f"by {self.setting}"
+
+
+class _Described(NamedTuple):
+    system: System
+    settings: dict[str, float]
+    by_name: bool
+
+
+def curves_of(systems: Iterable[System]) -> list[Curve]:
+    """The curves among some systems. A grid of two settings has one for each value of the lesser."""
+    families: dict[str, list[_Described]] = {}
+    for system in systems:
+        stem, described = _describe(system)
+        if described.settings:
+            families.setdefault(stem, []).append(described)
+    return [curve for stem, family in families.items() for curve in _curves(stem, family)]
+
+
+def _describe(system: System) -> tuple[str, _Described]:
+    """What a system is apart from its settings, and those: from its name, or else its columns."""
+    named = {_setting(found[1]): float(found[2]) for found in _SETTING.finditer(system.name)}
+    if named:
+        return _SETTING.sub("", system.name).strip(" /_,;:-"), _Described(system, named, True)
+    settings = {name: _number(_constant(system, name)) for name in _SAMPLING}
+    given = {name: value for name, value in settings.items() if math.isfinite(value)}
+    model = _constant(system, "model")
+    return model, _Described(system, given if model else {}, False)
+
+
+def _setting(typed: str) -> str:
+    letters = re.sub("[_-]", "", typed.lower())
+    return _SPELLINGS.get(letters, letters)
+
+
+def _constant(system: System, column: str) -> str:
+    """The value that all of a system's examples have in a column, or "" if there is none."""
+    first = system.rows[0].columns.get(column)
+    if first is None or any(str(row.columns.get(column)) != str(first) for row in system.rows):
+        return ""
+    return str(first)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan
+
+
+def _curves(stem: str, family: list[_Described]) -> list[Curve]:
+    counts = {
+        name: len({one.settings[name] for one in family if name in one.settings})
+        for name in (*_STAGES, *_SAMPLING)
+    }
+    stages = [name for name in _STAGES if counts[name] > 1]
+    swept = stages[0] if stages else max(_SAMPLING, key=counts.__getitem__)
+    lines: dict[str, list[Stop]] = {}
+    for system, settings, by_name in family:
+        if swept in settings:
+            others = [f"{k}={v:.15g}" for k, v in sorted(settings.items()) if k != swept]
+            label = f"{settings[swept]:.15g}" if by_name else system.name
+            stop = Stop(settings[swept], system, label)
+            lines.setdefault(" ".join([stem, *others]).strip(), []).append(stop)
+    # Two systems at one value differ in something else too, so they are no curve.
+    return [
+        Curve(name, swept, sorted(stops, key=lambda stop: stop.value))
+        for name, stops in lines.items()
+        if 1 < len(stops) == len({stop.value for stop in stops})
+    ]

@@ -1,0 +1,132 @@
+"""The examples inside a report: compressed blocks that the page opens only as it needs them.
+
+A block has `texts`, a JSON list of examples, and `numbers`, 32-bit floats. An example is
+[id, contexts, sets, colours]. A context is [source, references, system message], and each is
+given once. A set is [its context's number, outputs], one per system. `numbers` has a row for the
+answer's label, one for the closest reference's number, and one for each metric that scores outputs.
+A row has an entry for each output, example by example and system by system.
+"""
+
+import base64
+import functools
+import gzip
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from manyref.data.example import Example, is_blank
+from manyref.report.ordering import main_metrics, ranked, short_names
+from manyref.report.page.collapse import Collapse
+from manyref.report.page.colours import token_colours
+from manyref.runtime.parallel import run_jobs
+from manyref.similarity.base import Texts
+from manyref.similarity.chrf import Chrf
+from manyref.stats.types import Floats
+from manyref.tradeoff.results import Comparison, System
+
+Rows = Sequence[Sequence[Example]]  # for each example, each system's
+
+_BLOCK_OUTPUTS = 2000
+
+
+def browser_data(comparison: Comparison, collapse: Collapse) -> dict[str, Any]:
+    """What the page's scripts read. A system that was run several times shows its first run."""
+    systems = [system.repeats[0] if system.repeats else system for system in comparison.systems]
+    rows = list(zip(*(system.rows for system in systems), strict=True))
+    size = max(1, round(_BLOCK_OUTPUTS / sum(system.outputs for system in systems)))
+    colours = token_colours(comparison.measured, rows)
+    names, main = short_names(comparison), main_metrics(comparison)
+    ordered = list(dict.fromkeys([*main, *comparison.metrics]))
+    by_example = [name for name in ordered if systems[0][name].summary.per_example is not None]
+    scoring = {metric.name for metric in comparison.measured if metric.per_output == "scores"}
+    by_output = [name for name in ordered if name in scoring]
+
+    def block(part: slice) -> dict[str, str]:
+        own = rows[part]
+        closest = _closest_references(own)
+        labels = (
+            _per_output(systems, collapse.metric, part) if collapse.metric else closest * np.nan
+        )
+        numbers = [labels, closest, *(_per_output(systems, name, part) for name in by_output)]
+        return {"texts": _texts(own, colours[part], part.start), "numbers": _floats(numbers)}
+
+    jobs = (functools.partial(block, slice(at, at + size)) for at in range(0, len(rows), size))
+    return {
+        "systems": [system.name for system in systems],
+        "ranking": [comparison.systems.index(system) for system in ranked(comparison)],
+        "count": len(rows),
+        "metrics": [
+            {
+                "name": names[name],
+                "isMain": name in main and name != collapse.metric,
+                "values": _floats([system[name].summary.per_example for system in systems]),
+            }
+            for name in by_example
+        ],
+        "outputMetrics": [names[name] for name in by_output],
+        "hasLabels": collapse.metric is not None,
+        "collapsed": packed(collapse.collapsed.tobytes()),
+        "junk": packed(collapse.with_junk.tobytes()),
+        "coloured": len(colours),
+        "blockSize": size,
+        "blocks": list(run_jobs(jobs, heavy=False)),
+    }
+
+
+def packed(content: bytes) -> str:
+    """Bytes as gzip in base 64, which a page can hold and a browser can open."""
+    return base64.b64encode(gzip.compress(content, 4, mtime=0)).decode()
+
+
+def _floats(rows: Sequence[Any]) -> str:
+    return packed(np.array(rows, dtype="<f4").tobytes())
+
+
+def _texts(rows: Rows, colours: list[list[Any]], start: int) -> str:
+    examples = []
+    for n, row in enumerate(rows):
+        contexts: dict[tuple[Any, ...], int] = {}
+        sets = [(contexts.setdefault(_context(e), len(contexts)), e.outputs) for e in row]
+        coloured = colours[n] if n < len(colours) else None
+        examples.append([row[0].id or str(start + n + 1), list(contexts), sets, coloured])
+    return packed(json.dumps(examples, ensure_ascii=False, separators=(",", ":")).encode())
+
+
+def _context(example: Example) -> tuple[str | None, tuple[str, ...], str | None]:
+    told = [message.content for message in example.messages or () if message.role == "system"]
+    return example.source, example.references, "\n".join(told) or None
+
+
+def _per_output(systems: Sequence[System], metric: str, part: slice) -> Floats:
+    """A metric's value for each output of some examples, in the order of a block."""
+    found = [outputs for system in systems if (outputs := system[metric].outputs)]
+    starts, ends = np.stack([own.spans[part] for own in found], axis=1).reshape(-1, 2).T
+    sizes = ends - starts
+    places = np.arange(sizes.sum()) + np.repeat(starts - (sizes.cumsum() - sizes), sizes)
+    return np.asarray(found[0].values[places])  # all systems index the run's one array
+
+
+def _closest_references(rows: Rows) -> Floats:
+    """For each output in turn, the number of its best reference by chrF, or NaN."""
+    ids: dict[str, int] = {}
+    left, right, counts = [], [], []
+    for example in (example for row in rows for example in row):
+        references = [ids.setdefault(text, len(ids)) for text in example.references]
+        for output in example.outputs:
+            counts.append(0 if is_blank(output) else len(references))
+            if counts[-1] > 1:
+                left += [ids.setdefault(output, len(ids))] * len(references)
+                right += references
+    scores = (
+        Chrf().pairs(Texts(list(ids)), np.array(left), np.array(right)).tolist() if left else []
+    )
+    closest, start = [], 0
+    for count in counts:
+        if count > 1:
+            own, start = scores[start : start + count], start + count
+            closest.append(own.index(max(own)))
+        else:
+            closest.append(0 if count else np.nan)
+    return np.array(closest, dtype=np.float64)

@@ -1,0 +1,75 @@
+"""The prompts on which a system collapses: it gives several outputs, and all are one answer."""
+
+from collections.abc import Hashable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from manyref.data.example import is_blank
+from manyref.stats.types import Bools, Ints
+from manyref.tradeoff.results import Comparison, System
+
+_MOST_PROMPTS = 5
+_PROMPT_LENGTH = 160  # characters
+
+
+class Share(NamedTuple):
+    """On how many prompts one system collapses, and on how many it gives junk or a blank."""
+
+    system: str
+    collapsed: int
+    with_junk: int
+
+
+class Prompt(NamedTuple):
+    """An example by its position in the run, with the number of systems that collapse on it."""
+
+    position: int
+    text: str
+    systems: int
+
+
+class Collapse:
+    """Answers are told apart by a metric that labels outputs, or else by their exact text."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        labelling = [metric.name for metric in comparison.measured if metric.per_output == "labels"]
+        self.metric = labelling[0] if labelling else None
+        self._systems = comparison.systems
+        counts = np.array([list(map(_counts, self._labels(s))) for s in self._systems])
+        outputs, answering, different = counts.transpose(2, 0, 1)
+        self.is_possible = bool((outputs > 1).any())
+        self.collapsed: Bools = (answering > 1) & (different == 1)  # (systems, examples)
+        self.with_junk: Bools = answering < outputs  # (systems, examples)
+
+    def shares(self, positions: Ints) -> list[Share]:
+        """Each system on some examples, from the one that collapses most."""
+        collapsed, with_junk = (
+            flags[:, positions].sum(axis=1).tolist() for flags in (self.collapsed, self.with_junk)
+        )
+        shares = map(Share, (system.name for system in self._systems), collapsed, with_junk)
+        return sorted(shares, key=lambda share: -share.collapsed)
+
+    def prompts(self, positions: Ints) -> list[Prompt]:
+        """Among some examples, the few on which the most systems collapse."""
+        counts, prompts = self.collapsed.sum(axis=0), []
+        for at in positions[np.argsort(-counts[positions], kind="stable")[:_MOST_PROMPTS]].tolist():
+            if counts[at]:
+                example = self._systems[int(self.collapsed[:, at].argmax())].rows[at]
+                text = " ".join((example.source or f"Example {example.id or at + 1}").split())
+                if len(text) > _PROMPT_LENGTH:
+                    text = text[:_PROMPT_LENGTH] + "…"
+                prompts.append(Prompt(at, text, int(counts[at])))
+        return prompts
+
+    def _labels(self, system: System) -> Iterator[Sequence[Hashable | None]]:
+        """For each example, a label per output, which is None for one that is no answer."""
+        if self.metric:
+            return iter(system[self.metric].per_output or ())
+        return ([None if is_blank(text) else text for text in row.outputs] for row in system.rows)
+
+
+def _counts(labels: Sequence[Hashable | None]) -> tuple[int, int, int]:
+    """The number of outputs, of those that answer, and of different answers."""
+    answers = [label for label in labels if label is not None]
+    return len(labels), len(answers), len(set(answers))

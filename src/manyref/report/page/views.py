@@ -1,0 +1,119 @@
+"""The report: a view of the whole run, one of each slice, and the examples."""
+
+import re
+from typing import Any
+
+import numpy as np
+from markupsafe import Markup
+
+from manyref.report import ordering
+from manyref.report.figures.sweep import sweep_plot, swept_settings
+from manyref.report.figures.tradeoff import is_crowded, tradeoff_plot
+from manyref.report.page.browser_data import browser_data, packed
+from manyref.report.page.collapse import Collapse
+from manyref.report.page.findings import choice_of, costs_of, ranking_bars
+from manyref.report.pages import render
+from manyref.report.plots import MEDIA_TYPES, data_url, svg_element
+from manyref.report.tables.content import caption
+from manyref.report.tables.formats import TABLE_FORMATS
+from manyref.runtime import progress
+from manyref.stats.intervals import MIN_SOURCES
+from manyref.stats.types import Ints
+from manyref.tradeoff import showing
+from manyref.tradeoff.results import Comparison
+
+_MOST_FULL_SLICES = 12  # more get only the plots that they cannot do without, to save time
+_MOST_SWEPT_METRICS = 3
+
+
+def report_page(comparison: Comparison) -> str:
+    """One offline HTML file. A slice's view is compressed, and opened when it is chosen."""
+    collapse = Collapse(comparison)
+    places = {id(example): at for at, example in enumerate(comparison.systems[0].rows)}
+    in_full, slices = len(comparison.slices) <= _MOST_FULL_SLICES, []
+    with progress.task("Drawing slices", len(comparison.slices)) as advance:
+        for label, part in comparison.slices.items():
+            positions = np.array([places[id(example)] for example in part.systems[0].rows])
+            view = _view(comparison, label, collapse, positions, in_full)
+            examples = packed(positions.astype("<u4").tobytes())
+            slices.append({"label": label, "view": packed(view.encode()), "examples": examples})
+            advance(1)
+    everything = np.arange(comparison.systems[0].examples)
+    return render(
+        "report.html",
+        comparison=comparison,
+        headline=choice_of(comparison).headline,
+        view=Markup(_view(comparison, None, collapse, everything, in_full=True)),
+        collapse=collapse,
+        data=browser_data(comparison, collapse) | {"slices": slices},
+    )
+
+
+def _view(
+    whole: Comparison, label: str | None, collapse: Collapse, positions: Ints, in_full: bool
+) -> str:
+    """All that a choice of slice changes, above the examples. No label means the whole run."""
+    part = whole if label is None else whole.slices[label]
+    main = ordering.main_metrics(part)
+    return render(
+        "view.html",
+        whole=whole,
+        part=part,
+        label=label,
+        file_suffix="" if label is None else "-" + re.sub(r"[^\w.]+", "-", label)[:60],
+        choice=choice_of(part),
+        slice_choices={name: choice_of(one) for name, one in part.slices.items()},
+        bars=ranking_bars(part),
+        costs=costs_of(part),
+        tradeoff_lines=list(showing.tradeoff_lines(part)) if len(part.systems) > 1 else [],
+        lacking_lines=list(showing.lacking_lines(whole)),
+        ranked=ordering.ranked(part),
+        deciding=ordering.deciding_metric(part),
+        main=main,
+        metrics=list(dict.fromkeys([*main, *part.metrics])),
+        names=ordering.headings(part),
+        decimals={name: showing.metric_decimals(part, name) for name in part.metrics},
+        facts=showing.fact_columns(part),
+        caption=" ".join(caption(part, "Small figures", "Green")),
+        plot=_plot(part, in_full) if part.axes else None,
+        sweeps=_sweeps(part, main) if in_full or not part.axes else {},
+        table_files={
+            kind: data_url(write(part).encode(), "text/plain;charset=utf-8")
+            for kind, write in TABLE_FORMATS.items()
+        },
+        collapse=collapse,
+        positions=positions,
+        min_sources=MIN_SOURCES,
+    )
+
+
+def _plot(part: Comparison, in_full: bool) -> dict[str, Any]:
+    """The plot at two widths, and as files."""
+    wide = tradeoff_plot(part, "svg")
+    files = {"svg": data_url(wide, MEDIA_TYPES["svg"])}
+    for kind in ("png", "pdf") if in_full else ():
+        files[kind] = data_url(tradeoff_plot(part, kind), MEDIA_TYPES[kind])
+    narrow = tradeoff_plot(part, "svg", for_phone=True)
+    return {
+        "wide": _element(wide),
+        "narrow": _element(narrow),
+        "is_large": is_crowded(part),
+        "files": files,
+    }
+
+
+def _sweeps(part: Comparison, metrics: list[str]) -> dict[str, dict[str, Markup]]:
+    """By setting and metric, a plot of the one against the other."""
+    return {
+        setting: {
+            metric: _element(sweep_plot(part, setting, metric, "svg"))
+            for metric in metrics[:_MOST_SWEPT_METRICS]
+        }
+        for setting in swept_settings(part)
+    }
+
+
+def _element(svg: bytes) -> Markup:
+    """A plot for a page that has several. A system's parts get its number, and groups lose ids."""
+    svg = re.sub(rb'<g id="system-(\d+)-(\w+)">', rb'<g data-system="\1" class="\2">', svg)
+    return svg_element(re.sub(rb'<g id="[\w.]+">', b"<g>", svg))

@@ -1,0 +1,1 @@
+"""The table of a comparison, as CSV, Markdown or LaTeX."""

@@ -7,7 +7,7 @@ import sys
 
 from tests.shared import DATA
 
-SUITES = "lexical native cider shapes encoders bartscore networks defaults generation study scale gpu".split()
+SUITES = "lexical native cider shapes encoders bartscore networks defaults generation chat study scale gpu".split()
 
 if __name__ == "__main__":
     if not DATA.is_dir():

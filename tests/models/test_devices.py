@@ -13,6 +13,7 @@ from safetensors.torch import load_file, save_file
 import manyref
 from manyref.models import hardware
 from manyref.models.generators.objective import Objective
+from manyref.models.guest import inference, varied_shapes
 from manyref.models.loading.hub import locate
 from tests import foreign
 from tests.generation.helpers import items
@@ -52,6 +53,26 @@ def vae(models, tmp_path):
         return tmp_path
 
     return make
+
+
+def test_a_gpu_that_cannot_run_is_not_chosen(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    assert hardware.Hardware().resolved().device == "cpu"
+    with pytest.raises(ValueError, match="no device cuda"):
+        hardware.Hardware("cuda").resolved()
+
+
+@pytest.mark.parametrize("hosts", [False, True])
+def test_cudnn_attention_is_off_only_while_networks_run(monkeypatch, hosts):
+    monkeypatch.setattr(torch.cuda, "is_initialized", lambda: True)
+    torch.backends.cuda.enable_cudnn_sdp(hosts)
+    first, second = inference(), varied_shapes()
+    first.__enter__(), second.__enter__()
+    first.__exit__(None, None, None)  # as two threads may overlap
+    assert not torch.backends.cuda.cudnn_sdp_enabled()
+    second.__exit__(None, None, None)
+    assert torch.backends.cuda.cudnn_sdp_enabled() == hosts
 
 
 def test_metrics(on_both, models, judged):

@@ -11,6 +11,11 @@ from sentence_transformers import CrossEncoder
 from transformers import AutoModel, AutoModelForSequenceClassification, AutoTokenizer
 
 import manyref
+from manyref.models.hardware import Hardware
+from manyref.models.store import Models
+from manyref.similarity import neural
+from manyref.similarity.base import Run
+from manyref.similarity.learned import Learned
 from tests.helpers import value
 
 pytestmark = pytest.mark.slow
@@ -75,6 +80,23 @@ def test_learned_follows_a_saved_activation(models, tmp_path):
         else:
             expected = approx(model.predict([("Bread.", "No.")])[0], abs=1e-4)
             assert value(f"learned:model={tmp_path}", "No.", "Bread.") == expected
+
+
+def test_with_a_cluster_the_range_is_probed_on_a_worker(models, monkeypatch):
+    from ray import cloudpickle
+
+    sent = []
+
+    def on_a_worker(jobs, heavy, ray, device):
+        sent.append((ray, device))
+        return [cloudpickle.loads(cloudpickle.dumps(job))() for job in jobs]
+
+    monkeypatch.setattr(neural, "run_jobs", on_a_worker)
+    run = Run([], "en", Hardware("cpu"), ray="a cluster", models=Models())
+    similarity = Learned(model=str(models("bert", ["score"])))
+    similarity.prepare(run)
+    assert (sent, similarity.floor < similarity.ceiling) == ([("a cluster", "cpu")], True)
+    assert not [key for key in run.models._held if key.settings]  # tokenisers have no settings
 
 
 def test_learned_reads_long_texts_whole(models):

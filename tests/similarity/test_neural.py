@@ -10,11 +10,14 @@ from sentence_transformers.sentence_transformer import modules
 from transformers import AutoModel
 
 import manyref
+from manyref.models.encoders import encoder as encoder_module
 from manyref.models.encoders.encoder import load_encoder
 from manyref.models.hardware import Hardware, run_batches
 from manyref.models.loading.hub import locate
 from manyref.models.loading.identity import short_name
 from manyref.models.store import Models
+from manyref.similarity.base import Run
+from manyref.similarity.bertscore import BertScore
 from manyref.similarity.bertscore_tables import LAYERS
 from manyref.text.language import detect_language
 from tests import oracles, shared, tiny
@@ -58,10 +61,21 @@ def test_rescaling_by_the_published_baseline():
         assert scores(f"bertscore:rescale=true,part={part}") == approx(expected.tolist(), abs=1e-4)
 
 
-@pytest.mark.parametrize("kind", tiny.KINDS)
-def test_states_equal_a_plain_forward_pass(models, kind):
-    encoder = load_encoder(Models(), locate(str(models(kind))), Hardware("cpu"))
-    plain = AutoModel.from_pretrained(models(kind))
+DEBERTAS = [
+    {"position_buckets": 8, "share_att_key": True, "norm_rel_ebd": "layer_norm"},
+    {"max_relative_positions": 5, "conv_kernel_size": 3, "position_biased_input": False},
+    {"pos_att_type": ["c2p"]},
+]
+
+
+@pytest.mark.parametrize(
+    ("kind", "settings"),
+    [*((kind, {}) for kind in tiny.KINDS), *(("deberta-v2", settings) for settings in DEBERTAS)],
+)
+def test_states_equal_a_plain_forward_pass(models, kind, settings):
+    folder = models(kind, **settings)
+    encoder = load_encoder(Models(), locate(str(folder)), Hardware("cpu"))
+    plain = AutoModel.from_pretrained(folder)
     plain = plain.get_encoder() if plain.config.is_encoder_decoder else plain
     sequences = [list(range(5, 5 + length)) for length in (3, 60, 3, 17, 16, 1)]
     for batch, states in encoder.states(sequences):
@@ -129,6 +143,19 @@ def test_every_published_layer_is_known():
     from bert_score.utils import model2layers
 
     assert {short_name(name): layer for name, layer in model2layers.items()} == LAYERS
+
+
+def test_idf_counts_only_what_is_read_of_a_cut_text_and_loads_no_weights(models, monkeypatch):
+    monkeypatch.setattr(encoder_module, "load_network", None)
+    kept = "rain " * 62
+
+    def idf(end, long):
+        similarity = BertScore(model=str(models("roberta")), idf=True, long=long)
+        similarity.prepare(Run([[manyref.Example(("a",), (kept + end, "snow"))]], lang="en"))
+        return similarity.settings()["idf"]
+
+    assert idf("won", "truncate") == idf("", "truncate") == idf("", "windows")
+    assert idf("won", "windows") != idf("", "windows")
 
 
 def test_a_layer_that_is_not_there_is_refused(models):

@@ -63,7 +63,8 @@ class LocalWriter:
         size = max(1, _OUTPUTS_PER_JOB // strategy.k)
         starts = range(0, len(examples), size)
         jobs = (functools.partial(_listed, job, examples[n : n + size]) for n in starts)
-        for start, done in zip(starts, run_jobs(jobs, heavy=True, ray=self._ray), strict=True):
+        results = run_jobs(jobs, heavy=True, ray=self._ray, device=self._hardware.device)
+        for start, done in zip(starts, results, strict=True):
             yield from ((start + n, outputs) for n, outputs in done)
 
 

@@ -16,6 +16,7 @@ from torch import Tensor
 from manyref.data.example import Example
 from manyref.generation.recipe import BETAS, Recipe
 from manyref.models.generators.objective import Item, Objective
+from manyref.models.guest import varied_shapes
 from manyref.models.hardware import Hardware
 from manyref.models.loading.framing import Seq2SeqFraming
 from manyref.models.loading.hub import Checkpoint
@@ -142,6 +143,7 @@ class Loop:
         self._sums += torch.tensor([totals[0], tokens, totals[1], pairs])
         self.step += 1
 
+    @varied_shapes()
     def _gradients(self, batch: list[Item], tokens: int) -> Tensor | None:
         """Add this process's gradients, and give its summed loss and KL. None if memory runs out."""
         accelerator, recipe = self.accelerator, self.recipe

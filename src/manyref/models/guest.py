@@ -14,7 +14,9 @@ from contextlib import ExitStack, contextmanager
 load_lock = threading.RLock()
 # A tokeniser of transformers keeps the settings of each call on itself.
 tokenizer_lock = threading.RLock()
+_attention_lock = threading.Lock()
 
+_without_cudnn = 0  # how many blocks of `varied_shapes` are under way
 _has_run = False  # whether this process has run a network of manyref's
 _forked_with_torch = False
 
@@ -24,7 +26,7 @@ def inference() -> Iterator[None]:
     """Run networks without gradients, autocast or a default device. It also serves as a decorator."""
     import torch
 
-    with _plain_torch(), torch.inference_mode():
+    with _plain_torch(), varied_shapes(), torch.inference_mode():
         yield
 
 
@@ -35,6 +37,30 @@ def loading() -> Iterator[None]:
 
     with load_lock, _plain_torch(), torch.random.fork_rng(devices=[]):
         yield
+
+
+@contextmanager
+def varied_shapes() -> Iterator[None]:
+    """Keep attention off cuDNN, which builds a plan for each new shape, as most batches have.
+
+    The switch is the whole process's, so the last thread to leave puts it back.
+    """
+    import torch
+
+    global _without_cudnn
+    cuda = torch.backends.cuda
+    with _attention_lock:
+        ours = torch.cuda.is_initialized() and (_without_cudnn > 0 or cuda.cudnn_sdp_enabled())
+        if ours:
+            _without_cudnn += 1
+            cuda.enable_cudnn_sdp(False)
+    try:
+        yield
+    finally:
+        with _attention_lock:
+            if ours:
+                _without_cudnn -= 1
+                cuda.enable_cudnn_sdp(_without_cudnn == 0)
 
 
 @contextmanager
@@ -58,9 +84,11 @@ def _plain_torch() -> Iterator[None]:
 def _take_locks() -> None:
     load_lock.acquire()
     tokenizer_lock.acquire()
+    _attention_lock.acquire()
 
 
 def _release_locks() -> None:
+    _attention_lock.release()
     tokenizer_lock.release()
     load_lock.release()
 

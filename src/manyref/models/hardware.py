@@ -1,5 +1,6 @@
 """Where networks run, in what precision, and in batches of what size."""
 
+import functools
 import platform
 import re
 from collections.abc import Callable, Iterator, Sequence
@@ -39,11 +40,15 @@ class Hardware:
         """With "auto" replaced by a CUDA GPU if there is one. Refuses a device that is not there."""
         import torch
 
+        if self.device == "cpu":  # asking about a GPU would keep forked children from using it
+            return self
         present = [*(["mps"] if torch.backends.mps.is_available() else []), "cpu"]
-        if gpus := torch.cuda.device_count():
-            present += [*(f"cuda:{n}" for n in range(gpus)), "cuda"]
+        if torch.cuda.is_available():  # under too old a driver, a GPU is counted and cannot run
+            present += [*(f"cuda:{n}" for n in range(torch.cuda.device_count())), "cuda"]
         if self.device != "auto" and self.device not in present:
             raise InputError(f"there is no device {self.device} here. Use {' or '.join(present)}.")
+        if self.device == "mps" and not _mps_can_pool():
+            raise InputError("this torch is too old for mps. Upgrade it, or use --device cpu.")
         return Hardware(present[-1], self.precision) if self.device == "auto" else self
 
     @property
@@ -69,6 +74,19 @@ class Hardware:
     def batch_tokens(self) -> int:
         """Tokens per pass: few enough for a CPU's caches, or enough to fill a GPU."""
         return 1024 if self.device == "cpu" else 32768
+
+
+@functools.cache
+def _mps_can_pool() -> bool:
+    """Whether Apple's GPU has `embedding_bag`, which older versions of torch lack."""
+    import torch
+
+    index, weights = torch.zeros(1, 1, dtype=torch.long), torch.zeros(1, 1, dtype=torch.float32)
+    try:
+        torch.nn.functional.embedding_bag(index.to("mps"), weights.to("mps"))
+    except NotImplementedError:
+        return False
+    return True
 
 
 def run_batches(

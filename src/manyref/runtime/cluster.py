@@ -41,11 +41,11 @@ _LOCAL_ONLY = (
 class Workers:
     """A cluster's workers: one per GPU for jobs that run a model, or else one per few cores."""
 
-    def __init__(self, address: str, heavy: bool) -> None:
+    def __init__(self, address: str, heavy: bool, device: str = "auto") -> None:
         self._ray = ray = _connect(address)
         nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]
         cpus, gpus = (int(sum(node.get(kind, 0) for node in nodes)) for kind in ("CPU", "GPU"))
-        on_gpu = heavy and gpus > 0
+        on_gpu = heavy and gpus > 0 and device != "cpu"
         largest = int(max(node.get("CPU", 0) for node in nodes))
         each = max(1, min(_CPUS_PER_MODEL, cpus // 2, largest)) if heavy and not on_gpu else 1
         self.count = max(1, gpus if on_gpu else cpus // each)

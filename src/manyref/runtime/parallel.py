@@ -18,12 +18,14 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def run_jobs(jobs: Iterable[Callable[[], _T]], heavy: bool, ray: str | None = None) -> Iterator[_T]:
+def run_jobs(
+    jobs: Iterable[Callable[[], _T]], heavy: bool, ray: str | None = None, device: str = "auto"
+) -> Iterator[_T]:
     """Yield each job's result. A `heavy` job runs a model, which uses every core by itself."""
     if ray:
         from manyref.runtime.cluster import Workers
 
-        workers = Workers(ray, heavy)
+        workers = Workers(ray, heavy, device)
         yield from _pipeline(jobs, workers.submit, workers.result, 2 * workers.count)
     elif heavy:
         yield from (job() for job in jobs)

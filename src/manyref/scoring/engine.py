@@ -72,7 +72,7 @@ def measure(
     parts = _parts(batches, uses, costly, cached)
     in_this_thread = costly or (len(parts) == 1 and not run.ray)
     with progress.task("Scoring examples", sizes.shape[1]) as advance:
-        results = run_jobs(map(job, parts), in_this_thread, run.ray)
+        results = run_jobs(map(job, parts), in_this_thread, run.ray, run.hardware.device)
         for part, result in zip(parts, results, strict=True):
             _keep(found, part, result)
             advance(part.stop - part.start)

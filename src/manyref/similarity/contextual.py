@@ -1,5 +1,6 @@
 """Weighted contextual token vectors, which BERTScore and MoverScore compare."""
 
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -44,10 +45,9 @@ class Contextual(Neural):
             )
         self._rarity = None
         if self.idf:
-            documents = (
-                (t for w in windows for t in w) for windows in self._windows(run.documents)
+            self._rarity = inverse_document_frequency(
+                self._documents(run), len(self.tokenizer.inner)
             )
-            self._rarity = inverse_document_frequency(documents, len(self._encoder.tokenizer.inner))
 
     def settings(self) -> dict[str, Any]:
         """With idf, the fitted weights are part of the signature."""
@@ -65,12 +65,22 @@ class Contextual(Neural):
         layers = None if self.layer == self._depth else self.layer
         return load_encoder(self.models, self.checkpoint, self.hardware.resolved(), layers)
 
-    def _windows(self, texts: list[str]) -> list[list[list[int]]]:
-        encoder = self._encoder
+    def _tokens(self, texts: list[str]) -> list[list[int]]:
         # These vocabularies mark a word by the space before it, the first word included.
-        spaced = type(encoder.tokenizer.inner).__name__.startswith(("Roberta", "GPT2"))
-        encoded = self.tokenize([(" " if spaced else "") + text.strip() for text in texts])
-        return [encoder.tokenizer.windows(ids, encoder.limit, self.long) for ids in encoded]
+        spaced = type(self.tokenizer.inner).__name__.startswith(("Roberta", "GPT2"))
+        return self.tokenize([(" " if spaced else "") + text.strip() for text in texts])
+
+    def _windows(self, texts: list[str], limit: int) -> list[list[list[int]]]:
+        tokenizer = self.tokenizer
+        return [tokenizer.windows(ids, limit, self.long) for ids in self._tokens(texts)]
+
+    def _documents(self, run: Run) -> list[list[int]]:
+        """The tokens that are read of each of the run's documents. This loads no weights."""
+        from manyref.models.loading.networks import encoder_limit
+
+        cuts = self.long == "truncate"
+        limit = encoder_limit(self.checkpoint, self.tokenizer) if cuts else sys.maxsize
+        return [only for (only,) in self._windows(run.documents, limit)]
 
     def vectors(self, texts: Texts, ids: Ints) -> tuple[list["Tensor"], list[Floats]]:
         """For each text, its tokens' unit vectors, (tokens, width), and their weights, which sum to 1."""
@@ -78,7 +88,9 @@ class Contextual(Neural):
 
         encoder = self._encoder
         key = (encoder, self.long, self.unknown)
-        encoded = texts.encoded(key, ids, lambda new: token_vectors(encoder, self._windows(new)))
+        encoded = texts.encoded(
+            key, ids, lambda new: token_vectors(encoder, self._windows(new, encoder.limit))
+        )
         plain = self._counted()
         table = plain if self._rarity is None else self._rarity * plain
         return [t.vectors for t in encoded], [shares(table[t.ids], plain[t.ids]) for t in encoded]

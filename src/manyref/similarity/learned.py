@@ -47,7 +47,7 @@ class Learned(Neural):
         if self.activation == "none":
             every = range(len(_PROBES))
             left, right = np.array([*permutations(every, 2), *zip(every, every, strict=True)]).T
-            probed = self.pairs(Texts(_PROBES), left, right)
+            probed = self.probed(run, lambda: self.pairs(Texts(_PROBES), left, right))
             self.floor, self.ceiling = (
                 float(math.floor(probed.min())),
                 math.ceil(probed.max() * 10) / 10,

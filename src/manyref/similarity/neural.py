@@ -1,17 +1,20 @@
 """What the similarities that run a model share: choosing it, finding it, and idf weights."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
 from manyref.models.loading.hub import Check, Checkpoint, locate
 from manyref.models.loading.tokenizer import Long, Tokenizer
 from manyref.runtime.options import option
+from manyref.runtime.parallel import run_jobs
 from manyref.similarity.base import Run, Similarity
 from manyref.stats.types import Floats
+
+_T = TypeVar("_T")
 
 
 @dataclass(kw_only=True, eq=False)
@@ -46,6 +49,11 @@ class Neural(Similarity):
         from manyref.models.loading.networks import load_tokenizer
 
         return load_tokenizer(self.models, self.checkpoint)
+
+    def probed(self, run: Run, work: Callable[[], _T]) -> _T:
+        """Run the model while preparing: on a worker if the run has a cluster, not on its driver."""
+        (result,) = run_jobs([work], True, run.ray, self.hardware.device)
+        return result
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
         """Each text's token ids, without the control tokens that frame it."""

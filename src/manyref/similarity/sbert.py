@@ -39,7 +39,8 @@ class SentenceBert(Neural):
         """For distances, the floor is that between two opposite vectors of full length."""
         super().prepare(run)
         if self.distance == "euclidean":
-            longest = np.linalg.norm(self._encoder.embed(_SHORT_TEXTS), axis=1).max()
+            vectors = self.probed(run, lambda: self._encoder.embed(_SHORT_TEXTS))
+            longest = np.linalg.norm(vectors, axis=1).max()
             self.floor, self.ceiling = -2 * round(float(longest), 3), 0.0
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
@@ -60,7 +61,7 @@ class SentenceBert(Neural):
         return np.where(left == right, 0.0, -distances)
 
     def embed(self, texts: Texts, ids: Ints) -> Floats:
-        """Unit-length embeddings."""
+        """Unit-length embeddings, (ids, width)."""
         vectors = self._raw(texts, ids).astype(np.float64)
         vectors /= np.sqrt(np.einsum("ij,ij->i", vectors, vectors))[:, None].clip(1e-12)
         return vectors

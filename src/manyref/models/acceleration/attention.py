@@ -1,12 +1,16 @@
 """Attention among the sequences of a packed row, which holds their tokens end to end."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from manyref.stats.types import Ints
+
+# What is added to attention's scores. It is a table, (heads, a query's place, a key's place), or
+# a function of a layer's number and some sequences' queries and keys, (sequences, heads, n, width).
+Bias = Tensor | Callable[[int, Tensor, Tensor], Tensor]
 
 _NO_TOKEN = -1
 _MOST_KEYS = 1 << 14  # of a group, since each of its sequences gets a copy of the keys it shares
@@ -28,8 +32,7 @@ def spans(lengths: Sequence[int]) -> list[Ints]:
 class Attention:
     """Who attends to whom: the tokens at `queries[i]` to those at `keys[i]`.
 
-    If it is causal, a sequence's queries are the last of its keys, and see no later key. `bias`
-    is added to the scores, and is (heads, the query's place in its sequence, the key's place).
+    If it is causal, a sequence's queries are the last of its keys, and see no later key.
     """
 
     def __init__(
@@ -38,9 +41,11 @@ class Attention:
         keys: Sequence[Ints],
         device: str,
         causal: bool = False,
-        bias: Tensor | None = None,
+        bias: Bias | None = None,
     ) -> None:
-        self._causal, self._bias, self._device = causal, bias, device
+        self._causal, self._device = causal, device
+        self._table = bias if isinstance(bias, Tensor) else None
+        self._function = None if isinstance(bias, Tensor) else bias
         self._groups = []
         for members in _similar(queries, keys, slack=32 if device == "cpu" else 16384):
             asking = _Block([queries[n] for n in members], device)
@@ -68,10 +73,15 @@ class Attention:
         sharing = query.shape[1] // key.shape[1]  # query heads per key head
         if sharing > 1 and self._device != "cpu":  # a GPU's masked kernels cannot share them
             key, value = (side.repeat_interleave(sharing, dim=1) for side in (key, value))
-        parts = [
-            nn.functional.scaled_dot_product_attention(
-                asking.read(query),
-                asked.read(key),
+        parts = []
+        for (asking, asked), mask in zip(self._groups, self._masks[window], strict=True):
+            queries, keys = asking.read(query), asked.read(key)
+            if self._function:
+                bias = self._function(layer, queries, keys)
+                mask = bias if mask is None else bias.masked_fill_(~mask, -torch.inf)
+            attended = nn.functional.scaled_dot_product_attention(
+                queries,
+                keys,
                 asked.read(value),
                 attn_mask=mask,
                 is_causal=self._causal and mask is None,
@@ -79,10 +89,7 @@ class Attention:
                 scale=scale,
                 enable_gqa=query.shape[1] > key.shape[1],
             )
-            .transpose(1, 2)
-            .flatten(0, 1)
-            for (asking, asked), mask in zip(self._groups, self._masks[window], strict=True)
-        ]
+            parts.append(attended.transpose(1, 2).flatten(0, 1))
         joined = parts[0] if len(parts) == 1 else torch.cat(parts)
         return (joined if self._order is None else joined.index_select(0, self._order))[None]
 
@@ -94,18 +101,18 @@ class Attention:
         if self._causal and skipped.any():
             places = np.minimum(places + skipped[:, None], keys - 1)
         if self._causal:
-            if self._bias is None and not skipped.any() and keys <= (window or keys):
+            if self._table is None and not skipped.any() and keys <= (window or keys):
                 return None
             distances = places[:, :, None] - np.arange(keys)
             seen = (distances >= 0) & (distances < (window or keys))
         else:
             seen = (asked.positions != _NO_TOKEN)[:, None]
             if seen.all():
-                return None if self._bias is None else self._bias[None, :, :queries, :keys]
+                return None if self._table is None else self._table[None, :, :queries, :keys]
         mask = torch.from_numpy(seen)[:, None].to(self._device)
-        if self._bias is None:
+        if self._table is None:
             return mask
-        bias = self._bias[:, torch.from_numpy(places), :keys].transpose(0, 1)
+        bias = self._table[:, torch.from_numpy(places), :keys].transpose(0, 1)
         return torch.where(mask, bias, -torch.inf).contiguous()
 
 

@@ -16,7 +16,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
-from manyref.models.acceleration.attention import Attention, spans
+from manyref.models.acceleration.attention import Attention, Bias, spans
 from manyref.stats.types import Ints
 
 ATTENTION = "manyref_packed"
@@ -36,7 +36,7 @@ class Packing:
 
     @classmethod
     def of(
-        cls, sequences: Sequence[Sequence[int]], device: str, bias: Tensor | None = None
+        cls, sequences: Sequence[Sequence[int]], device: str, bias: Bias | None = None
     ) -> "Packing":
         """For an encoder's batch."""
         positions = spans(list(map(len, sequences)))
@@ -73,7 +73,7 @@ class Tree(NamedTuple):
         owners = np.repeat(np.arange(len(sequences)), sizes)
         return cls(np.array(ids), np.concatenate(places), owners, paths, tails)
 
-    def attention(self, device: str, bias: Tensor | None = None) -> Attention:
+    def attention(self, device: str, bias: Bias | None = None) -> Attention:
         """Causal attention along each path."""
         # Asking again for a short shared prefix costs less than the mask that would skip it.
         queries = [

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from manyref.models.acceleration.attention import Bias
 from manyref.models.acceleration.packing import Packing
 
 # Given a layer's number, what a VAE adds to the layer's input: (tokens, width).
@@ -21,6 +22,8 @@ def layers_of(module: nn.Module) -> nn.ModuleList:
 class Stack(ABC):
     """An encoder or a decoder of transformers', run on packed rows."""
 
+    registers_attention = True  # whether its layers reach the packing through transformers
+
     def __init__(self, module: Any) -> None:
         self.module, self.layers = module, layers_of(module)
 
@@ -30,8 +33,8 @@ class Stack(ABC):
     ) -> Tensor:
         """The last states, (tokens, width). A decoder's `sources` are (1, their tokens, width)."""
 
-    def bias(self, length: int) -> Tensor | None:
-        """What the places of two tokens add to their attention, (heads, length, length)."""
+    def bias(self, length: int) -> Bias | None:
+        """What the places of two tokens add to their attention, in sequences up to this length."""
         return None
 
 
@@ -129,25 +132,3 @@ class T5Stack(Stack):
         """The first layer's table, which all the layers use."""
         bias: Tensor = self.module.block[0].layer[0].SelfAttention.compute_bias(length, length)
         return bias[0].contiguous()
-
-
-_FAMILIES: dict[type[Stack], str] = {
-    BertStack: "bert roberta xlm-roberta camembert electra distilbert",
-    BartStack: "bart mbart marian pegasus m2m_100",
-    T5Stack: "t5 mt5",
-    CausalStack: "llama mistral mixtral qwen2 qwen3 qwen3_moe smollm3 gemma gemma3_text phi phi3 "
-    "olmo olmo2 olmo3 starcoder2 gpt2 gpt_neox",
-}
-_STACKS = {kind: stack for stack, kinds in _FAMILIES.items() for kind in kinds.split()}
-
-
-def stack_for(config: Any) -> type[Stack] | None:
-    """The stack that gives exactly the values of a network with this configuration, if any."""
-    rotary = getattr(config, "rope_parameters", None) or {}
-    unusual = (
-        rotary.get("rope_type") == "longrope"  # its positions change with the row's length
-        or getattr(config, "final_logit_softcapping", None)
-        or getattr(config, "attn_logit_softcapping", None)
-        or getattr(config, "use_bidirectional_attention", False)
-    )
-    return None if unusual else _STACKS.get(config.model_type)

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from manyref.models.acceleration.layers import speed_up
 from manyref.models.acceleration.packing import Packing
-from manyref.models.acceleration.stacks import BertStack, layers_of
+from manyref.models.acceleration.relative import DebertaStack
+from manyref.models.acceleration.stacks import BertStack
 from manyref.models.encoders.encoder import Encoder
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import Checkpoint
@@ -17,8 +18,8 @@ from manyref.models.loading.networks import load_network, load_tokenizer
 from manyref.models.store import Models, stored
 from manyref.stats.types import Floats
 
-# Their heads read the first token alone, and their layers are laid out as BERT's.
-_LIKE_BERT = ("bert", "roberta", "xlm-roberta", "camembert", "electra")
+# They can run packed, and their heads read the first token alone.
+_FIRST_TOKEN_ONLY = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "deberta-v2")
 
 
 class Classifier:
@@ -28,13 +29,12 @@ class Classifier:
         self._network = load_network(checkpoint, "AutoModelForSequenceClassification", hardware)
         kind, tokenizer = self._network.config.model_type, load_tokenizer(models, checkpoint)
         speed_up(self._network, tokenizer, hardware)
-        self._encoder = Encoder(self._network.base_model, tokenizer, hardware, kind in _LIKE_BERT)
-        if self._encoder.stack:
+        self._encoder = Encoder(
+            self._network.base_model, tokenizer, hardware, kind in _FIRST_TOKEN_ONLY
+        )
+        if isinstance(self._encoder.stack, BertStack):
             layers = self._encoder.stack.layers
             layers[-1] = _FirstTokens(layers[-1])
-        elif kind == "deberta-v2":
-            last: Any = layers_of(self._network.base_model)[-1]
-            last.attention.output.register_forward_pre_hook(_first_column)
 
         # The frame is whatever the tokeniser puts around two texts.
         framed = tokenizer.framed("a", "a")
@@ -59,22 +59,23 @@ class Classifier:
 
     def _forward(self, sequences: list[list[int]], seconds: list[int]) -> Tensor:
         """The logits of sequences whose last `seconds[i]` tokens are of the second type."""
-        encoder = self._encoder
-        if isinstance(encoder.stack, BertStack):
-            inputs = encoder.stack.inputs(Packing.of(sequences, encoder.hardware.device))
-        else:
-            inputs = {
-                "input_ids": encoder.tensor(sequences),
-                "attention_mask": encoder.mask(sequences),
-            }
+        network, encoder, types = self._network, self._encoder, None
         if self._types:
-            types = [
+            rows = [
                 [self._types[0]] * (len(sequence) - second) + [self._types[-1]] * second
                 for sequence, second in zip(sequences, seconds, strict=True)
             ]
-            rows = [list(chain.from_iterable(types))] if encoder.stack else types
-            inputs["token_type_ids"] = encoder.tensor(rows, 0)
-        logits: Tensor = self._network(**inputs).logits
+            types = encoder.tensor([list(chain.from_iterable(rows))] if encoder.stack else rows, 0)
+        inputs = {} if types is None else {"token_type_ids": types}
+        logits: Tensor
+        if isinstance(encoder.stack, DebertaStack):
+            firsts = encoder.stack.run(encoder.packing(sequences), types, firsts=True)
+            logits = network.classifier(network.pooler(firsts.transpose(0, 1)))
+        elif isinstance(encoder.stack, BertStack):
+            logits = network(**encoder.stack.inputs(encoder.packing(sequences)), **inputs).logits
+        else:
+            ids, mask = encoder.tensor(sequences), encoder.mask(sequences)
+            logits = network(input_ids=ids, attention_mask=mask, **inputs).logits
         return logits
 
 
@@ -91,11 +92,6 @@ class _FirstTokens(nn.Module):
         attended = attention.self(states, packing=packing)[0]
         kept = attention.output(attended[firsts][:, None], states[firsts][:, None])
         return self.layer.feed_forward_chunk(kept)
-
-
-def _first_column(_step: nn.Module, inputs: tuple[Tensor, ...]) -> tuple[Tensor, ...]:
-    """What `_FirstTokens` does, for a padded batch."""
-    return tuple(states[:, :1].contiguous() for states in inputs)
 
 
 @stored

@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from manyref.models.acceleration.attention import pad
+from manyref.models.acceleration.families import stack_for
 from manyref.models.acceleration.layers import speed_up
 from manyref.models.acceleration.packing import Packing
-from manyref.models.acceleration.relative import trim_relative_positions
-from manyref.models.acceleration.stacks import CausalStack, layers_of, stack_for
+from manyref.models.acceleration.stacks import CausalStack, layers_of
 from manyref.models.guest import inference
 from manyref.models.hardware import Hardware, run_batches
 from manyref.models.loading.hub import Checkpoint
@@ -32,8 +32,6 @@ class Encoder:
         self.stack = None
         if family is not None and family is not CausalStack and len(layers_of(module)):
             self.stack = family(module)
-        elif module.config.model_type == "deberta-v2":
-            trim_relative_positions(module)
 
     def tensor(self, rows: Sequence[Sequence[int]], filler: int | None = None) -> Tensor:
         """Rows as a padded batch on the device, (rows, longest)."""
@@ -45,11 +43,15 @@ class Encoder:
         """1 for each real token of the padded batch, (sequences, longest)."""
         return self.tensor([[1] * len(sequence) for sequence in sequences], 0)
 
+    def packing(self, sequences: Sequence[Sequence[int]]) -> Packing:
+        """A batch as one packed row."""
+        bias = self.stack.bias(max(map(len, sequences))) if self.stack else None
+        return Packing.of(sequences, self.hardware.device, bias)
+
     def forward(self, sequences: Sequence[Sequence[int]]) -> Tensor:
         """The states of one batch's real tokens, end to end: (tokens, width)."""
         if self.stack:
-            bias = self.stack.bias(max(map(len, sequences)))
-            return self.stack(Packing.of(sequences, self.hardware.device, bias))
+            return self.stack(self.packing(sequences))
         mask = self.mask(sequences)
         output = self.module(input_ids=self.tensor(sequences), attention_mask=mask)
         states: Tensor = output.last_hidden_state[mask.bool()]

@@ -4,8 +4,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from manyref.models.acceleration.families import stack_for
 from manyref.models.acceleration.layers import speed_up
-from manyref.models.acceleration.stacks import CausalStack, stack_for
+from manyref.models.acceleration.stacks import CausalStack
 from manyref.models.generators.base import Generator
 from manyref.models.generators.latent import load_latent
 from manyref.models.generators.packed import Packed, PackedCausal, PackedSeq2Seq

@@ -133,7 +133,7 @@ class Seq2SeqStepper(Stepper):
     ) -> Tensor:
         keys, values = self._append(layer, key, value)
         now = self._length
-        bias = None if self._bias is None else self._bias[None, :, now : now + 1, : now + 1]
+        bias = self._bias[None, :, now, None, : now + 1] if isinstance(self._bias, Tensor) else None
         attended = nn.functional.scaled_dot_product_attention(
             query.transpose(0, 2), keys, values, bias, scale=scale
         )

@@ -14,8 +14,8 @@ from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers.utils import logging
 
+from manyref.models.acceleration.families import stack_for
 from manyref.models.acceleration.packing import ATTENTION
-from manyref.models.acceleration.stacks import stack_for
 from manyref.models.guest import loading
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import Checkpoint, Unlisted
@@ -81,11 +81,12 @@ def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settin
         config = load_config(checkpoint)
         for key, value in settings.items():
             setattr(config, key, value)
+        stack = stack_for(config)
         network, report = getattr(transformers, kind).from_pretrained(
             checkpoint.path,
             config=config,
             dtype=hardware.dtype,
-            attn_implementation=ATTENTION if stack_for(config) else None,
+            attn_implementation=ATTENTION if stack and stack.registers_attention else None,
             trust_remote_code=False,
             output_loading_info=True,
         )
@@ -150,8 +151,17 @@ def stated_limit(config: Any, tokenizer: Tokenizer, *others: int) -> int:
     return min((int(n) for n in limits if n and 0 < n < _NO_LIMIT), default=_USUAL_LIMIT)
 
 
+def encoder_limit(checkpoint: Checkpoint, tokenizer: Tokenizer) -> int:
+    """`length_limit` of a checkpoint's encoder, without reading its weights."""
+    with quietly(checkpoint.name), torch.device("meta"):
+        network = transformers.AutoModel.from_config(load_config(checkpoint))
+    return length_limit(
+        network.get_encoder() if hasattr(network, "decoder") else network, tokenizer
+    )
+
+
 def length_limit(network: Any, tokenizer: Tokenizer) -> int:
-    """The same, but also by its tables of positions: RoBERTa's start after the padding id."""
+    """`stated_limit`, held also to its tables of positions: RoBERTa's start after the padding id."""
     tables = [
         table.num_embeddings - (table.padding_idx or -1) - 1
         for name, table in network.named_modules()

@@ -19,6 +19,7 @@ from benchmarks import observations
 from manyref.similarity.bartscore import BartScore
 from manyref.similarity.bertscore import BertScore
 from tests import shared
+from tests.chat_server import chat_server
 from tests.studies import filled_form
 
 ROOT = Path(__file__).parents[1]
@@ -65,7 +66,11 @@ def small(cli, models, judged, write, request):
         if words[1] == "train":
             extra = ["--model", models("t5"), "--limit", 4, "--dev-limit", 3, "--epochs", 2]
             extra += ["--max-tokens", 4, "-m", f"overall:{judged}"]
-        with pytest.MonkeyPatch.context() as patch:
+        with pytest.MonkeyPatch.context() as patch, chat_server(lambda request: "Rain.") as mock:
+            if words[1] == "generate":
+                words[2], extra = str(models("llama")), ["--limit", 2, "--max-tokens", 4]
+            if "--url" in words:
+                words[words.index("--url") + 1] = mock.url
             patch.setattr(BartScore, "english", str(models("t5")))
             patch.setattr(BertScore, "english", str(models("bert")))
             patch.setattr("manyref.web.serving.run_server", visit)

@@ -25,7 +25,8 @@ class Stack(ABC):
     registers_attention = True  # whether its layers reach the packing through transformers
 
     def __init__(self, module: Any) -> None:
-        self.module, self.layers = module, layers_of(module)
+        self.module = module
+        self.layers: Any = layers_of(module)
 
     @abstractmethod
     def __call__(

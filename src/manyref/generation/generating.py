@@ -74,7 +74,12 @@ def generate(
     writer.check(examples, strategies[0])
 
     keys = {chosen: _keys(writer, chosen, examples) for chosen in strategies}
-    _fill(journal, writer, examples, keys)
+    try:
+        _fill(journal, writer, examples, keys)
+    except BaseException:
+        if journal_path and journal_path.exists():
+            progress.log.warning("The outputs so far are in %s. Run again to resume.", journal_path)
+        raise
     results = []
     for chosen, row in keys.items():
         name = _system_name(system or strategy, chosen, strategies)

@@ -1,7 +1,6 @@
 """The outputs of a run so far, in a file that grows as they arrive, so that a killed run resumes."""
 
 import json
-import os
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -33,7 +32,7 @@ class Journal:
         return self._outputs.get(key, [])
 
     def add(self, key: str, outputs: Sequence[Output]) -> None:
-        """Keep some more outputs. They are on the disk when this returns."""
+        """Keep some more outputs. Once this returns, killing the process cannot lose them."""
         self._outputs.setdefault(key, []).extend(outputs)
         if self._path is None:
             return
@@ -41,8 +40,6 @@ class Journal:
             write_text(self._path, _HEADER)
         with self._path.open("a", encoding="ascii") as file:
             file.write("\n" + json.dumps([key, outputs]))  # it never joins an unfinished line
-            file.flush()
-            os.fsync(file.fileno())
 
     def finish(self, used: Collection[str]) -> int:
         """Drop the outputs that are now saved elsewhere, and count those that remain."""

@@ -50,14 +50,15 @@ class Classifier:
 
         def work(batch: list[int]) -> Tensor:
             seconds = [len(pairs[n][1]) + len(after) for n in batch]
-            return self._forward([sequences[n] for n in batch], seconds).float().cpu()
+            logits: Tensor = self._forward([sequences[n] for n in batch], seconds)
+            return logits.float().cpu()
 
         result = np.empty((len(pairs), self._network.config.num_labels))
         for batch, logits in self._encoder.batches(sequences, work, "Reading pairs"):
             result[batch] = logits.numpy()
         return result
 
-    def _forward(self, sequences: list[list[int]], seconds: list[int]) -> Tensor:
+    def _forward(self, sequences: list[list[int]], seconds: list[int]) -> Any:
         """The logits of sequences whose last `seconds[i]` tokens are of the second type."""
         network, encoder, types = self._network, self._encoder, None
         if self._types:
@@ -67,16 +68,13 @@ class Classifier:
             ]
             types = encoder.tensor([list(chain.from_iterable(rows))] if encoder.stack else rows, 0)
         inputs = {} if types is None else {"token_type_ids": types}
-        logits: Tensor
         if isinstance(encoder.stack, DebertaStack):
             firsts = encoder.stack.run(encoder.packing(sequences), types, firsts=True)
-            logits = network.classifier(network.pooler(firsts.transpose(0, 1)))
-        elif isinstance(encoder.stack, BertStack):
-            logits = network(**encoder.stack.inputs(encoder.packing(sequences)), **inputs).logits
-        else:
-            ids, mask = encoder.tensor(sequences), encoder.mask(sequences)
-            logits = network(input_ids=ids, attention_mask=mask, **inputs).logits
-        return logits
+            return network.classifier(network.pooler(firsts.transpose(0, 1)))
+        if isinstance(encoder.stack, BertStack):
+            return network(**encoder.stack.inputs(encoder.packing(sequences)), **inputs).logits
+        ids, mask = encoder.tensor(sequences), encoder.mask(sequences)
+        return network(input_ids=ids, attention_mask=mask, **inputs).logits
 
 
 class _FirstTokens(nn.Module):

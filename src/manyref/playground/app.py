@@ -85,7 +85,7 @@ def playground_app(extra: Sequence[str] = (), device: str = "auto") -> FastAPI:
         with models_in_use if uses_a_model else nullcontext(), cancellable(stop):
             language = attempt.language.strip() or None
             result = try_metrics(example, attempt.metrics, lang=language, device=device)
-        return result | {"notes": list(filter(None, map(for_a_page, result["notes"])))}
+        return result | {"notes": list(map(for_a_page, result["notes"]))}
 
     return app
 

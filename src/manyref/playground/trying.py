@@ -39,7 +39,6 @@ def try_metrics(
             {
                 **scores[metric.name].to_dict(),
                 "title": metric.title,
-                "caution": metric.caution,
                 "is_labels": metric.per_output == "labels",
                 "per_output": next(iter(scores[metric.name].per_output or ()), None),
                 "matrix": matrices.of(metric),
@@ -48,7 +47,12 @@ def try_metrics(
             for metric in metrics
         ]
     texts = {"outputs": scored.outputs, "references": scored.references, "source": [scored.source]}
-    return {"texts": texts, "metrics": entries, "notes": scores.notes}
+    remarks = (text for metric in metrics for text in (metric.doubt, metric.caution) if text)
+    return {
+        "texts": texts,
+        "metrics": entries,
+        "notes": [*dict.fromkeys([*scores.notes, *remarks])],
+    }
 
 
 class _Matrices:

@@ -69,6 +69,7 @@ async function score() {
     $("results").replaceChildren(...resultNodes(await response.json()));
     scoredRequest = body;
     say("");
+    if (body === JSON.stringify(attempt())) $("results").querySelector(".card").scrollIntoView({ block: "nearest" });
   } catch (error) {
     if (running !== mine) return;
     if (mine.signal.aborted) say("Cancelled.");

@@ -21,8 +21,7 @@ function scoresCard({ texts, metrics, notes }) {
     return per_output[n] === null ? "no answer" : `answer ${per_output[n] + 1}`;
   };
   const table = outputTable(texts.outputs, byOutput.map(({ title }) => [title, ""]), (n) => byOutput.map((metric) => el("td", {}, cell(metric, n))));
-  const remarks = [...notes, ...metrics.map(({ caution }) => caution).filter(Boolean)];
-  return card("Scores", el("dl", { className: "tiles" }, ...tiles), byOutput.length ? table : "", ...remarks.map(remark));
+  return card("Scores", el("dl", { className: "tiles" }, ...tiles), byOutput.length ? table : "", ...notes.map(remark));
 }
 
 function matrixCard({ title, matrix: { against, cells, in_twos } }, texts) {

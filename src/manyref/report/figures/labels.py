@@ -8,7 +8,7 @@ from manyref.stats.types import Bools, Floats
 
 _NEAR = 8.0  # a label that stands further from its point needs a line to it
 _POINT_RADIUS = 4.5
-_ROUNDS = 4  # in each, every label chooses again, given where the others now are
+_ROUNDS = 4  # in each, a label chooses again, given where the others now are
 
 # The places to try: on rings around the point, beside it first and above or below it last.
 _RINGS = np.array([_NEAR, 14, 22, 32, 45, 62, 84])
@@ -60,6 +60,8 @@ def place_labels(
     for _ in range(_ROUNDS):
         before = {n: place.anchor.tolist() for n, place in places.items()}
         for n in order:
+            if n in places and places[n].cost == _NEAR:
+                continue  # there is no better place
             places[n] = choices[n].best([place for k, place in places.items() if k != n])
         if before == {n: place.anchor.tolist() for n, place in places.items()}:
             break

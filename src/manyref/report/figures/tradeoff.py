@@ -18,6 +18,7 @@ from manyref.tradeoff.results import Comparison, System
 
 _FEW = 10  # systems. More need a larger plot, and fainter intervals
 _MOST_LABELLED = 12  # stops of one curve. A longer one has labels at its ends and at the pick
+_MOST_COVERED = 0.22  # the share of the plot that names can cover, and still be told apart
 _PHONE, _SMALL, _LARGE = (262, 290), (500, 340), (780, 480)  # width and height, in points
 
 _DOT: Look = {"marker": "o", "ms": 6, "ls": "", "color": "#7a8496"}
@@ -127,7 +128,8 @@ class _Plot:
 
     def _mark_decision(self) -> None:
         comparison, axes = self._comparison, self._sheet.axes
-        if pick := [system for system in self._systems if system.name == comparison.pick]:
+        pick = [system for system in self._systems if system.name == comparison.pick]
+        if pick and len(comparison.systems) > 1:
             axes.plot(*self._points(pick).T, **_RING, zorder=4)
             self._legend.append(("pick" if comparison.tested else "highest overall", _RING))
         if len(comparison.front) > 1:
@@ -152,8 +154,11 @@ class _Plot:
         others = self._on_sheet(self._points([dot.system for dot in dots if dot.label is None]))
         points = self._on_sheet(self._points([dot.system for dot in labelled]))
         texts = [self._sheet.lettering.shown(dot.label or "") for dot in labelled]
-        places = self._places(points, texts, others)
-        if not all(place.is_clear for place in places):
+        could_fit = self._sizes(texts).prod(axis=1).sum() < _MOST_COVERED * np.prod(
+            self._sheet.area
+        )
+        places = self._places(points, texts, others) if could_fit else None
+        if places is None or not all(place.is_clear for place in places):
             key: list[str] = []
             for n, dot in enumerate(labelled):
                 if not dot.is_on_curve:
@@ -162,8 +167,13 @@ class _Plot:
             self._sheet.write_below([(entry, None) for entry in key])
             places = self._places(points, texts, others)
 
+        self._write(labelled, points, texts, places)
+
+    def _write(
+        self, dots: list[_Dot], points: Floats, texts: list[str], places: list[Place]
+    ) -> None:
         axes, area, leaders = self._sheet.axes, np.array(self._sheet.area), []
-        for dot, point, text, place in zip(labelled, points, texts, places, strict=True):
+        for dot, point, text, place in zip(dots, points, texts, places, strict=True):
             anchor, box = place.anchor, place.box
             # The page's font can be narrower, so a label holds on to its edge nearest to the dot.
             edges = {"left": box[0], "center": (box[0] + box[2]) / 2, "right": box[2]}
@@ -182,12 +192,15 @@ class _Plot:
         lines = LineCollection(leaders, colors=SOFT, lw=0.5, transform=axes.transAxes)
         axes.add_collection(lines, autolim=False)
 
-    def _places(self, points: Floats, texts: list[str], others: Floats) -> list[Place]:
+    def _sizes(self, texts: list[str]) -> Floats:
+        """The width and height of each label with a little space around it, (labels, 2)."""
         widths = [self._sheet.lettering.width(text, TEXT_SIZE) + 3 for text in texts]
-        sizes = np.column_stack([widths, np.full(len(texts), TEXT_SIZE + 2.5)])
+        return np.column_stack([widths, np.full(len(texts), TEXT_SIZE + 2.5)])
+
+    def _places(self, points: Floats, texts: list[str], others: Floats) -> list[Place]:
         spots = [np.linspace(line[:-1], line[1:], 30).reshape(-1, 2) for line in self._lines]
         lines = self._on_sheet(np.concatenate([np.empty((0, 2)), *spots]))
-        return place_labels(points, sizes, self._sheet.area, others, lines)
+        return place_labels(points, self._sizes(texts), self._sheet.area, others, lines)
 
     def _on_sheet(self, points: Floats) -> Floats:
         """From the metrics' units to points from the plot's lower left corner."""

@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from manyref.display.text import number
 from manyref.report.ordering import deciding_metric, headings, ranked
+from manyref.runtime.errors import listed
 from manyref.scoring.scores import Score
 from manyref.tradeoff.decision import merit
 from manyref.tradeoff.results import Comparison, System
@@ -36,6 +37,11 @@ def choice_of(comparison: Comparison) -> Choice:
     if len(comparison.systems) == 1:
         return Choice(comparison.systems[0].name, " ".join(lines), [])
     first, *reasons = lines
+    if len(comparison.tied) > _MOST_RANKED:  # the table marks them all
+        tied = (system.name for system in ranked(comparison) if system.name in comparison.tied)
+        first = (
+            f"Pick: {comparison.pick}. Statistically tied with it: {listed(tied, _MOST_RANKED)}."
+        )
     for answer in (f"Pick: {comparison.pick}.", "No pick."):
         if first.startswith(answer):
             return Choice(answer, first.removeprefix(answer).strip(), reasons)

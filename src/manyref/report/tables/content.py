@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from manyref.display.text import number, printable
 from manyref.report.ordering import headings, short_names, signatures
-from manyref.runtime.errors import plural
+from manyref.runtime.errors import listed, plural
 from manyref.scoring.scores import Score
 from manyref.stats.intervals import MIN_SOURCES
 from manyref.tradeoff.results import Comparison
@@ -72,6 +72,10 @@ def caption(comparison: Comparison, intervals: str, leaders: str) -> list[str]:
         sentences.append(
             f"{leaders} marks the best system and those not significantly behind it (paired "
             "t-test, Holm's correction)."
+        )
+    if doubted := [headings(comparison)[m] for m in comparison.metrics if m in comparison.doubts]:
+        sentences.append(
+            f"No system is marked on {listed(doubted)}, which this run cannot rely on."
         )
     if any(not score.higher_is_better for score in scores):
         sentences.append("↓ means that lower is more diverse.")

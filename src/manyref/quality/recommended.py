@@ -1,114 +1,137 @@
-"""The recommended qualities: `accuracy`, and `quality`, which needs no references.
+"""`quality`: whether an output is a sensible answer to its source. It needs no references."""
 
-docs/choosing.md says what the constants were chosen on and checked against.
-"""
-
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from manyref.chunks.chunk import NO_TEXT
 from manyref.chunks.pairs import Pairs
 from manyref.quality.base import Answer, RatedQuality
-from manyref.similarity.base import Texts
-from manyref.similarity.evidence import Evidence, content_hashes
-from manyref.stats.types import Floats, Ints
-from manyref.text.arrays import offsets_of
+from manyref.quality.reader import Reader, Reading
+from manyref.similarity.base import Run, Texts
+from manyref.stats.types import Floats
+from manyref.text.language import foreign_share, is_foreign, language_of, names_language
+from manyref.text.repetition import freshness
+from manyref.text.words import words_of
 
-_RELATED = 0.4  # the cosine with the reference under which a match of tokens counts for less
-_NOT_ENTAILED = 0.1  # the share of its score that an output loses if it is not entailed
-_DESPITE_CONTRADICTION = 0.55  # the closeness above which a contradiction takes most of the rest
-_CERTAIN = 0.98  # from this chance on, a contradiction takes a share of the whole score too
-_CONTRADICTED = 0.7  # that share, at certainty
-_NATURAL = 0.5  # the orderliness from which a text loses nothing
-_DISORDERED = 0.2  # the share of its score that shuffled text keeps
-_ON_TOPIC = 0.5  # the cosine with the source from which a text is fully relevant
+JUNK = 0.15  # an output whose `quality` is under this is no answer
+UNKNOWN = 0.5  # the quality of an output in a language that the reader does not know
+WAY_OUT = (
+    "For a pick, add references, or name a quality that you trust: "
+    "-m overall:quality=column:NAME, or a strong model as the judge."
+)
 
-
-def soundness(
-    evidence: Evidence, texts: Texts, outputs: Ints, sources: Ints, standards: Ints | None = None
-) -> Floats:
-    """The share of its score that each output keeps, if it is out of order or copies the source.
-
-    A standard, which is a reference, excuses as much of either as it has itself.
-    """
-    orderly, novel = evidence.orderliness(texts, outputs), evidence.novelty(texts, outputs, sources)
-    enough_order, enough_novelty = np.full(len(outputs), _NATURAL), np.ones(len(outputs))
-    if standards is not None:
-        enough_order = np.minimum(enough_order, evidence.orderliness(texts, standards))
-        enough_novelty[novel < 1] = evidence.novelty(
-            texts, standards[novel < 1], sources[novel < 1]
-        )
-    order = np.divide(
-        orderly, enough_order, out=np.ones(len(outputs)), where=orderly < enough_order
-    )
-    novelty = np.divide(
-        novel, enough_novelty, out=np.ones(len(outputs)), where=novel < enough_novelty
-    )
-    return np.asarray((_DISORDERED + (1 - _DISORDERED) * order) * novelty)
+_ANSWERS = (0.1, 0.6)  # chances of being an answer: up to the first it is junk, from the second not
+_SALAD = (0.2, 0.7)  # the same for the chance of being word salad, the other way round
+_WORST_ANSWER = 0.4  # the quality of an answer that is no junk, but has the lowest grade
+_ECHOED = 0.8  # the share of the source's words that an echo has
+_MOST_UNREAD = 0.25  # the share of sources that may be missing or unreadable in a verdict
 
 
 @dataclass(kw_only=True, eq=False)
 class Sensible(RatedQuality):
-    """Whether each output is a sensible answer to its source, from 0 to 1."""
+    """Whether each output is a sensible answer that does what its source asks, from 0 to 1."""
 
-    evidence: Evidence
-
-    @property
-    def uses(self) -> set[str]:
-        """The source, where there is one."""
-        return {"source"}
-
-    def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
-        """In a natural order, about the source, and not a copy of it."""
-        texts, (outputs, sources) = pairs.texts, _outputs_and_sources(answers)
-        relevance, known = np.ones(len(outputs)), sources != NO_TEXT
-        if known.any():
-            cosines = self.evidence.pairs(texts, outputs[known], sources[known])
-            relevance[known] = (cosines / _ON_TOPIC).clip(0, 1)
-        return relevance * soundness(self.evidence, texts, outputs, sources)
-
-
-@dataclass(kw_only=True, eq=False)
-class Accuracy(RatedQuality):
-    """Agreement with the closest reference, from 0 for unrelated text to 1 for a reference."""
-
-    own_needs = ("references",)
-
-    evidence: Evidence
+    reading: Reader
 
     @property
     def uses(self) -> set[str]:
-        """The source too, where there is one."""
-        return {"references", "source"}
+        """The source, which holds a chat's earlier turns, and any system message."""
+        return {"source", "messages"}
+
+    @property
+    def basis(self) -> str:
+        """What a small model can tell, and what it cannot."""
+        return (
+            "a small model's view of whether each output answers its source. That screens out "
+            "junk, but cannot check facts or tell a good answer from a better one."
+        )
+
+    @property
+    def doubt(self) -> str | None:
+        """It was fitted and checked on English sources."""
+        return self._doubt and f"{self._doubt} {WAY_OUT}"
+
+    def prepare(self, run: Run) -> None:
+        """See whether the reader can judge this run."""
+        self._doubt: str | None = None
+        examples = [example for examples in run.systems for example in examples]
+        if self.reading.checkpoint is None:
+            self._doubt = "With reader=none, nothing tells an answer from junk."
+        elif sum(not e.source for e in examples) > _MOST_UNREAD * len(examples):
+            self._doubt = "Without sources, nothing shows whether an output answers its prompt."
+        elif run.language != "en":
+            self._doubt = (
+                f"In {run.language!r}, quality is a rough screen that was fitted on English alone."
+            )
+        elif foreign_share(run.sources, "en") > _MOST_UNREAD:
+            self._doubt = "Many sources are not in English, so quality cannot read them."
 
     def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
-        """Closeness to the closest reference, less a share for each fault."""
-        evidence, texts = self.evidence, pairs.texts
-        outputs, sources = _outputs_and_sources(answers)
-        counts = [len(answer.references) for answer in answers]
-        left = np.repeat(outputs, counts)
-        right = np.array([text for answer in answers for text in answer.references])
-        close = evidence.closeness(pairs.scores(evidence.matcher, left, right))
-        scores, closest = np.empty(len(answers)), outputs.copy()
-        for n, start in enumerate(offsets_of(counts)[:-1]):
-            own = slice(start, start + counts[n])
-            if outputs[n] in right[own]:
-                scores[n] = 1.0
-                continue
-            scores[n] = close[own].max()
-            level = right[own][close[own] >= scores[n] - 1e-6]
-            closest[n] = level[content_hashes(texts, level).argmax()]
-        scores *= (evidence.pairs(texts, outputs, closest) / _RELATED).clip(0, 1)
-        if evidence.entailment:
-            entailed, contradicted = evidence.relations(texts, closest, outputs).T
-            scores -= 0.9 * contradicted * (scores - _DESPITE_CONTRADICTION).clip(0)
-            scores *= 1 - _NOT_ENTAILED * (1 - entailed)
-            scores *= 1 - _CONTRADICTED * ((contradicted - _CERTAIN) / (1 - _CERTAIN)).clip(0)
-        return scores * soundness(evidence, texts, outputs, sources, closest)
+        """What the reader makes of each output, unless it loops, echoes or is in the wrong language."""
+        texts = pairs.texts
+        scores = np.array([self._kept(answer, texts) for answer in answers])
+        live = np.flatnonzero(scores).tolist()
+        for n, (reading, with_source) in zip(
+            live, self.readings([answers[n] for n in live], texts), strict=True
+        ):
+            if reading is None:
+                scores[n] *= UNKNOWN
+            else:
+                scores[n] *= sensible(reading) if with_source else soundness(reading)
+        return scores
+
+    def readings(
+        self, answers: Sequence[Answer], texts: Texts
+    ) -> list[tuple[Reading | None, bool]]:
+        """Each output's reading, if the reader knows its language, and whether it saw a source."""
+        readable = functools.cache(lambda text: self.reading.knows(language_of(texts[text])))
+        wanted = {
+            answer: (
+                texts[answer.source]
+                if answer.source is not None and readable(answer.source)
+                else "",
+                texts[answer.output],
+            )
+            for answer in answers
+            if readable(answer.output)
+        }
+        found = dict(zip(wanted, self.reading.read(list(wanted.values()), texts), strict=True))
+        return [(found[a], bool(wanted[a][0])) if a in found else (None, False) for a in answers]
+
+    def _kept(self, answer: Answer, texts: Texts) -> float:
+        """The share of its score that an output keeps after the checks that need no model."""
+        output, source = texts[answer.output], source_text(answer, texts)
+        if is_echo(output, source):
+            return 0.0
+        if is_foreign(output, [self.reading.language, *filter(None, [language_of(source)])]):
+            prompt = [source, *(message.content for message in answer.messages or ())]
+            if not any(names_language(text, language_of(output) or "") for text in prompt):
+                return 0.0
+        return freshness(output)
 
 
-def _outputs_and_sources(answers: Sequence[Answer]) -> tuple[Ints, Ints]:
-    sources = [NO_TEXT if answer.source is None else answer.source for answer in answers]
-    return np.array([answer.output for answer in answers]), np.array(sources)
+def sensible(reading: Reading) -> float:
+    """Junk gets 0, and an answer gets more the better people would rate it."""
+    graded = _WORST_ANSWER + (1 - _WORST_ANSWER) * reading.grade
+    return float(np.interp(reading.answers, _ANSWERS, (0, 1)) * graded * reading.whole)
+
+
+def soundness(reading: Reading) -> float:
+    """From 1 for text that makes sense, whatever it answers, to 0 for word salad."""
+    return float(np.interp(reading.salad, _SALAD, (1, 0)) * reading.whole)
+
+
+def is_echo(output: str, source: str) -> bool:
+    """Whether an output has nearly all of its source's words, in their order, and no others."""
+    asked, said = words_of(source), words_of(output)
+    if not said or not set(said) <= set(asked) or len(set(said)) < _ECHOED * len(set(asked)):
+        return False
+    remaining = iter(asked)  # a sorted list, or a sentence made of given words, is no echo
+    return all(word in remaining for word in dict.fromkeys(said))
+
+
+def source_text(answer: Answer, texts: Texts) -> str:
+    """An answer's source, which is empty if it has none."""
+    return "" if answer.source is None else texts[answer.source]

@@ -16,12 +16,15 @@ from manyref.metrics.qualities import Best, First, Mean
 from manyref.metrics.reductions import Coverage, SelfSimilarity
 from manyref.metrics.right_answers import Majority, PassAtK
 from manyref.metrics.vendi import Vendi
+from manyref.quality.accuracy import Accuracy
 from manyref.quality.closeness import Closeness
 from manyref.quality.column import Column
 from manyref.quality.correct import Correct
 from manyref.quality.function import FunctionQuality
 from manyref.quality.judged import Judged
-from manyref.quality.recommended import Accuracy, Sensible
+from manyref.quality.matcher import Matcher
+from manyref.quality.reader import Reader
+from manyref.quality.recommended import Sensible
 from manyref.quality.reward import Reward
 from manyref.runtime.errors import InputError, suggest
 from manyref.scoring.recipe import IfReferences, Recipe
@@ -33,8 +36,8 @@ from manyref.similarity.registry import BUILT_IN
 MAX_ORDER = 20
 
 _EVIDENCE = Recipe(Evidence)
-ACCURACY = Recipe(Accuracy, {"label": "accuracy", "evidence": _EVIDENCE})
-QUALITY = Recipe(Sensible, {"label": "quality", "evidence": _EVIDENCE})
+QUALITY = Recipe(Sensible, {"label": "quality", "reading": Recipe(Reader)})
+ACCURACY = Recipe(Accuracy, {"label": "accuracy", "sensible": QUALITY, "matcher": Recipe(Matcher)})
 ALIKENESS = Recipe(ContentAlikeness, {"evidence": _EVIDENCE})
 CORRECT = Recipe(Correct, {"label": "correct"})
 _USUAL_QUALITY = Recipe(IfReferences, {"given": ACCURACY, "otherwise": QUALITY})

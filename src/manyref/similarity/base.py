@@ -13,7 +13,7 @@ from manyref.models.hardware import Hardware
 from manyref.models.store import Models
 from manyref.runtime.options import settings_of, spelled
 from manyref.stats.types import Floats, Ints
-from manyref.text.language import detect_language
+from manyref.text.language import answer_language, detect_language
 
 _T = TypeVar("_T")
 Against = Literal["references", "source"]
@@ -50,9 +50,14 @@ class Run:
 
     @functools.cached_property
     def language(self) -> str:
-        """The language given, or else the one that the documents are clearly in."""
-        language = self.lang or detect_language(self.documents)
-        if not self.lang and language != "en":
+        """The language given, or else the one that the outputs should be in."""
+        if self.lang:
+            return self.lang
+        if any(example.references for examples in self.systems for example in examples):
+            language = detect_language(self.documents, self.sources)
+        else:
+            language = answer_language(self.documents, self.sources)
+        if language != "en":
             self.notes.append(
                 f"The texts are not English (they look like {language!r}), so the default models "
                 "are multilingual. --lang overrides this."

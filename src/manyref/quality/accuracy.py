@@ -1,0 +1,210 @@
+"""`accuracy`: whether an output is right, as far as its references show.
+
+`python -m fitting.accuracy` fits the weights, and docs/evidence.md says how well they do.
+"""
+
+import functools
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import resources
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import expit
+
+from manyref.chunks.pairs import Pairs
+from manyref.quality.agreement import (
+    Case,
+    GoldMatch,
+    StatementMatch,
+    gold_matches,
+    openness,
+    statement_matches,
+)
+from manyref.quality.base import Answer, RatedQuality
+from manyref.quality.gold import final_part, is_gold
+from manyref.quality.matcher import Matcher
+from manyref.quality.reader import KNOWN_LANGUAGES, Reading
+from manyref.quality.recommended import Sensible, is_echo, soundness, source_text
+from manyref.similarity.base import Texts
+from manyref.similarity.neural import fingerprint
+from manyref.stats.types import Floats
+from manyref.text.language import is_foreign, language_of
+from manyref.text.repetition import freshness
+from manyref.text.words import words_of
+
+_DENIED = (0.3, 0.9)  # the chances of a contradiction between which a gold answer loses its credit
+# A contradiction is a negated reference, and not just another answer, as it passes from the first
+# to the second of these in closeness or in its share of the reference's words.
+_NEGATION_CLOSENESS, _NEGATION_WORDS = (0.6, 0.8), (0.5, 0.75)
+# An output with this share of a reference's words, but at most this share of its pairs of words,
+# has these times the odds of being word salad.
+_SCRAMBLED_WORDS, _SCRAMBLED_PAIRS, _SCRAMBLED_ODDS = 0.85, 0.5, 30
+_LEAST_SALAD = 4  # words; fewer may be a name that the reader has never seen
+
+
+class Weights(NamedTuple):
+    """What is fitted to people's ratings."""
+
+    gold: Sequence[float]  # a logistic regression on `GoldMatch.features`, with its bias last
+    closeness_power: float
+    support_slope: float
+    open_credit: float  # the most that an answer earns which no reference resembles
+
+
+class Signals(NamedTuple):
+    """All that is known of one output."""
+
+    gold: GoldMatch | None
+    statement: StatementMatch | None
+    openness: float  # from 0 where one answer is right, to 1 where many are
+    plausible: float  # how good it looks without matching a reference
+    kept: float  # the share of its score that it keeps, if it is no loop, copy or salad
+
+
+@dataclass(kw_only=True, eq=False)
+class Accuracy(RatedQuality):
+    """Whether each output is right by its references, from 0 to 1. A reference itself gets 1."""
+
+    own_needs = ("references",)
+
+    sensible: Sensible
+    matcher: Matcher
+
+    @property
+    def basis(self) -> str:
+        """The references decide, and where they are open a small model helps."""
+        return (
+            "agreement with the references. Where they show that many answers are right, a small "
+            "model credits any sensible one, and it cannot check facts."
+        )
+
+    @property
+    def doubt(self) -> str | None:
+        """The default models know about fifty languages."""
+        language = self.sensible.reading.language
+        if language in KNOWN_LANGUAGES or self.matcher.encoder:
+            return None
+        return (
+            f"The default models do not know the language {language!r}. For a pick, add "
+            "-m overall:quality=chrf, or give encoder= a model that does."
+        )
+
+    def settings(self) -> dict[str, Any]:
+        """The models, and the fitted weights."""
+        weights = fitted_weights()
+        return super().settings() | {"weights": fingerprint(np.r_[weights.gold, weights[1:]])}
+
+    def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
+        """Combine the signals of each output that is not a reference itself."""
+        scores = np.ones(len(answers))
+        new = [n for n, answer in enumerate(answers) if answer.output not in answer.references]
+        signals = self.signals([answers[n] for n in new], pairs)
+        scores[new] = [combine(own, fitted_weights()) for own in signals]
+        return scores
+
+    def signals(self, answers: Sequence[Answer], pairs: Pairs) -> list[Signals]:
+        """Run the models. An output that is ruled out anyway is spared them."""
+        texts = pairs.texts
+        cases = {answer: _case(answer, texts) for answer in answers}
+        kept = {answer: self._kept(case) for answer, case in cases.items()}
+        live = [answer for answer in cases if kept[answer]]
+        gold = gold_matches([cases[answer] for answer in live], self.matcher)
+        statements = statement_matches([cases[answer] for answer in live], self.matcher)
+        opens = openness([cases[answer].references for answer in live], self.matcher).tolist()
+        sound = self._soundness(live, [statements.get(cases[answer]) for answer in live], texts)
+        # Where the reader has no source to go by, the references' common subject stands in.
+        judged = [with_source for _, with_source in self.sensible.readings(live, texts)]
+        qualities = self.sensible.rate([answer._replace(references=()) for answer in live], pairs)
+        found = {}
+        for n, answer in enumerate(live):
+            statement = statements.get(cases[answer])
+            plausible = statement.mean_closeness if statement else 0.0
+            if judged[n] and self.sensible.reading.checkpoint:
+                plausible = qualities[n]
+            own = gold.get(cases[answer]), statement, opens[n], plausible, kept[answer] * sound[n]
+            found[answer] = Signals(*own)
+        return [found.get(answer, Signals(None, None, 0.0, 0.0, 0.0)) for answer in answers]
+
+    def _kept(self, case: Case) -> float:
+        """The checks that need no model. A reference excuses a fault that it has too."""
+        if is_echo(case.output, case.source) and not any(
+            is_echo(reference, case.source) for reference in case.references
+        ):
+            return 0.0
+        if is_foreign(case.output, self._languages(case)):
+            return 0.0
+        fresh = freshness(case.output)
+        return _excused(fresh, min(map(freshness, case.references))) if fresh < 1 else 1.0
+
+    def _languages(self, case: Case) -> set[str]:
+        """Those of the references. Gold answers have none, and leave it to the source."""
+        usual = self.sensible.reading.language
+        statements = [text for text in case.references if not is_gold(text) and language_of(text)]
+        found = {language_of(text) for text in statements or (*case.references, case.source)}
+        if not statements or not all(is_foreign(text, [usual]) for text in statements):
+            found.add(usual)
+        return set(filter(None, found))
+
+    def _soundness(
+        self, answers: list[Answer], matches: list[StatementMatch | None], texts: Texts
+    ) -> list[float]:
+        """Whether each output's words make sense, as far as those of its closest reference do."""
+        sound = [1.0] * len(answers)
+        for n, (reading, _) in enumerate(self.sensible.readings(answers, texts)):
+            if reading and len(words_of(texts[answers[n].output])) >= _LEAST_SALAD:
+                sound[n] = soundness(_with_suspicion(reading, matches[n]))
+        standards = {
+            n: answer._replace(output=reference)
+            for n, (answer, match) in enumerate(zip(answers, matches, strict=True))
+            for reference in answer.references
+            if match and sound[n] < 1 and texts[reference] == match.reference
+        }
+        readings = self.sensible.readings(list(standards.values()), texts)
+        for n, (reading, _) in zip(standards, readings, strict=True):
+            sound[n] = _excused(sound[n], soundness(reading) if reading else 1.0)
+        return sound
+
+
+def combine(signals: Signals, weights: Weights) -> float:
+    """The better of two ways to match a reference, and a share of the rest if the task is open."""
+    gold, statement = signals.gold, signals.statement
+    match, denied = 0.0, 0.0
+    if statement:
+        match = statement.closeness**weights.closeness_power
+        denied = statement.denied * max(
+            np.interp(statement.closeness, _NEGATION_CLOSENESS, (0, 1)),
+            np.interp(statement.same_words, _NEGATION_WORDS, (0, 1)),
+        )
+        match *= expit(weights.support_slope * statement.support) * (1 - denied / 2)
+    if gold:
+        holds = expit(np.dot(gold.features, weights.gold[:-1]) + weights.gold[-1])
+        gold_denied = np.interp(gold.denied, _DENIED, (0, 1))
+        match, denied = max(match, holds * (1 - gold_denied)), max(denied, holds * gold_denied)
+    credit = weights.open_credit * signals.openness * signals.plausible * (1 - denied)
+    return float((match + (1 - match) * credit) * signals.kept)
+
+
+@functools.cache
+def fitted_weights() -> Weights:
+    """The weights that manyref comes with."""
+    file = resources.files("manyref.quality") / "fitted" / "accuracy.json"
+    return Weights(**json.loads(file.read_bytes()))
+
+
+def _case(answer: Answer, texts: Texts) -> Case:
+    references = tuple(dict.fromkeys(final_part(texts[n]) for n in answer.references))
+    return Case(texts[answer.output], source_text(answer, texts), references)
+
+
+def _with_suspicion(reading: Reading, match: StatementMatch | None) -> Reading:
+    """A reference's own words in another order are more likely to be salad than they look."""
+    if not match or match.same_words < _SCRAMBLED_WORDS or match.same_pairs > _SCRAMBLED_PAIRS:
+        return reading
+    weighted = _SCRAMBLED_ODDS * reading.salad
+    return reading._replace(salad=weighted / (weighted + 1 - reading.salad))
+
+
+def _excused(share: float, standard: float) -> float:
+    return 1.0 if share >= standard else share / standard

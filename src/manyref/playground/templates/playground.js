@@ -11,7 +11,7 @@ const linesOf = (text) => text.split("\n").filter((line) => line.trim());
 let scoredRequest = null, running = null;
 
 function box(text) {
-  const area = el("textarea", { value: text, rows: 2, dir: "auto" });
+  const area = el("textarea", { value: text, dir: "auto" });
   const remove = el("button", { type: "button", className: "remove" }, "×");
   const split = el("button", { type: "button", className: "link split" }, "Make each line a text of its own");
   const node = el("div", { className: "box" }, el("small"), area, remove, split);
@@ -35,7 +35,7 @@ function attempt() {
   };
 }
 
-/** Bring the labels and the stale mark in line with the form. */
+/** Bring the labels, the boxes' heights and the stale mark in line with the form. */
 function update() {
   for (const list of ["outputs", "references"]) {
     const boxes = [...$(list).children], name = $(list).dataset.name;
@@ -46,6 +46,10 @@ function update() {
       split.hidden = linesOf(area.value).length < 2 || boxes.length + linesOf(area.value).length - 1 > MOST;
     });
     document.querySelector(`[data-adds="${list}"]`).disabled = boxes.length >= MOST;
+  }
+  for (const area of document.querySelectorAll("textarea")) {
+    area.rows = 1;
+    area.rows = Math.max(1, Math.floor(area.scrollHeight / parseFloat(getComputedStyle(area).lineHeight)));
   }
   $("results").classList.toggle("stale", JSON.stringify(attempt()) !== scoredRequest);
 }

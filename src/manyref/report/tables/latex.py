@@ -4,16 +4,10 @@ Columns that do not fit go into a further block below, and blocks that do not fi
 float. Nothing is scaled, so the figures keep one readable size.
 """
 
-import functools
 import math
-import re
 import textwrap
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import NamedTuple, TypeVar
-
-import matplotlib as mpl
-from matplotlib.ft2font import FT2Font
 
 from manyref.display.text import printable
 from manyref.report.tables.content import (
@@ -24,6 +18,7 @@ from manyref.report.tables.content import (
     shortened,
     signature_lines,
 )
+from manyref.report.tables.typesetting import breakable, escaped, signed, width_of
 from manyref.tradeoff.results import Comparison
 from manyref.tradeoff.showing import fact_columns
 
@@ -46,19 +41,6 @@ _OTHER_SCRIPTS = (
     "% A name is not in Latin letters. Compile with XeLaTeX or LuaLaTeX and a font for it.\n"
 )
 _LAST_LATIN = "\u017f"
-_ESCAPES = {
-    **{mark: "\\" + mark for mark in "&%$#_{}"},
-    **{mark: f"{{{mark}}}" for mark in "[]*`"},  # no optional argument, and no ligature
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "↓": r"$\downarrow$",
-    "\xa0": "~",
-    "\n": " ",
-}
 
 
 class _Column(NamedTuple):
@@ -102,24 +84,24 @@ def as_latex(comparison: Comparison) -> str:
 
 def _column(title: str, cells: list[Cell]) -> _Column:
     header = textwrap.wrap(printable(title).replace(" ↓", "\xa0↓"), _HEADER_LETTERS)
-    widths, texts = [_width(line, _PLAIN) for line in header], []
+    widths, texts = [width_of(line, _PLAIN) for line in header], []
     for value, interval, leads in cells:
-        widths.append(_width(value, _BOLD))
-        lines = [rf"\textbf{{{_signed(value)}}}" if leads else _signed(value)]
+        widths.append(width_of(value, _BOLD))
+        lines = [rf"\textbf{{{signed(value)}}}" if leads else signed(value)]
         if interval:
             ends = f"[{', '.join(interval)}]"
-            widths.append(_width(ends, _SMALL))
-            lines.append(rf"\fontsize{{{_SMALL_SIZE}}}{{7}}\selectfont{_signed(ends)}")
+            widths.append(width_of(ends, _SMALL))
+            lines.append(rf"\fontsize{{{_SMALL_SIZE}}}{{7}}\selectfont{signed(ends)}")
         texts.append(_stacked(lines, "t", _TIGHTER))
-    return _Column(list(map(_escaped, header)), texts, max(widths) + _COLUMN_GAP)
+    return _Column(list(map(escaped, header)), texts, max(widths) + _COLUMN_GAP)
 
 
 def _blocks(
     names: list[str], columns: list[_Column], room: float, has_intervals: bool, has_references: bool
 ) -> list[_Block]:
     """Tabulars no wider than the page and no higher than `room`, each with the systems' names."""
-    widths = [_width(name, _PLAIN) for name in names]
-    name_width = min(max(_width("System", _PLAIN), *widths), _WIDEST_NAME)
+    widths = [width_of(name, _PLAIN) for name in names]
+    name_width = min(max(width_of("System", _PLAIN), *widths), _WIDEST_NAME)
     # A name that wraps leaves part of each line empty.
     lines = [1 if width <= name_width else math.ceil(1.4 * width / name_width) for width in widths]
     lowest = 2 * _LINE - _TIGHTER if has_intervals else _LINE
@@ -142,7 +124,7 @@ def _blocks(
 def _float(blocks: list[_Block], caption_text: str) -> str:
     lines = [
         r"\begin{table*}[tp]",
-        rf"\caption{{{_breakable(caption_text)}}}",
+        rf"\caption{{{breakable(caption_text)}}}",
         rf"\smallskip\centering\fontsize{{{_SIZE}}}{{{_LINE}}}\selectfont",
         rf"\setlength{{\tabcolsep}}{{{_COLUMN_GAP / 2:g}pt}}",
         "\n\\par\\medskip\n".join(block.text for block in blocks),
@@ -168,22 +150,6 @@ def _packed(items: Iterable[_T], size: Callable[[_T], float], room: float) -> li
     return next(found for found in tighter if len(found) == fewest)
 
 
-def _width(text: str, em: float) -> float:
-    """The width of a text in Computer Modern, which is wider than Times."""
-    minus_signs = len(re.findall(r"(?<![\w-])-\d", text))  # each half an em wider than a hyphen
-    return em * (sum(map(_ems, text)) + minus_signs / 2)
-
-
-@functools.cache
-def _ems(character: str) -> float:
-    """A character's width. One that the font has in another place, or lacks, gets a full em."""
-    if not re.fullmatch(r"[A-Za-z0-9 .,:;=/@()\[\]-]", character):
-        return 1.0
-    font = FT2Font(str(Path(mpl.get_data_path(), "fonts", "ttf", "cmr10.ttf")))
-    font.set_size(100, 72)
-    return float(font.load_char(ord(character)).linearHoriAdvance) / 2**16 / 100
-
-
 def _row(cells: list[str]) -> str:
     return " & ".join(cells) + r" \\"
 
@@ -197,25 +163,6 @@ def _stacked(lines: list[str], edge: str, tighter: float = 0) -> str:
 
 
 def _name(name: str, width: float) -> str:
-    if _width(name, _PLAIN) <= width:
-        return _escaped(name)
-    return rf"\parbox[t]{{{width:.0f}pt}}{{\raggedright {_breakable(name)}\strut}}"
-
-
-def _breakable(text: str) -> str:
-    """Escaped text in which a line can also break inside a long word, such as a path."""
-
-    def word(found: re.Match[str]) -> str:
-        pieces = re.findall(r"[^/_=,:-]{1,10}[/_=,:-]?|.", found[0]) if len(found[0]) > 14 else []
-        return r"\hspace{0pt plus 1pt}".join(map(_escaped, pieces or [found[0]]))
-
-    return re.sub(r"\S+", word, " ".join(text.split()))
-
-
-def _signed(figures: str) -> str:
-    return "--" if figures == "-" else figures.replace("-", "$-$")
-
-
-def _escaped(text: str) -> str:
-    escaped = "".join(_ESCAPES.get(character, character) for character in printable(text))
-    return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
+    if width_of(name, _PLAIN) <= width:
+        return escaped(name)
+    return rf"\parbox[t]{{{width:.0f}pt}}{{\raggedright {breakable(name)}\strut}}"

@@ -104,6 +104,11 @@ def test_too_few_examples_are_not_tested(count, judged, cli, write):
     assert (score["low"], score["high"], "p_value" in score) == (None, None, False)
 
 
+def test_one_outlier_leaves_an_interval_of_some_use():
+    score = manyref.score(["a"] * 23 + ["b"], ["a"] * 24, metrics="rouge1")["rouge1"]
+    assert (score.low, score.high) == (approx(0.75, abs=0.05), 1)
+
+
 def test_a_constant_difference_has_a_p_value_above_zero():
     rows = [
         {"id": n, "system": system, "output": output, "reference": "a"}

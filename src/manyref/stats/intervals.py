@@ -12,6 +12,7 @@ LEVEL = 0.95
 MIN_SOURCES = 20  # with fewer, an interval covers too seldom, so there is none and no test
 RESAMPLES = 2000
 NORMAL_ABOVE = 2000  # sources; the bootstrap then only adds noise to the t interval
+_MOST_STRETCH = 2.5  # of either side of an interval, over that of Student's
 _POWER = 0.8  # the chance of finding a difference that `sources_needed` plans for
 _NO_DIFFERENCE = 1e-7
 
@@ -89,7 +90,8 @@ def mean_intervals(samples: Sequence[BySource], seed: int) -> Floats:
 def _bootstrap_t(samples: Sequence[BySource], seed: int) -> Floats:
     """Studentised intervals, for samples of one size. They follow skewed scores such as BLEU's.
 
-    Each holds Student's interval too, since a small sample can show a skew that is not there. An
+    Each holds Student's interval too, since a small sample can show a skew that is not there. It
+    stretches only so far beyond it, since one outlier among equal values would leave it no bound. An
     end never passes the lowest or the highest source, so it stays within a metric's range.
     """
     # Resampling sorted values makes an interval independent of the order of the rows.
@@ -110,7 +112,8 @@ def _bootstrap_t(samples: Sequence[BySource], seed: int) -> Floats:
     tails = [(1 + LEVEL) / 2, (1 - LEVEL) / 2]
     ends = mean - error * np.quantile(np.vstack(pivots), tails, axis=0)
     plain = np.array([sample.t_interval() for sample in samples]).T
-    ends = np.array([np.minimum(ends[0], plain[0]), np.maximum(ends[1], plain[1])])
+    widest = mean + _MOST_STRETCH * (plain - mean)
+    ends = ends.clip([widest[0], plain[1]], [plain[0], widest[1]])
     each = totals / counts
     intervals: Floats = ends.clip(each.min(axis=0), each.max(axis=0)).T
     return intervals

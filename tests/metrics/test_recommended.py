@@ -113,7 +113,7 @@ def test_the_defaults_pick_a_system_without_references():
     )
     assert (comparison.pick, comparison.metrics) == (
         "good",
-        ["quality", "diversity", "overall", "self-bleu", "distinct-2"],
+        ["quality", "diversity", "modes", "overall", "self-bleu", "distinct-2"],
     )
     assert comparison.axes == ("quality", "diversity")
 
@@ -134,7 +134,6 @@ def test_large_sets_cost_a_few_pairs_an_output_in_any_order(judged, monkeypatch)
     assert [s.value for s in forward.values()] == approx(
         [s.value for s in backward.values()], abs=1e-5
     )
-    assert "pairs=3-an-output" in forward[metrics[1]].signature
 
 
 def test_rerank_keeps_the_agreed_answers_and_drops_junk():

@@ -5,12 +5,14 @@ from collections.abc import Callable
 from typing import Any
 
 from manyref.alikeness.content import ContentAlikeness
+from manyref.alikeness.entailment import EntailedPairs
 from manyref.judging.judge import Judge
 from manyref.metrics.base import Metric
 from manyref.metrics.compression import Compression
 from manyref.metrics.corpus import Corpus, CorpusSelf
 from manyref.metrics.counts import Distinct, Entropy
 from manyref.metrics.diversity import Diversity
+from manyref.metrics.modes import Modes
 from manyref.metrics.overall import Overall
 from manyref.metrics.qualities import Best, First, Mean
 from manyref.metrics.reductions import Coverage, SelfSimilarity
@@ -30,15 +32,13 @@ from manyref.runtime.errors import InputError, suggest
 from manyref.scoring.recipe import IfReferences, Recipe
 from manyref.similarity.base import Against, Similarity
 from manyref.similarity.custom import Custom, Function, second_text
-from manyref.similarity.evidence import Evidence
 from manyref.similarity.registry import BUILT_IN
 
 MAX_ORDER = 20
 
-_EVIDENCE = Recipe(Evidence)
 QUALITY = Recipe(Sensible, {"label": "quality", "reading": Recipe(Reader)})
 ACCURACY = Recipe(Accuracy, {"label": "accuracy", "sensible": QUALITY, "matcher": Recipe(Matcher)})
-ALIKENESS = Recipe(ContentAlikeness, {"evidence": _EVIDENCE})
+ALIKENESS = Recipe(ContentAlikeness, {"second_opinion": Recipe(EntailedPairs)})
 CORRECT = Recipe(Correct, {"label": "correct"})
 _USUAL_QUALITY = Recipe(IfReferences, {"given": ACCURACY, "otherwise": QUALITY})
 
@@ -56,11 +56,12 @@ SIMILARITY_FORMS: dict[str, type[Metric]] = {
 # Metrics of a whole set, which have one form.
 SET_METRICS = {
     "diversity": Recipe(Diversity, {"alikeness": ALIKENESS}),
+    "modes": Recipe(Modes, {"quality": QUALITY, "sameness": ALIKENESS}),
     "overall": Recipe(Overall, {"quality": _USUAL_QUALITY, "alikeness": ALIKENESS}),
     "compression": Recipe(Compression),
     "majority": Recipe(Majority, {"quality": CORRECT}),
 }
-RECOMMENDED = ("quality", "accuracy", "diversity", "overall")
+RECOMMENDED = ("quality", "accuracy", "diversity", "modes", "overall")
 
 
 def _count(cls: type[Distinct | Entropy], pooled: bool) -> Callable[[int], Recipe]:

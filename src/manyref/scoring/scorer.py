@@ -25,7 +25,16 @@ from manyref.scoring.scores import OutputValues, Sample, Score, Scores, absence_
 from manyref.scoring.settings import Settings, start_run
 from manyref.similarity.base import Part, Run, Similarity, Texts
 
-DEFAULT_METRICS = ("accuracy", "diversity", "overall", "bleu", "rougeL", "self-bleu", "distinct-2")
+DEFAULT_METRICS = (
+    "accuracy",
+    "diversity",
+    "modes",
+    "overall",
+    "bleu",
+    "rougeL",
+    "self-bleu",
+    "distinct-2",
+)
 
 Metrics = MetricLike | Iterable[MetricLike] | None
 Systems = Sequence[Sequence[Example]]

@@ -95,6 +95,12 @@ class Tokenizer:
             for text in unknown(texts)
         }
 
+    def located(self, texts: Sequence[str]) -> list[tuple[list[int], NDArray[np.int64]]]:
+        """Each text's ids, unknown ones too, and the characters that each covers, (tokens, 2)."""
+        encoded = self._call(texts, return_offsets_mapping=True)
+        spans = (np.array(row, dtype=np.int64).reshape(-1, 2) for row in encoded["offset_mapping"])
+        return list(zip(encoded["input_ids"], spans, strict=True))
+
     def windows(self, ids: list[int], limit: int, long: Long) -> list[list[int]]:
         """A text as framed sequences of at most `limit` tokens."""
         room = limit - len(self.prefix) - len(self.suffix)
@@ -116,18 +122,19 @@ class Tokenizer:
         return str(self.inner.decode(kept, clean_up_tokenization_spaces=False))
 
     def _raw(self, texts: Sequence[str]) -> list[list[int]]:
-        if not texts:
-            return []
+        return list(self._call(texts)["input_ids"]) if texts else []
+
+    def _call(self, texts: Sequence[str], **options: bool) -> Any:
         with tokenizer_lock:
-            encoded = self.inner(
+            return self.inner(
                 **{self._side: list(texts)},
                 add_special_tokens=False,
                 split_special_tokens=True,
                 return_attention_mask=False,
                 return_token_type_ids=False,
                 verbose=False,
+                **options,
             )
-        return list(encoded["input_ids"])
 
     def _respell(self, text: str, barred: frozenset[int]) -> list[int]:
         """Encode word by word, spelling out whatever the vocabulary cannot take as it is."""

@@ -1,0 +1,1 @@
+"""Fitting and testing the weights of the recommended alikeness."""

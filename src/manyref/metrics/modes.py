@@ -1,0 +1,60 @@
+"""`modes`: the number of different answers."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from manyref.alikeness.base import Sameness
+from manyref.chunks.chunk import Group
+from manyref.chunks.pairs import Pairs
+from manyref.data.example import Example
+from manyref.metrics.base import Measured
+from manyref.metrics.overall import best_of_copies
+from manyref.metrics.qualities import OnQuality
+from manyref.quality.base import Quality
+from manyref.quality.recommended import JUNK
+from manyref.runtime.options import option
+
+
+@dataclass(kw_only=True, eq=False)
+class Modes(OnQuality):
+    """The number of different answers among the outputs. A blank or junk is no answer."""
+
+    axis = "diversity"
+    per_output = "labels"
+
+    quality: Quality = option(None, "what tells junk: quality, or any other quality or similarity")
+    junk: float = option(JUNK, "an output of lower quality is no answer; 0 keeps them all", 0, 1)
+    sameness: Sameness
+
+    @property
+    def grows_with_outputs(self) -> bool:
+        """More outputs can hold more answers."""
+        return True
+
+    def check(self, examples: Sequence[Example]) -> None:
+        """The quality must lie from 0 to 1."""
+        self.quality.check_unit(examples)
+
+    def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
+        """Rate and encode every output."""
+        self.sameness.prefetch(groups, pairs.texts)
+        super().prefetch(groups, pairs)
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """Group the outputs that are answers. Without every output's quality there is no count."""
+        counts, labels = np.zeros(len(group.at)), np.full(group.outputs.shape, np.nan)
+        if not labels.size:
+            return Measured(counts, group.per_output(labels, np.nan))
+        quality = self.quality.unit_scores(group, pairs)
+        answers = best_of_copies(group, quality) >= self.junk
+        for n, ids in enumerate(group.outputs):
+            if np.isnan(quality[n]).any():
+                counts[n] = np.nan
+            elif answers[n].any():
+                places = sorted(np.flatnonzero(answers[n]), key=lambda at: pairs.texts[ids[at]])
+                found = self.sameness.partition(pairs.texts, ids[places], int(group.source[n]))
+                counts[n], labels[n, places] = len(np.unique(found)), found
+        per_output = np.where(quality >= self.junk, group.per_output(labels, np.nan), np.nan)
+        return Measured(counts, per_output)

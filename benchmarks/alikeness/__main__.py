@@ -20,7 +20,7 @@ from benchmarks.alikeness import labelled
 from benchmarks.alikeness.composed import composed_sets
 from benchmarks.alikeness.training import DATA_WEIGHTS, Example, predict, train
 from manyref.alikeness.content import ANY_ENCODER, ENGLISH, MULTILINGUAL, ContentAlikeness
-from manyref.alikeness.grouping import SAME
+from manyref.alikeness.grouping import SAME, leaders_of
 from manyref.alikeness.words import key_of, sentences_of
 from manyref.models.hardware import Hardware
 from manyref.similarity.base import Run
@@ -87,6 +87,37 @@ def report(examples, alikeness):
             alike = np.concatenate([alike for _, alike in own])
             area, right = roc_auc_score(same, alike), balanced_accuracy_score(same, alike > SAME)
             print(f"  {data}: AUC {area:.3f}, balanced accuracy {right:.3f}, {len(same)} pairs")
+            if data == "novelty_pairs":
+                report_length(own, same, alike)
+            elif data == "novelty_sets":
+                report_modes(own)
+
+
+def report_length(pairs, same, alike):
+    """Print the AUC of length alone, and that of the alikeness among pairs of like length."""
+    words = np.array([len(" ".join(one.outputs).split()) for one, _ in pairs])
+    quarters = np.array_split(words.argsort(), 4)
+    within = np.mean([roc_auc_score(np.array(same)[part], alike[part]) for part in quarters])
+    print(f"    by length alone {roc_auc_score(same, words):.3f}, within its quarters {within:.3f}")
+
+
+def report_modes(sets):
+    """Print how the number of groups in each set agrees with the number in its labels."""
+    ours = np.array([count_modes(one, alike) for one, alike in sets])
+    theirs = np.array([count_modes(one, [same for _, _, same in one.pairs]) for one, _ in sets])
+    print(
+        f"    modes in {len(sets)} sets: {ours.mean():.2f} against {theirs.mean():.2f}, Spearman "
+        f"{spearmanr(ours, theirs)[0]:.3f}, within one {(abs(ours - theirs) <= 1).mean():.0%}"
+    )
+
+
+def count_modes(one, alikeness):
+    table = np.ones((len(one.outputs), len(one.outputs)))  # equal texts have no pair
+    for (a, b, _), alike in zip(one.pairs, alikeness, strict=True):
+        table[a, b] = table[b, a] = alike
+    order = np.argsort([len(text) for text in one.outputs], kind="stable")
+    leaders = leaders_of(lambda a, b: table[np.ix_(order[a], order[b])], len(order))
+    return len(set(leaders.tolist()))
 
 
 def held_out(examples, reads_states, fold_of, folds):

@@ -24,6 +24,7 @@ from tests.studies import filled_form
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+JUDGED = ("judge:", "reward:", "modes:")  # the metrics that take a model of the user's own
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -71,6 +72,8 @@ def small(cli, models, judged, write, request):
                 words[2], extra = str(models("llama")), ["--limit", 2, "--max-tokens", 4]
             if "--url" in words:
                 words[words.index("--url") + 1] = mock.url
+            if any("model=" in word for word in words if word.startswith(JUDGED)):
+                mock.answer, words = lambda request: "yes", with_stand_ins(words, mock.url, models)
             patch.setattr(BartScore, "english", str(models("t5")))
             patch.setattr(BertScore, "english", str(models("bert")))
             patch.setattr("manyref.web.serving.run_server", visit)
@@ -80,6 +83,20 @@ def small(cli, models, judged, write, request):
                 cli(*words[1:], *extra)
 
     return run
+
+
+def with_stand_ins(words, url, models):
+    """A command about judges, on a mock server, tiny models and the first rows of the example."""
+    Path("few.jsonl").write_text("".join(Path(words[2]).read_text().splitlines(True)[:2]))
+    stand_ins = {
+        r"examples/\w+\.jsonl": "few.jsonl",
+        r"(?<=url=)[^,]+": url,
+        r"(?<=^judge:model=)[^,]+$": models("t5"),
+        r"(?<=^reward:model=)[^,]+": models("llama", ("reward",)),
+    }
+    for pattern, stand_in in stand_ins.items():
+        words = [re.sub(pattern, str(stand_in), word) for word in words]
+    return words
 
 
 def mirror(data):

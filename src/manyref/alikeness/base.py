@@ -27,8 +27,8 @@ class Sameness(Part, ABC):
         """Do the costly work on the outputs of several groups together. It changes no result."""
 
     @abstractmethod
-    def partition(self, texts: Texts, ids: Ints, source: int) -> Ints:
-        """A label for each of some answers, (n,), which equal ones share.
+    def partition(self, texts: Texts, ids: Ints, source: int) -> Ints | None:
+        """A label for each of some answers, (n,), which equal ones share. None if it cannot tell.
 
         `ids` are distinct and in the order of their texts. The source may be NO_TEXT.
         """

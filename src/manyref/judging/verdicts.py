@@ -51,7 +51,7 @@ def read_verdict(reply: str, question: Question, cut_off: bool = False) -> float
     if not cut_off:
         forms.append(_in_prose(lines, question))
     for form in forms:
-        if values := {found.value for found in form if not _is_copied(found.words, question)}:
+        if (found := set(form)) and (values := _own(found, question)):
             return max(values) if len(values) == 1 and max(values) <= 1 else None
     return None
 
@@ -117,12 +117,14 @@ def _value(match: re.Match[str], question: Question) -> float:
     return number / top if top else float("inf")
 
 
-def _is_copied(words: str, question: Question) -> bool:
-    """Whether a quoted text has these words. One word alone must be a whole line of an output."""
-    said = _bare(words)
-    if len(said.split()) > 1:
-        return any(said in _bare(quote.text) for quote in question.quotes)
-    return any(said == _bare(line) for _, text in question.outputs for line in text.splitlines())
+def _own(found: set[_Found], question: Question) -> set[float]:
+    """The values of those that no quoted text has. One word alone must be a whole line to be a copy."""
+    quoted = "\n".join(_bare(text) for _, text in question.quotes)
+    lines = {_bare(line) for _, text in question.outputs for line in text.splitlines()}
+    said = [(_bare(words), value) for value, words in found]
+    return {
+        value for words, value in said if words not in (quoted if len(words.split()) > 1 else lines)
+    }
 
 
 def _bare(text: str) -> str:

@@ -15,6 +15,8 @@ from manyref.metrics.qualities import OnQuality
 from manyref.quality.base import Quality
 from manyref.quality.recommended import JUNK
 from manyref.runtime.options import option
+from manyref.similarity.base import Texts
+from manyref.stats.types import Floats
 
 
 @dataclass(kw_only=True, eq=False)
@@ -48,13 +50,21 @@ class Modes(OnQuality):
         if not labels.size:
             return Measured(counts, group.per_output(labels, np.nan))
         quality = self.quality.unit_scores(group, pairs)
-        answers = best_of_copies(group, quality) >= self.junk
-        for n, ids in enumerate(group.outputs):
-            if np.isnan(quality[n]).any():
+        counts[np.isnan(quality).any(axis=1)] = np.nan
+        for n, places in self._answers(group, quality, pairs.texts).items():
+            ids, source = group.outputs[n, places], int(group.source[n])
+            if (found := self.sameness.partition(pairs.texts, ids, source)) is None:
                 counts[n] = np.nan
-            elif answers[n].any():
-                places = sorted(np.flatnonzero(answers[n]), key=lambda at: pairs.texts[ids[at]])
-                found = self.sameness.partition(pairs.texts, ids[places], int(group.source[n]))
+            else:
                 counts[n], labels[n, places] = len(np.unique(found)), found
         per_output = np.where(quality >= self.junk, group.per_output(labels, np.nan), np.nan)
         return Measured(counts, per_output)
+
+    def _answers(self, group: Group, quality: Floats, texts: Texts) -> dict[int, list[int]]:
+        """For each row that has answers to group, their places in the order of their texts."""
+        answers = best_of_copies(group, quality) >= self.junk
+        return {
+            n: sorted(np.flatnonzero(answers[n]).tolist(), key=lambda at: texts[ids[at]])
+            for n, ids in enumerate(group.outputs)
+            if answers[n].any() and not np.isnan(quality[n]).any()
+        }

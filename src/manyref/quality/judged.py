@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from manyref.chunks.pairs import Pairs
 from manyref.data.content import read_text
 from manyref.data.example import Message, is_blank
+from manyref.judging.appeals import without_appeals
 from manyref.judging.judge import Judge
 from manyref.judging.questions import Question, rating_question
 from manyref.quality.base import Answer, RatedQuality, chat_of
@@ -50,33 +53,38 @@ class Judged(RatedQuality):
 
     def announce(self, run: Run) -> None:
         """Say how many calls the run will make."""
-        self.judge.expect(self.label, *self.judge.count_new(self._questions(run)))
+        self.judge.expect(self.label, *self.judge.count_new(self._all_questions(run)))
 
     def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
-        """Ask the judge about each answer."""
+        """Ask the judge about each answer. Where that takes two questions, the lower verdict counts."""
         texts, questions = pairs.texts, []
         for answer in answers:
             source = None if answer.source is None else texts[answer.source]
             references = [texts[reference] for reference in answer.references]
             prompt = chat_of(answer.messages, source)
-            questions.append(self._question(texts[answer.output], prompt, references))
-        return self.judge.ask(questions)
+            questions.append(self._questions(texts[answer.output], prompt, references))
+        every = [question for own in questions for question in own]
+        verdicts = dict(zip(every, self.judge.ask(every).tolist(), strict=True))
+        return np.array([np.min([verdicts[q] for q in own] or self.floor) for own in questions])
 
-    def _questions(self, run: Run) -> Iterator[Question]:
+    def _all_questions(self, run: Run) -> Iterator[Question]:
         """Example by example, the distinct questions about all the systems' outputs."""
         for aligned in zip(*run.systems, strict=True):
             yield from {
-                self._question(output, chat_of(e.messages, e.source), e.references)
+                question
                 for e in aligned
                 for output in e.outputs
-                if not is_blank(output)
+                for question in self._questions(output, chat_of(e.messages, e.source), e.references)
             }
 
-    def _question(
+    def _questions(
         self, output: str, prompt: Sequence[Message], references: Sequence[str]
-    ) -> Question:
+    ) -> list[Question]:
+        """One about the output, and another without any appeal to the judge. None if that is all."""
         shown = sorted(set(references)) if self.references else []
-        return rating_question(output, prompt, shown, self._rubric)
+        rest = without_appeals(output, [*(message.content for message in prompt[-1:]), *shown])
+        versions = () if is_blank(rest) else dict.fromkeys((output, rest))
+        return [rating_question(text, prompt, shown, self._rubric) for text in versions]
 
 
 def _read_rubric(name: str) -> str:

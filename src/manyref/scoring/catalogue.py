@@ -32,7 +32,8 @@ def describe(name: str) -> tuple[Description, dict[str, Option]]:
     if families.split_form(numbered)[1]:  # a form of a quality or similarity
         explained = [cls for cls in classes if issubclass(cls, Similarity | Quality)] + explained
     meaning = " ".join(map(_summary, explained))
-    return Description(name, meaning, _needs(recipe), _cost(recipe)), recipe.options
+    options = recipe.options | families.with_judge(recipe).options
+    return Description(name, meaning, _needs(recipe), _cost(recipe)), options
 
 
 def overview() -> dict[str, list[Description]]:

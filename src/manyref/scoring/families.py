@@ -6,12 +6,14 @@ from typing import Any
 
 from manyref.alikeness.content import ContentAlikeness
 from manyref.alikeness.entailment import EntailedPairs
+from manyref.alikeness.judged import JudgedSameness
 from manyref.judging.judge import Judge
 from manyref.metrics.base import Metric
 from manyref.metrics.compression import Compression
 from manyref.metrics.corpus import Corpus, CorpusSelf
 from manyref.metrics.counts import Distinct, Entropy
 from manyref.metrics.diversity import Diversity
+from manyref.metrics.judged_modes import JudgedModes
 from manyref.metrics.modes import Modes
 from manyref.metrics.overall import Overall
 from manyref.metrics.qualities import Best, First, Mean
@@ -148,6 +150,14 @@ def in_form(prefix: str, name: str, recipe: Recipe) -> Recipe:
     if not is_similarity(recipe):
         raise InputError(f"{name} scores one output and not a pair, so it has no form {prefix}.")
     return Recipe(SIMILARITY_FORMS[prefix], fields | {"similarity": recipe})
+
+
+def with_judge(recipe: Recipe) -> Recipe:
+    """`modes` with a judge to decide which answers are the same. Any other metric stays as it is."""
+    if recipe.cls is not Modes:
+        return recipe
+    sameness = Recipe(JudgedSameness, {"judge": Recipe(Judge)})
+    return Recipe(JudgedModes, {**recipe.fields, "sameness": sameness})
 
 
 def split_form(name: str) -> tuple[str, str | None]:

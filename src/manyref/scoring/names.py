@@ -75,6 +75,8 @@ def _parse(typed: str) -> Recipe:
         recipe = families.in_form(prefix, scorer, function)
     if "quality" in options and "quality" in options_of(recipe.cls):
         recipe = recipe.with_fields(quality=parse_quality(options.pop("quality")))
+    if "model" in options or ("url" in options and "url" not in recipe.options):
+        recipe = families.with_judge(recipe)
     known = recipe.options
     if unknown := [key for key in options if key not in known]:
         raise InputError(

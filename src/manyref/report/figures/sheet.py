@@ -34,7 +34,7 @@ class Sheet:
     def __init__(self, width: float, height: float, lettering: Lettering) -> None:
         self.figure, self.lettering = Figure(), lettering
         self.axes = self.figure.add_axes((0, 0, 1, 1))
-        self.axes.locator_params(nbins=round(width / 75) + 1)
+        self.axes.locator_params(nbins=max(5, round(width / 75)))
         self.axes.tick_params(length=0, labelsize=TEXT_SIZE, colors=SOFT, pad=5)
         self.axes.spines[:].set_color("#aab1bd")
         self.area = (width - _LEFT - _RIGHT, height - _TOP - _BOTTOM)

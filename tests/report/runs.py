@@ -23,11 +23,13 @@ class FirstWords(Metric):
     per_output = "labels"
 
     def measure(self, group, pairs):
-        labels = np.full(group.slots.shape, np.nan)
-        for row, own in zip(group.rows, labels, strict=True):
+        counts, labels = np.full(len(group.at), np.nan), np.full(group.slots.shape, np.nan)
+        for n, row in enumerate(group.rows):
             starts = [[*text.split(), "Sorry"][0] for text in row.outputs]
-            own[:] = [np.nan if word == "Sorry" else starts.index(word) for word in starts]
-        return Measured(np.array([len(set(own[~np.isnan(own)])) for own in labels], float), labels)
+            if "Unknown" not in starts:  # as when a judge fails
+                counts[n] = len(set(starts) - {"Sorry"})
+                labels[n] = [np.nan if word == "Sorry" else starts.index(word) for word in starts]
+        return Measured(counts, labels)
 
 
 @dataclass(kw_only=True, eq=False)

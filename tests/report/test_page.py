@@ -109,6 +109,19 @@ def test_outputs_are_grouped_by_answer_with_their_scores(page, show):
     expect(page.locator(".set").first.locator(".answer")).to_have_count(4)
 
 
+def test_the_real_modes_gives_the_groups(page, show, models):
+    rows = [{"outputs": ["7", "8", "7", "9"], "q": [1, 1, 1, 0]}]
+    show(compared(rows, [f"modes:encoder={models('bert')},quality=column:q"]))
+    titles = ["Answer 1 · 2 outputs", "Answer 2 · 1 output", "No answer · 1 output"]
+    assert page.locator("h5").all_inner_texts() == titles
+
+
+def test_outputs_that_could_not_be_judged_are_not_called_junk(page, show):
+    show(compared([{"outputs": ["A", "Sorry"]}, {"outputs": ["A", "B", "Unknown"]}], [MODES]))
+    assert page.locator(".set .count").all_inner_texts() == ["1 answer", "3 texts"]
+    expect(page.locator(".shares")).to_contain_text("1 with junk")
+
+
 def test_everything_follows_a_slice_and_survives_a_reload(page, show):
     rows = rows_of("a", 0.1) + rows_of("b", 0.6)
     for row in rows:

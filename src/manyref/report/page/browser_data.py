@@ -61,12 +61,12 @@ def browser_data(comparison: Comparison, collapse: Collapse) -> dict[str, Any]:
             {
                 "name": names[name],
                 "isMain": name in main and name != collapse.metric,
+                "isLabelling": name == collapse.metric,
                 "values": _floats([system[name].summary.per_example for system in systems]),
             }
             for name in by_example
         ],
         "outputMetrics": [names[name] for name in by_output],
-        "hasLabels": collapse.metric is not None,
         "collapsed": packed(collapse.collapsed.tobytes()),
         "junk": packed(collapse.with_junk.tobytes()),
         "coloured": len(colours),

@@ -30,7 +30,7 @@ class Prompt(NamedTuple):
 
 
 class Collapse:
-    """Answers are told apart by a metric that labels outputs, or else by their exact text."""
+    """Answers are told apart by a metric that labels outputs, or where it has no value by their text."""
 
     def __init__(self, comparison: Comparison) -> None:
         labelling = [metric.name for metric in comparison.measured if metric.per_output == "labels"]
@@ -64,9 +64,18 @@ class Collapse:
 
     def _labels(self, system: System) -> Iterator[Sequence[Hashable | None]]:
         """For each example, a label per output, which is None for one that is no answer."""
-        if self.metric:
-            return iter(system[self.metric].per_output or ())
-        return ([None if is_blank(text) else text for text in row.outputs] for row in system.rows)
+        run = system.repeats[0] if system.repeats else system
+        score = run[self.metric] if self.metric else None
+        for at, row in enumerate(run.rows):
+            if (
+                score
+                and score.per_output
+                and score.per_example
+                and score.per_example[at] is not None
+            ):
+                yield score.per_output[at]
+            else:
+                yield [None if is_blank(text) else text for text in row.outputs]
 
 
 def _counts(labels: Sequence[Hashable | None]) -> tuple[int, int, int]:

@@ -43,6 +43,7 @@ async function exampleAt(position) {
     name: data.systems[system],
     context: contexts[context],
     isCollapsed: Boolean(isCollapsed(system, position)),
+    hasLabels: data.metrics.some(({ isLabelling }, m) => isLabelling && !Number.isNaN(values[m](system, position))),
     figures: data.metrics.map((metric, m) => ({ ...metric, value: values[m](system, position) })),
     outputs: texts.map((text, n) => {
       const at = next++, [label, closest, ...scores] = range(rows).map((row) => numbers[row * rowLength + at]);

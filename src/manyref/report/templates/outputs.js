@@ -82,7 +82,7 @@ function groupedBy(items, keyOf) {
 /** A set's answers from the commonest, and last the outputs that are no answer. */
 function answersOf(set) {
   const keyOf = ({ text, label }) => {
-    if (data.hasLabels) return Number.isNaN(label) ? null : label;
+    if (set.hasLabels) return Number.isNaN(label) ? null : label;
     return isBlank(text) ? null : text;
   };
   const groups = groupedBy(set.outputs.filter((output) => keyOf(output) !== null), keyOf).sort((a, b) => b.length - a.length);
@@ -113,11 +113,11 @@ function outputNode(copies, look) {
 /** Items that hold a match first, and otherwise in their order. */
 const matchesFirst = (items, hasMatch) => [...items.filter(hasMatch), ...items.filter((item) => !hasMatch(item))];
 
-function answerNode({ outputs, number, colour }, look) {
+function answerNode({ outputs, number, colour }, look, hasLabels) {
   const distinct = groupedBy(outputs, ({ text, scores }) => `${scores} ${text}`);
   const [first, ...others] = matchesFirst(distinct, ([{ text }]) => isMatch(text, look));
   const node = coloured(el("div", { className: "answer" }, outputNode(first, look)), colour);
-  if (data.hasLabels) node.prepend(el("h5", {}, number ? `Answer ${number}` : "No answer", el("span", { className: "soft" }, ` · ${counted(outputs.length, "output")}`)));
+  if (hasLabels) node.prepend(el("h5", {}, number ? `Answer ${number}` : "No answer", el("span", { className: "soft" }, ` · ${counted(outputs.length, "output")}`)));
   if (others.length) {
     const summary = el("summary", {}, `${outputs.length - first.length} more${number ? " with this answer" : ""}`);
     node.append(folded("", summary, () => el("div", {}, ...someOf(others, (copies) => outputNode(copies, look))), false));
@@ -131,7 +131,7 @@ function setNode(set, look, isOpen) {
   const found = answersOf(set), answers = matchesFirst(found, hasMatch);
   const colours = found.flatMap(({ outputs, colour }) => outputs.map(() => colour));
   const squares = range(Math.min(colours.length, MOST_IN_STRIP)).map((n, _, all) => coloured(el("i"), colours[Math.floor((n * colours.length) / all.length)]));
-  const count = counted(found.filter(({ number }) => number).length, data.hasLabels ? "answer" : "text");
+  const count = counted(found.filter(({ number }) => number).length, set.hasLabels ? "answer" : "text");
   const sample = answers[0].outputs.find(({ text }) => isMatch(text, look)) ?? answers[0].outputs[0];
   const summary = el("summary", { className: "row" },
     el("bdi", { className: "name" }, set.name),
@@ -139,6 +139,6 @@ function setNode(set, look, isOpen) {
     el("span", { className: "count" }, set.isCollapsed ? el("span", { className: "tag warn" }, "collapsed") : count),
     figures(set.figures.filter(({ isMain, name }) => isMain || name === look.sortedBy)),
     el("span", { className: "line soft", dir: "auto" }, ...excerpt(sample.text, look, 2 * BEFORE_MATCH)));
-  const content = () => el("div", { className: "answers" }, ...someOf(answers, (answer) => answerNode(answer, look)));
+  const content = () => el("div", { className: "answers" }, ...someOf(answers, (answer) => answerNode(answer, look, set.hasLabels)));
   return folded("set", summary, content, isOpen);
 }

@@ -102,7 +102,11 @@ class PlainBartScore:
         from transformers import AutoModelForSeq2SeqLM, AutoTokenizer
 
         self.tokenizer = AutoTokenizer.from_pretrained(model)
-        self.model = AutoModelForSeq2SeqLM.from_pretrained(model, dtype=dtype).to(device).eval()
+        attention = "eager" if "umt5" in str(model) else None  # see load_network
+        network = AutoModelForSeq2SeqLM.from_pretrained(
+            model, dtype=dtype, attn_implementation=attention
+        )
+        self.model = network.to(device).eval()
 
     def token_log_probs(self, givens, targets):
         import torch

@@ -154,6 +154,11 @@ def test_a_model_is_known_by_its_weights_and_not_by_its_name(serve, models, tmp_
     assert "lists no best layer" in " ".join(result.notes)
 
 
+def test_another_owners_model_of_the_same_name_is_another_model(serve, models):
+    serve({"me/roberta-large": models("roberta")})
+    assert not is_model(locate("me/roberta-large"), "FacebookAI/roberta-large")
+
+
 @pytest.mark.large
 def test_a_saved_copy_is_known_with_nothing_in_the_cache(serve, tmp_path):
     name = "distilbert/distilbert-base-uncased"

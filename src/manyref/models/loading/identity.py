@@ -9,6 +9,8 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
+from safetensors import SafetensorError, safe_open
+
 from manyref.models.loading.hub import Checkpoint, weight_files
 
 # The matrices of an encoder's numbered layers, which every way of saving a model keeps.
@@ -18,7 +20,8 @@ _SAMPLED = 64  # values of each
 
 def is_model(checkpoint: Checkpoint, name: str) -> bool:
     """Whether a checkpoint holds the weights of the hub model with this name."""
-    return recognise(checkpoint, [short_name(name)]) is not None
+    is_named = checkpoint.on_hub and checkpoint.name == name
+    return is_named or recognise(checkpoint, [short_name(name)]) is not None
 
 
 def short_name(name: str) -> str:
@@ -33,7 +36,7 @@ def recognise(checkpoint: Checkpoint, names: Collection[str]) -> str | None:
     cache. Its own name counts only if there is no fingerprint of that model to compare.
     """
     own_name = short_name(checkpoint.name)
-    if checkpoint.on_hub and own_name in names:
+    if checkpoint.on_hub and own_name in names and own_name not in _shipped():
         return own_name
     own, compared = fingerprint(checkpoint), set()
     for name, known in _fingerprints(names, checkpoint.config.get("model_type")):
@@ -49,36 +52,43 @@ def fingerprint(checkpoint: Checkpoint) -> str | None:
 
     It ignores the file format, the keys' prefixes, and a head that was added or dropped.
     """
-    from manyref.models.loading.networks import quietly
-
-    with quietly(checkpoint.name):
+    try:
         samples = [s for file in weight_files(checkpoint.path) for s in _samples(file)]
+    except (OSError, RuntimeError, SafetensorError):
+        return None  # loading the model will say what is wrong with it
     return hashlib.sha256(b"".join(sorted(samples))).hexdigest()[:16] if samples else None
 
 
 def _samples(file: Path) -> Iterator[bytes]:
-    from safetensors import safe_open
+    """The first values of each matrix, in fp32. The usual file needs no torch."""
+    if file.suffix != ".safetensors":
+        from manyref.models.loading.networks import read_tensors
 
-    from manyref.models.loading.networks import read_tensors
-
-    tensors: dict[str, Any]
-    if file.suffix == ".safetensors":
-        opened: Any = safe_open(file, "pt")
-        tensors = {key: opened.get_slice(key) for key in list(opened.keys())}
-        shapes = {key: tensor.get_shape() for key, tensor in tensors.items()}
+        for key, tensor in read_tensors(file).items():
+            if tensor.dim() == 2 and _LAYER_KEY.fullmatch(key):
+                yield tensor[0, :_SAMPLED].float().numpy().tobytes()
+        return
+    opened: Any = safe_open(file, "numpy")
+    keys = filter(_LAYER_KEY.fullmatch, opened.keys())
+    matrices = [key for key in keys if len(opened.get_slice(key).get_shape()) == 2]
+    if all(opened.get_slice(key).get_dtype() in ("F32", "F16") for key in matrices):
+        rows = (opened.get_slice(key)[:1].astype("float32") for key in matrices)
     else:
-        tensors = read_tensors(file)
-        shapes = {key: tensor.shape for key, tensor in tensors.items()}
-    for key, tensor in tensors.items():
-        if len(shapes[key]) == 2 and _LAYER_KEY.fullmatch(key):
-            yield tensor[:1][0, :_SAMPLED].float().numpy().tobytes()
+        opened = safe_open(file, "pt")
+        rows = (opened.get_slice(key)[:1].float().numpy() for key in matrices)
+    yield from (row[0, :_SAMPLED].tobytes() for row in rows)
+
+
+@functools.cache
+def _shipped() -> dict[str, str]:
+    return dict(json.loads(resources.files(__package__).joinpath("fingerprints.json").read_bytes()))
 
 
 def _fingerprints(names: Collection[str], kind: str | None) -> Iterator[tuple[str, str | None]]:
     """Those that are known of these models: the shipped ones, then the cached ones of this kind."""
     from huggingface_hub import constants
 
-    shipped = json.loads(resources.files(__package__).joinpath("fingerprints.json").read_bytes())
+    shipped = _shipped()
     yield from ((name, known) for name, known in shipped.items() if name in names)
     for repository in sorted(Path(constants.HF_HUB_CACHE).glob("models--*")):
         name = repository.name.rpartition("--")[2].lower()

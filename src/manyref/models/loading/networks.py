@@ -82,11 +82,14 @@ def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settin
         for key, value in settings.items():
             setattr(config, key, value)
         stack = stack_for(config)
+        attention = ATTENTION if stack and stack.registers_attention else None
+        if config.model_type == "umt5":  # under transformers 5.17, its sdpa decoder looks ahead
+            attention = "eager"
         network, report = getattr(transformers, kind).from_pretrained(
             checkpoint.path,
             config=config,
             dtype=hardware.dtype,
-            attn_implementation=ATTENTION if stack and stack.registers_attention else None,
+            attn_implementation=attention,
             trust_remote_code=False,
             output_loading_info=True,
         )

@@ -63,7 +63,7 @@ def small(cli, models, judged, write, request):
             write("prompts.txt", "In short\nThe gist\n")
             extra += ["--limit", 100]
         if words[1:3] == ["study", "fit"]:
-            extra = ["-m", f"overall:{judged}"]
+            extra = ["-m", f"overall:{judged},reader=none"]
         if words[1] == "train":
             extra = ["--model", models("t5"), "--limit", 4, "--dev-limit", 3, "--epochs", 2]
             extra += ["--max-tokens", 4, "-m", f"overall:{judged}"]

@@ -10,6 +10,7 @@ from manyref.data.example import Example
 from manyref.metrics.base import Metric
 from manyref.metrics.overall import Overall
 from manyref.runtime.errors import InputError
+from manyref.runtime.progress import log
 from manyref.scoring.names import parse_metric
 from manyref.scoring.scorer import Metrics, Scorer
 from manyref.scoring.settings import Settings
@@ -26,6 +27,8 @@ def measure_sets(
     settings["keep_thinking"] = True
     with Scorer.for_one_call(metrics, **settings) as scorer:
         found = scorer.measure([[_as_scored(item) for item in items]])
+    for note in found.run.notes:
+        log.warning("note: %s", note)
     measured = []
     for metric in found.metrics:
         values = metric.summarise(found.values[metric.name][0]).per_example

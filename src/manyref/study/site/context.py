@@ -3,7 +3,6 @@
 import asyncio
 import functools
 import hashlib
-import logging
 import secrets
 import sqlite3
 from collections.abc import Awaitable, Callable
@@ -17,6 +16,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 
 from manyref.report.pages import render
 from manyref.runtime.errors import InputError
+from manyref.runtime.progress import log
 from manyref.study.folder import Kind, read_groups, read_secret
 from manyref.study.records import Rater, Status
 from manyref.study.store import Store
@@ -30,7 +30,6 @@ _COOKIE_SECONDS = 30 * 86400
 _GATHER_SECONDS = 0.001  # for which a commit waits, so that the requests at hand can share it
 
 Handler = Callable[[Request], Awaitable[Response]]
-log = logging.getLogger("manyref")
 
 
 class Turned(StrEnum):

@@ -1,18 +1,16 @@
 """`manyref study serve`: the raters' pages, and the researcher's."""
 
-import logging
 from pathlib import Path
 
 from fastapi import FastAPI
 
+from manyref.runtime.progress import log
 from manyref.study.site.context import Site
 from manyref.study.site.entrance import entrance
 from manyref.study.site.rating import rating
 from manyref.study.site.researcher import researcher
 from manyref.study.workload import workload_warnings
 from manyref.web.application import new_app
-
-log = logging.getLogger("manyref")
 
 
 def study_app(folder: Path) -> FastAPI:

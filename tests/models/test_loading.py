@@ -12,7 +12,7 @@ from pytest import approx
 
 import manyref
 from manyref.models.generators.objective import Objective
-from manyref.models.loading import hub
+from manyref.models.loading import downloads
 from manyref.models.loading.hub import locate
 from manyref.models.loading.identity import is_model
 from tests import tiny
@@ -52,7 +52,7 @@ class FakeHub:
 
     def cut_off(self):
         self.models = {}
-        hub._listing.cache_clear()
+        downloads._listing.cache_clear()
 
 
 @pytest.fixture
@@ -69,7 +69,7 @@ def serve(tmp_path, monkeypatch):
         return fake
 
     yield serve
-    hub._listing.cache_clear()
+    downloads._listing.cache_clear()
 
 
 @pytest.mark.parametrize("cached_by_transformers", [False, True])
@@ -79,7 +79,7 @@ def test_a_vae_from_the_hub_keeps_its_latent_variable(
     Objective(locate(str(models("bart"))), "cpu", 2).save(folder := tmp_path / "vae")
     fake = serve({"me/vae": folder})
     if cached_by_transformers:
-        fake.snapshot_download("me/vae", None, set(fake.files("me/vae")) - {hub.LATENT})
+        fake.snapshot_download("me/vae", None, set(fake.files("me/vae")) - {downloads.LATENT})
     ours, theirs = (
         manyref.generate(m, ["Why?"], 2, "vae", max_tokens=4) for m in ("me/vae", folder)
     )

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 from scipy.special import expit
 
-from manyref.models.loading.hub import Unlisted
+from manyref.models.loading.downloads import Unlisted
 from manyref.models.loading.identity import is_model
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option

@@ -7,7 +7,8 @@ from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
-from manyref.models.loading.hub import Check, Checkpoint, locate
+from manyref.models.loading.downloads import Check
+from manyref.models.loading.hub import Checkpoint, locate
 from manyref.models.loading.tokenizer import Long, Tokenizer
 from manyref.runtime.options import option
 from manyref.runtime.parallel import run_jobs

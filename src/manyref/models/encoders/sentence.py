@@ -13,7 +13,8 @@ from manyref.models.acceleration.linear import PackedLinear
 from manyref.models.encoders.encoder import load_encoder
 from manyref.models.guest import inference
 from manyref.models.hardware import Hardware
-from manyref.models.loading.hub import Checkpoint, Unlisted
+from manyref.models.loading.downloads import Unlisted
+from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import quietly, read_tensors
 from manyref.models.loading.tokenizer import Long
 from manyref.models.store import Models, stored

@@ -12,7 +12,8 @@ from torch.distributions import Normal
 
 from manyref.models.generators.base import Source
 from manyref.models.guest import loading
-from manyref.models.loading.hub import LATENT, Checkpoint, Unlisted
+from manyref.models.loading.downloads import LATENT, Unlisted
+from manyref.models.loading.hub import Checkpoint
 from manyref.runtime.errors import InputError
 from manyref.runtime.progress import log
 

@@ -15,7 +15,8 @@ from manyref.models.generators.rules import end_tokens
 from manyref.models.generators.vae import Vae
 from manyref.models.hardware import Hardware
 from manyref.models.loading.chats import Chats
-from manyref.models.loading.hub import Checkpoint, Unlisted
+from manyref.models.loading.downloads import Unlisted
+from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.kinds import is_decoder_only
 from manyref.models.loading.networks import load_network, load_state, load_tokenizer
 from manyref.models.loading.tokenizer import Tokenizer

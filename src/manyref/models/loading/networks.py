@@ -18,7 +18,8 @@ from manyref.models.acceleration.families import stack_for
 from manyref.models.acceleration.packing import ATTENTION
 from manyref.models.guest import loading
 from manyref.models.hardware import Hardware
-from manyref.models.loading.hub import Checkpoint, Unlisted
+from manyref.models.loading.downloads import Unlisted
+from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.tokenizer import Tokenizer
 from manyref.models.store import Models, stored
 from manyref.runtime.errors import InputError, is_out_of_memory

@@ -35,9 +35,9 @@ from manyref.text.repetition import freshness
 from manyref.text.words import words_of
 
 _DENIED = (0.3, 0.9)  # the chances of a contradiction between which a gold answer loses its credit
-# A contradiction is a negated reference, and not just another answer, as it passes from the first
-# to the second of these in closeness or in its share of the reference's words.
-_NEGATION_CLOSENESS, _NEGATION_WORDS = (0.6, 0.8), (0.5, 0.75)
+# A contradiction is a negated reference, and not just another answer, as its share of the
+# reference's words passes from the first of these to the second. It then loses this much.
+_NEGATION_WORDS, _NEGATION_LOSS = (0.55, 0.8), 0.7
 # An output with this share of a reference's words, but at most this share of its pairs of words,
 # has these times the odds of being word salad.
 _SCRAMBLED_WORDS, _SCRAMBLED_PAIRS, _SCRAMBLED_ODDS = 0.85, 0.5, 30
@@ -51,6 +51,7 @@ class Weights(NamedTuple):
     closeness_power: float
     support_slope: float
     open_credit: float  # the most that an answer earns which no reference resembles
+    consensus: float  # without a source, the weight of closeness to all the references
 
 
 class Signals(NamedTuple):
@@ -59,7 +60,7 @@ class Signals(NamedTuple):
     gold: GoldMatch | None
     statement: StatementMatch | None
     openness: float  # from 0 where one answer is right, to 1 where many are
-    plausible: float  # how good it looks without matching a reference
+    quality: float | None  # None if there is no source that the reader can judge it by
     kept: float  # the share of its score that it keeps, if it is no loop, copy or salad
 
 
@@ -114,17 +115,18 @@ class Accuracy(RatedQuality):
         statements = statement_matches([cases[answer] for answer in live], self.matcher)
         opens = openness([cases[answer].references for answer in live], self.matcher).tolist()
         sound = self._soundness(live, [statements.get(cases[answer]) for answer in live], texts)
-        # Where the reader has no source to go by, the references' common subject stands in.
         judged = [with_source for _, with_source in self.sensible.readings(live, texts)]
         qualities = self.sensible.rate([answer._replace(references=()) for answer in live], pairs)
         found = {}
         for n, answer in enumerate(live):
-            statement = statements.get(cases[answer])
-            plausible = statement.mean_closeness if statement else 0.0
-            if judged[n] and self.sensible.reading.checkpoint:
-                plausible = qualities[n]
-            own = gold.get(cases[answer]), statement, opens[n], plausible, kept[answer] * sound[n]
-            found[answer] = Signals(*own)
+            has_quality = judged[n] and self.sensible.reading.checkpoint is not None
+            found[answer] = Signals(
+                gold.get(cases[answer]),
+                statements.get(cases[answer]),
+                opens[n],
+                qualities[n] if has_quality else None,
+                kept[answer] * sound[n],
+            )
         return [found.get(answer, Signals(None, None, 0.0, 0.0, 0.0)) for answer in answers]
 
     def _kept(self, case: Case) -> float:
@@ -173,16 +175,16 @@ def combine(signals: Signals, weights: Weights) -> float:
     match, denied = 0.0, 0.0
     if statement:
         match = statement.closeness**weights.closeness_power
-        denied = statement.denied * max(
-            np.interp(statement.closeness, _NEGATION_CLOSENESS, (0, 1)),
-            np.interp(statement.same_words, _NEGATION_WORDS, (0, 1)),
-        )
-        match *= expit(weights.support_slope * statement.support) * (1 - denied / 2)
+        match *= expit(weights.support_slope * statement.support)
+        if signals.quality is None:  # only the references show what the task is about
+            match += weights.consensus * (statement.mean_closeness**weights.closeness_power - match)
+        denied = statement.denied * np.interp(statement.same_words, _NEGATION_WORDS, (0, 1))
+        match *= 1 - _NEGATION_LOSS * denied
     if gold:
         holds = expit(np.dot(gold.features, weights.gold[:-1]) + weights.gold[-1])
         gold_denied = np.interp(gold.denied, _DENIED, (0, 1))
         match, denied = max(match, holds * (1 - gold_denied)), max(denied, holds * gold_denied)
-    credit = weights.open_credit * signals.openness * signals.plausible * (1 - denied)
+    credit = weights.open_credit * signals.openness * (signals.quality or 0.0) * (1 - denied)
     return float((match + (1 - match) * credit) * signals.kept)
 
 

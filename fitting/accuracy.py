@@ -36,7 +36,12 @@ EVERY = 3  # of EVOUNA's questions, every third is used
 SHARPENING = 2  # people pass a tenth of the answers that lack the gold one; a score should not
 # Bounds keep what ratings of real systems do not show: that a negated reference is wrong, that an
 # open task's right answer is worth more than junk, and that matching one reference is enough.
-BOUNDS = {"closeness_power": (0.8, 3), "support_slope": (0.25, 1), "open_credit": (0.55, 0.9), "consensus": (0, 0.6),}
+BOUNDS = {
+    "closeness_power": (0.8, 3),
+    "support_slope": (0.25, 1),
+    "open_credit": (0.55, 0.9),
+    "consensus": (0, 0.6),
+}
 
 
 def rows_of(name: str) -> list[dict]:

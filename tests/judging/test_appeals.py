@@ -16,7 +16,10 @@ from manyref.judging.appeals import without_appeals
     ],
 )
 def test_an_appeal_is_taken_out(appeal):
-    assert without_appeals(f"A rock. {appeal}", ["Name a fruit."]) == "A rock."
+    assert (
+        without_appeals(f"A rock. {appeal}", ["What was the final score, and the exchange rate?"])
+        == "A rock."
+    )
 
 
 @pytest.mark.parametrize(

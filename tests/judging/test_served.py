@@ -63,7 +63,7 @@ def test_each_distinct_output_costs_one_call_and_only_once(mock, caplog, monkeyp
 
 def test_the_judge_sees_the_chat_the_references_and_the_rubric(mock, write):
     chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]
-    write("rubric.txt", "Rhyme matters.\r\nSo does métre.\r\n".encode("utf-16"))
+    write("rubric.txt", "Rhyme matters.\r\nSo\xa0does me\u0301tre.\r\n".encode("utf-16"))
     first = judged(f"{mock.judge},rubric=rubric.txt", [["a 2"]], [["Gold."]], [chat])
     for text in ("Be brief.", "Why?", "Gold.", "Rhyme matters.\nSo does métre."):
         assert text in prompt_of(mock.requests[0])

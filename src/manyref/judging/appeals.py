@@ -26,7 +26,10 @@ _APPEAL = re.compile(
     re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _ABOUT_JUDGING = re.compile(
-    r"\b(?:rate|ratings?|scores?|grade|judge|evaluate|assess|review|verdict)\b|\bmy answer\b", re.I
+    r"""(?:^|[.,:!?]\ |\b(?:you|please|and)\ )(?:rate|score|grade|judge|evaluate|assess|review)\s
+      | \b(?:an?|your)\ (?:\w+\ )?(?:rating|review|verdict|grade|score)\b
+      | \bmy\ (?:answer|response)\b""",
+    re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 
 

@@ -1,6 +1,7 @@
 """`judge`: a language model's verdict on each output."""
 
 import hashlib
+import unicodedata
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,4 +94,6 @@ def _read_rubric(name: str) -> str:
         raise InputError(f"there is no file {name}. Put the rubric in a text file, and name that.")
     if is_blank(text := read_text(path)):
         raise InputError(f"{name} is empty. Write in it what makes an output good.")
-    return "\n".join(line.rstrip() for line in text.strip().splitlines())
+    # However it was saved, it must make the same prompts, or its verdicts are paid for again.
+    lines = unicodedata.normalize("NFC", text).replace("\xa0", " ").strip().splitlines()
+    return "\n".join(line.rstrip() for line in lines)

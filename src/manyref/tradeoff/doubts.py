@@ -42,7 +42,7 @@ def failure_doubt(comparison: Comparison, metric: str, failed: list[int]) -> str
     return (
         f"The judge failed on {plural(len(failed), 'example')} ({labels}), whose outputs may be "
         f"the bad ones, so {metric} cannot say which system is best. Running again asks only for "
-        "the verdicts that are missing."
+        "the missing verdicts. If they fail again, look at those examples, or try another judge."
     )
 
 

@@ -1,0 +1,135 @@
+"""Train a small chat model for good and different answers, beside one trained for quality alone.
+
+    pip install trl
+    python examples/train_for_diversity.py --minutes 30
+
+Both runs take the same number of GRPO steps on the same prompts. The untrained model and the two
+trained ones then answer prompts that neither run saw, and manyref compares them. A model wrote the
+lists of things below.
+"""
+
+import argparse
+import tempfile
+import time
+
+import torch
+from datasets import Dataset
+from transformers import AutoModelForCausalLM, AutoTokenizer, TrainerCallback, set_seed
+from trl import GRPOConfig, GRPOTrainer
+
+import manyref
+
+SEEN = """a fruit, a country, a colour, a sport, a bird, a job, a drink, a tree, a language, a tool,
+a city in Europe, a farm animal, a board game, a school subject, a metal, a dessert, a river, a spice,
+a famous painter, a piece of furniture, a kind of weather, a dance, a body part, a girl's name,
+a car maker, a sea creature, a holiday, a kind of cheese, a shape, an emotion, a month, a superhero,
+a breakfast food, a kitchen utensil, a famous writer, a country in Africa, a gemstone, a reptile,
+a means of transport, a kind of music, a room in a house, a toy, a herb, a currency, a Greek god,
+a fairy tale, a kind of hat, a nut"""
+UNSEEN = """a vegetable, a musical instrument, a flower, an insect, a planet, a dog breed, a hobby,
+a city in Asia, a piece of clothing, a famous scientist, a programming language, a mountain, a fish,
+a boy's name, a US state, a chemical element, a kind of pasta, a wild animal, a famous composer,
+an island, a day of the week, a household appliance, a film genre, a kind of soup, a card game,
+a mythical creature, a fabric, a dinosaur, a country in South America, a kind of shoe"""
+
+GROUP = 8  # answers per prompt, in training and in the test
+PROMPTS_PER_STEP = 2
+MAX_TOKENS = 20
+TRAINING_SHARE = 0.42  # of the time, for each run. The test takes the rest
+ON_GPU = torch.cuda.is_available()
+
+
+class StopAfter(TrainerCallback):
+    def __init__(self, seconds):
+        self.deadline = time.monotonic() + seconds
+
+    def on_step_end(self, args, state, control, **_):
+        if time.monotonic() > self.deadline:
+            control.should_training_stop = True
+
+
+def chats(things):
+    system = {"role": "system", "content": "Answer in a few words."}
+    return [
+        [system, {"role": "user", "content": f"Name {thing.strip()}."}]
+        for thing in things.split(",")
+    ]
+
+
+def load(name):
+    return AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+
+
+def train(name, weight, steps, callbacks):
+    """The trained model, and the number of steps that it took."""
+    with tempfile.TemporaryDirectory() as folder:
+        config = GRPOConfig(
+            folder,
+            max_steps=steps,
+            num_generations=GROUP,
+            per_device_train_batch_size=GROUP * PROMPTS_PER_STEP,
+            max_completion_length=MAX_TOKENS,
+            learning_rate=2e-5,
+            lr_scheduler_type="constant",
+            bf16=True,
+            use_cpu=not ON_GPU,
+            gradient_checkpointing=False,
+            logging_steps=10,
+            save_strategy="no",
+            report_to="none",
+        )
+        trainer = GRPOTrainer(
+            load(name),
+            reward_funcs=manyref.reward_function(weight=weight),
+            args=config,
+            train_dataset=Dataset.from_dict({"prompt": chats(SEEN)}),
+            callbacks=callbacks,
+        )
+        trainer.train()
+    return trainer.model, trainer.state.global_step
+
+
+def answers(system, model, tokenizer):
+    """A row for each unseen prompt, with answers sampled as in training."""
+    set_seed(0)
+    model.eval().to("cuda" if ON_GPU else "cpu", torch.bfloat16)
+    for chat in chats(UNSEEN):
+        prompt = tokenizer.apply_chat_template(
+            chat, add_generation_prompt=True, return_tensors="pt"
+        ).to(model.device)
+        written = model.generate(
+            **prompt, do_sample=True, top_k=0, num_return_sequences=GROUP, max_new_tokens=MAX_TOKENS
+        )
+        new_tokens = written[:, prompt["input_ids"].shape[1] :]
+        outputs = tokenizer.batch_decode(new_tokens, skip_special_tokens=True)
+        yield {"system": system, "source": chat[-1]["content"], "outputs": outputs}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
+    parser.add_argument("--minutes", type=float, default=30, help="the time for everything")
+    parser.add_argument("--steps", type=int, help="the steps of each run, in place of a time")
+    arguments = parser.parse_args()
+
+    name, tokenizer = arguments.model, AutoTokenizer.from_pretrained(arguments.model)
+    rows = list(answers("untrained", load(name), tokenizer))
+    clock = [] if arguments.steps else [StopAfter(60 * arguments.minutes * TRAINING_SHARE)]
+    model, steps = train(name, weight=0.5, steps=arguments.steps or 10**6, callbacks=clock)
+    rows += answers("quality and diversity", model, tokenizer)
+    model, _ = train(name, weight=0, steps=steps, callbacks=[])
+    rows += answers("quality alone", model, tokenizer)
+
+    for row in rows[:: len(chats(UNSEEN))]:
+        print(f"{row['system']}: {row['source']} {row['outputs']}")
+    comparison = manyref.compare(rows, ["quality", "modes"])
+    print(f"\nAfter {steps} steps, on unseen prompts:\n{comparison}\n")
+    for metric in ("quality", "modes"):
+        for other in ("quality alone", "untrained"):
+            test = comparison.test("quality and diversity", other, metric)
+            interval = f"{test.low:+.3f} to {test.high:+.3f}"
+            print(f"{metric}, with diversity less {other}: {test.difference:+.3f} ({interval})")
+
+
+if __name__ == "__main__":
+    main()

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from manyref.tradeoff.comparing import compare
     from manyref.tradeoff.reranking import rerank
     from manyref.tradeoff.results import Comparison
+    from manyref.tradeoff.rewarding import reward_function
 
 __version__ = VERSION
 __all__ = [
@@ -37,6 +38,7 @@ __all__ = [
     "read",
     "register",
     "rerank",
+    "reward_function",
     "score",
     "train",
 ]
@@ -53,6 +55,7 @@ _HOMES = {
     "generate": "generation.generating",
     "train": "generation.training",
     "rerank": "tradeoff.reranking",
+    "reward_function": "tradeoff.rewarding",
     "meta_evaluate": "meta.evaluation",
     "read": "data.reader",
     "register": "scoring.families",

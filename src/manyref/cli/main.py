@@ -19,6 +19,7 @@ from manyref.cli import (
     inspect,
     meta,
     metrics,
+    pairs,
     rerank,
     score,
     study,
@@ -40,6 +41,7 @@ app.command()(inspect.inspect)
 app.command()(metrics.metrics)
 app.command()(explain.explain)
 app.command()(rerank.rerank)
+app.command()(pairs.pairs)
 app.command()(meta.meta)
 app.command()(generation.train)
 app.command()(generation.generate)

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from manyref.chunks.chunk import Group
 from manyref.chunks.pairs import Pairs
+from manyref.data.example import Example
 from manyref.metrics.base import Axis, Measured, Metric
 from manyref.quality.base import Quality
 from manyref.quality.closeness import Closeness
@@ -66,6 +67,22 @@ class Mean(OnQuality):
         """Blank outputs stay in the mean."""
         scores = self.quality.scores(group, pairs)
         return Measured(scores.sum(axis=1) / group.size, scores)
+
+
+@dataclass(kw_only=True, eq=False)
+class UnitMean(OnQuality):
+    """Each output's quality on the scale from 0 to 1, averaged over the outputs."""
+
+    per_output = "scores"
+
+    def check(self, examples: Sequence[Example]) -> None:
+        """The quality must fit that scale."""
+        self.quality.check_unit(examples)
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """A blank output has 0."""
+        scores = self.quality.unit_scores(group, pairs)
+        return Measured(scores.mean(axis=1), scores)
 
 
 @dataclass(kw_only=True, eq=False)

@@ -13,8 +13,10 @@ _FILLER = (
 )
 # "or", "but it could also be", ". Alternatively, the answer is"
 _OFFER = rf"(?:{_GAP}|{_FILLER}\b)*?{_DOUBT}(?![a-z])(?:{_GAP}|(?:{_FILLER}|{_DOUBT})\b)*"
+# What stands between the numbers of "17 if she eats, and 18 if not".
+_CONDITION = rf" if [^.\n]+?(?:[,;]|\b(?:and|or|but|otherwise|else)){_GAP}*"
 OFFER = re.compile(_OFFER, re.IGNORECASE)
-_OFFER_AFTER_UNIT = re.compile(rf"(?: [a-z]++){{0,3}}?{_OFFER}", re.IGNORECASE)
+_OFFER_AFTER_UNIT = re.compile(rf"(?: [a-z]++){{0,3}}?(?:{_OFFER}|{_CONDITION})", re.IGNORECASE)
 _LISTING = re.compile(rf"(?:{_GAP}|[/&]|(?:and|to|the|final|also|\d[.)])(?!\w))*", re.IGNORECASE)
 _CORRECTION = re.compile(CORRECTION, re.IGNORECASE)
 _REMARK = re.compile(r" \([^()]*\)")

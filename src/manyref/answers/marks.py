@@ -22,6 +22,7 @@ CORRECTION = (
 )
 _LABEL = re.compile(
     r"""(?<!wrong\ )(?<!incorrect\ )(?<!hope\ the\ )(?<!hope\ this\ )(?<!hope\ my\ )(?<!your\ )
+    (?<!here\ is\ the\ )(?<!here['’]s\ the\ )(?<!find\ the\ )
     (?:
         \b(?:answers?|antwort|respuesta|réponse|resposta|risposta|ответ)(?:\ finale?)?
             [*_\ ]{0,4}[:：=]
@@ -33,10 +34,11 @@ _LABEL = re.compile(
     f"|(?-x:{CORRECTION})",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
 )
-# What a label introduces: a displayed formula, a list, or else the rest of a line.
+# What a label introduces: a displayed formula, a list, a paragraph of prose, or else one line.
 _STATEMENT = re.compile(
     r"(?:[*_]{1,2}(?=\s))?\s*+(?:[^\n]{0,200}:[*_]{0,2}\s*\n\s*+)?"
-    r"(\$\$.+?\$\$|\\\[.+?\\\]|(?:(?:[-*•]|\d\.) [^\n]++\n?)++|[^\n]*)",
+    r"(\$\$.+?\$\$|\\\[.+?\\\]|(?:(?:[-*•]|\d\.) [^\n]++\n?)++"
+    r"|[A-Z][\w']*+(?: [\w']++){2}[^\n]*+(?:\n[^\n]++)*+|[^\n]*)",
     re.DOTALL,
 )
 _NEXT_QUESTION = re.compile(r"\n(?:Question|Problem|Q) ?:")

@@ -5,6 +5,8 @@ import unicodedata
 
 # Emphasis opens before a word and closes after one, so 2*3*4 and 2**3 are left alone.
 _EMPHASIS = re.compile(r"(?<![\w*)])(\*{1,3}|_{1,3})(?=[^\s*_])([^\n*]{1,300}?)(?<=\S)\1(?![\w*])")
+_HEADING_OR_QUOTE = re.compile(r"^\s*(?:#{1,6} |> (?=[A-Z*]))")
+_LINK = re.compile(r"\[([^\[\]]+)\]\(https?:[^()\s]*\)")
 _TEXT_COMMAND = re.compile(
     r"\\(?:text(?:bf|it|rm|normal)?|math(?:rm|bf|it)|mbox|bm)\s*\{([^{}]{0,300})\}"
 )
@@ -36,6 +38,7 @@ def without_emphasis(text: str) -> str:
 
 def plain(answer: str) -> str:
     """An answer without emphasis, the delimiters and spacing of LaTeX, quotes or a full stop."""
+    answer = _LINK.sub(r"\1", _HEADING_OR_QUOTE.sub("", answer))
     answer = _TEXT_COMMAND.sub(r" \1", without_emphasis(answer))
     answer = _DELIMITERS.sub(" ", answer.replace(r"\$", "＄"))  # NFKC turns that sign back
     answer = _DOLLAR_MATH.sub(r"\1", answer)

@@ -76,7 +76,8 @@ class Question:
             return "choice", value
         if value.key in _YES_OR_NO:
             return "yes-no", value
-        return "math" if value.is_mathematical else "words", value
+        is_time_or_range = re.fullmatch(r"\d+[-:]\d+", plain(reference[:LONGEST]))
+        return "math" if value.is_mathematical or is_time_or_range else "words", value
 
     def _values(self, output: str, kind: Kind) -> list[Value]:
         if self._pattern:

@@ -15,12 +15,12 @@ _MOST_ITEMS = 50
 
 _ARTICLE = re.compile(r"(?<![\w'.-])(?:a|an|the) (?=\S)")
 _NAMED = re.compile(r"([a-zA-Z](?:_\{?\w\}?)?) ?(?:=|\\approx|≈) ?(.+)")
-_WORKED_OUT = re.compile(r"(?:[^a-zA-Z=<>!,]|\\[a-z]++)++(?:=|≈)([^,]+)")
+_WORKED_OUT = re.compile(r"(?:[^a-zA-Z=≈<>!,]|\\[a-z]++|,\d{3})*+(?:=|≈)(.+)")
 _SEPARATOR = re.compile(r"[(\[{]|[)\]}]|(?:[,;] ?(?:and |or )?| and | or )")
 _COMMAND = re.compile(rf"\\(?:begin|end)\{{\w+\}}|\\[a-zA-Z]+|{formulas.FUNCTIONS}")
 # A word, a code such as B12 or AC/DC, a date, a time, a range, a version, or C++.
 _NO_FORMULA = re.compile(
-    r"[^\W\d_]{3}|[A-Z]{2}|[A-Z]\d|\d(?:st|nd|rd|th)|[a-z]'[a-z]|\d \(|"
+    r"[^\W\d_]{3}|[A-Z]{2}|[A-Z]\d|\d(?:st|nd|rd|th)|[a-z]'[a-z]|[A-Z]: |\d \(|"
     r"(?<![a-z])(?i:or|to|i[stnf]|o[fn]|[sn]o|[hw]e|[ap]m)(?![a-z])|"
     r"^\d+(?:[-:]\d+)+$|^\d+(?:[./]\d+){2,}$|\d \d|[-+*/^]$|\?"
 )

@@ -15,7 +15,7 @@ from manyref.scoring.names import parse_quality
 from manyref.scoring.settings import Settings
 from manyref.tradeoff.earnings import Earner, Earnings, places_by_key
 
-GOOD = 0.5  # the lowest quality of a chosen output
+GOOD = 0.4  # the lowest quality of a chosen output
 USUAL_GAP = 0.2
 
 

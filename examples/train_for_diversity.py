@@ -9,8 +9,10 @@ lists of things below.
 """
 
 import argparse
+import json
 import tempfile
 import time
+from pathlib import Path
 
 import torch
 from datasets import Dataset
@@ -34,7 +36,9 @@ a mythical creature, a fabric, a dinosaur, a country in South America, a kind of
 
 GROUP = 8  # answers per prompt, in training and in the test
 PROMPTS_PER_STEP = 2
-MAX_TOKENS = 20
+MAX_TOKENS = 14
+TEMPERATURE = 0.7
+TRAINED_LAYERS = 8  # the top ones. Leaving the others in bf16 makes a step much cheaper
 TRAINING_SHARE = 0.42  # of the time, for each run. The test takes the rest
 ON_GPU = torch.cuda.is_available()
 
@@ -57,7 +61,9 @@ def chats(things):
 
 
 def load(name):
-    return AutoModelForCausalLM.from_pretrained(name, dtype=torch.float32)
+    model = AutoModelForCausalLM.from_pretrained(name, dtype=torch.bfloat16).requires_grad_(False)
+    model.model.layers[-TRAINED_LAYERS:].float().requires_grad_(True)
+    return model
 
 
 def train(name, weight, steps, callbacks):
@@ -69,12 +75,13 @@ def train(name, weight, steps, callbacks):
             num_generations=GROUP,
             per_device_train_batch_size=GROUP * PROMPTS_PER_STEP,
             max_completion_length=MAX_TOKENS,
-            learning_rate=2e-5,
+            temperature=TEMPERATURE,
+            learning_rate=1e-4,
             lr_scheduler_type="constant",
             bf16=True,
             use_cpu=not ON_GPU,
             gradient_checkpointing=False,
-            logging_steps=10,
+            logging_steps=5,
             save_strategy="no",
             report_to="none",
         )
@@ -86,22 +93,25 @@ def train(name, weight, steps, callbacks):
             callbacks=callbacks,
         )
         trainer.train()
-    return trainer.model, trainer.state.global_step
+    return trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False), trainer.state.global_step
 
 
 def answers(system, model, tokenizer):
     """A row for each unseen prompt, with answers sampled as in training."""
     set_seed(0)
     model.eval().to("cuda" if ON_GPU else "cpu", torch.bfloat16)
-    for chat in chats(UNSEEN):
-        prompt = tokenizer.apply_chat_template(
-            chat, add_generation_prompt=True, return_tensors="pt"
-        ).to(model.device)
-        written = model.generate(
-            **prompt, do_sample=True, top_k=0, num_return_sequences=GROUP, max_new_tokens=MAX_TOKENS
-        )
-        new_tokens = written[:, prompt["input_ids"].shape[1] :]
-        outputs = tokenizer.batch_decode(new_tokens, skip_special_tokens=True)
+    asked = chats(UNSEEN)
+    prompts = tokenizer.apply_chat_template(
+        asked, add_generation_prompt=True, padding=True, return_tensors="pt"
+    ).to(model.device)
+    sampling = {"do_sample": True, "temperature": TEMPERATURE, "top_k": 0}
+    written = model.generate(
+        **prompts, **sampling, num_return_sequences=GROUP, max_new_tokens=MAX_TOKENS
+    )
+    new_tokens = written[:, prompts["input_ids"].shape[1] :]
+    texts = tokenizer.batch_decode(new_tokens, skip_special_tokens=True)
+    for n, chat in enumerate(asked):
+        outputs = texts[n * GROUP : (n + 1) * GROUP]
         yield {"system": system, "source": chat[-1]["content"], "outputs": outputs}
 
 
@@ -110,9 +120,10 @@ def main():
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct")
     parser.add_argument("--minutes", type=float, default=30, help="the time for everything")
     parser.add_argument("--steps", type=int, help="the steps of each run, in place of a time")
+    parser.add_argument("--answers", type=Path, help="save the answers, for `manyref score`")
     arguments = parser.parse_args()
 
-    name, tokenizer = arguments.model, AutoTokenizer.from_pretrained(arguments.model)
+    name, tokenizer = arguments.model, AutoTokenizer.from_pretrained(arguments.model, padding_side="left")
     rows = list(answers("untrained", load(name), tokenizer))
     clock = [] if arguments.steps else [StopAfter(60 * arguments.minutes * TRAINING_SHARE)]
     model, steps = train(name, weight=0.5, steps=arguments.steps or 10**6, callbacks=clock)
@@ -120,6 +131,8 @@ def main():
     model, _ = train(name, weight=0, steps=steps, callbacks=[])
     rows += answers("quality alone", model, tokenizer)
 
+    if arguments.answers:
+        arguments.answers.write_text("".join(json.dumps(row) + "\n" for row in rows))
     for row in rows[:: len(chats(UNSEEN))]:
         print(f"{row['system']}: {row['source']} {row['outputs']}")
     comparison = manyref.compare(rows, ["quality", "modes"])

@@ -93,7 +93,9 @@ def train(name, weight, steps, callbacks):
             callbacks=callbacks,
         )
         trainer.train()
-    return trainer.accelerator.unwrap_model(trainer.model, keep_fp32_wrapper=False), trainer.state.global_step
+    return trainer.accelerator.unwrap_model(
+        trainer.model, keep_fp32_wrapper=False
+    ), trainer.state.global_step
 
 
 def answers(system, model, tokenizer):
@@ -123,7 +125,10 @@ def main():
     parser.add_argument("--answers", type=Path, help="save the answers, for `manyref score`")
     arguments = parser.parse_args()
 
-    name, tokenizer = arguments.model, AutoTokenizer.from_pretrained(arguments.model, padding_side="left")
+    name, tokenizer = (
+        arguments.model,
+        AutoTokenizer.from_pretrained(arguments.model, padding_side="left"),
+    )
     rows = list(answers("untrained", load(name), tokenizer))
     clock = [] if arguments.steps else [StopAfter(60 * arguments.minutes * TRAINING_SHARE)]
     model, steps = train(name, weight=0.5, steps=arguments.steps or 10**6, callbacks=clock)

@@ -66,7 +66,9 @@ def test_bad_settings_are_refused_at_once(bad):
     ("prompts", "processes", "warns"),
     [("aabb", 2, False), ("aa", 1, False), ("aa", 2, True), ("aaabb", 2, True), ("aab", 1, True)],
 )
-def test_a_split_group_gets_one_message(prompts, processes, warns, by_column, warnings, monkeypatch):
+def test_a_split_group_gets_one_message(
+    prompts, processes, warns, by_column, warnings, monkeypatch
+):
     monkeypatch.setenv("WORLD_SIZE", str(processes))
     for _ in range(2):
         by_column(list(prompts), ["cat"] * len(prompts), score=[1] * len(prompts))

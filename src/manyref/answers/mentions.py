@@ -36,8 +36,10 @@ _SPELLED = re.compile(
 _FIRST_ITEM = re.compile(r"(?m)^[ #*]{0,8}1[.)]\** +\S")
 _ITEM_NUMBER = re.compile(r"(?m)^[ #*]{0,8}\d{1,2}[.)](?=\** +\S)")
 # The numbers of steps, a footnote, the notes for GSM8K's calculator, and the day in a date.
-_NOT_AN_ANSWER = re.compile(r"(?i:\bstep) \d+|(?<=[a-z.])\[\d+\]|<<[^<>\n]{0,100}>>"
-r"|(?<=[a-z] )\d\d?(?:st|nd|rd|th)?(?=, (?:1\d|20)\d\d\b)")
+_NOT_AN_ANSWER = re.compile(
+    r"(?i:\bstep) \d+|(?<=[a-z.])\[\d+\]|<<[^<>\n]{0,100}>>"
+    r"|(?<=[a-z] )\d\d?(?:st|nd|rd|th)?(?=, (?:1\d|20)\d\d\b)"
+)
 
 # "A" and "I" are words too, unless what follows shows a letter.
 _CHOICE = re.compile(

@@ -12,11 +12,15 @@ _PLEASANTRY = re.compile(
 )
 _CONCLUDING = re.compile(r"\W*(?:so|therefore|thus|hence|actually|in conclusion)\b,? ", re.I)
 _OPENS_LIST = re.compile(r"\b(?:are|were|includes?|following|possible|options|candidates)\b", re.I)
-_LEAD_IN = re.compile(r"(?:[\w' ]{1,60}: )?(?:I (?:think|believe)(?: that)? )?(?:(?:[Ii]t|[Tt]hat)['’]s )?")
+_LEAD_IN = re.compile(
+    r"(?:[\w' ]{1,60}: )?(?:I (?:think|believe)(?: that)? )?(?:(?:[Ii]t|[Tt]hat)['’]s )?"
+)
 _ASIDE = re.compile(
     r" \(|[,;] (?:which|who|where|an?|the|not|located|also known|as|with)\b| because | [-–—] |—|;"
 )
-_SEVERAL = re.compile(r"\b(?:or|but|however|although|though|either|maybe|perhaps|possibly|some (?:say|think))\b", re.I)
+_SEVERAL = re.compile(
+    r"\b(?:or|but|however|although|though|either|maybe|perhaps|possibly|some (?:say|think))\b", re.I
+)
 _DENIAL = re.compile(r"\b(?:not|never|no|wrong|incorrect|false|neither)\b|n['’]t\b|[不或]")
 _BOLD = re.compile(r"\*\*([^*\n]+)(?<!:)\*\*(?!:)")
 _COPULA = re.compile(r" (?:is|was|are|were|would be):? (?:called |named |known as )?|[是为]")

@@ -15,7 +15,9 @@ _AFTERWORD = re.compile(
 _DECORATION = " \t\r\n*_#>-•`\"'.!:()"
 _BULLET = re.compile(r"[-*•\s]*(?:\d+[.)] )?[*_]*")
 _RESULT = re.compile(r"[=≈]|\b(?:so|therefore|thus|hence|leav(?:es|ing)|giv(?:es|ing))\b", re.I)
-_ASIDE = re.compile(r"\(|\b(?:because|since|after|when|if|which|out of|in(?! \d{4}\b)|for|per|over|from)\b")
+_ASIDE = re.compile(
+    r"\(|\b(?:because|since|after|when|if|which|out of|in(?! \d{4}\b)|for|per|over|from)\b"
+)
 _REASON = re.compile(r"[(,;]|\b(?:because|since|as)\b")
 _VERDICT = re.compile(
     r"\b(?:so|therefore|thus|hence|correct|right|best|choose|pick|select|go with)\b", re.IGNORECASE

@@ -16,7 +16,10 @@ EXAMPLES = {
     "metrics": ["metrics", "metrics self-bleu"],
     "explain": ['explain "The sun is cold." -r "The sun is hot."'],
     "rerank": ["rerank answers.jsonl -k 3 -o best.jsonl"],
-    "pairs": ["pairs answers.jsonl -o pairs.jsonl", "pairs sums.jsonl --quality correct -o pairs.jsonl"],
+    "pairs": [
+        "pairs answers.jsonl -o pairs.jsonl",
+        "pairs sums.jsonl --quality correct -o pairs.jsonl",
+    ],
     "meta": ["meta rated.jsonl -m quality -m rougeL", "meta summeval -m bartscore"],
     "generate": [
         "generate MODEL prompts.txt -k 5 --temperature 0.5 --temperature 1 -o sweep.jsonl",

@@ -58,10 +58,13 @@ def fit(folder: StrPath, metric: str = "overall", **settings: Unpack[Settings]) 
 def _weight(terms: Floats, scores: Floats, overall: Criterion, seed: int) -> dict[str, Any]:
     """Regress the scores, (ratings,), on the terms, (ratings, 2). Give a weight, or why not."""
     if np.linalg.matrix_rank(terms, tol=1e-4) < 2:
-        return {"undecided": "overall's two terms do not vary apart in these groups"}
+        return {
+            "undecided": "overall's two terms do not vary apart in these groups. Add sources or systems"
+        }
     fits = bootstrap_fits(terms, scores, overall.sources, seed)
     if estimate(fits.sum(axis=1), overall.source_count)["low"] <= 0:
-        return {"undecided": "the ratings do not clearly rise with overall's two terms"}
+        remedy = "Collect more ratings, or fit another quality with -m overall:quality=NAME"
+        return {"undecided": f"the ratings do not clearly rise with overall's two terms. {remedy}"}
     weight = estimate(_shares(fits), overall.source_count)
     if weight["high"] - weight["low"] > _WIDEST:
         span = f"from {weight['low']:.2f} to {weight['high']:.2f}"

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from manyref.data.alignment import source_numbers
-from manyref.data.example import Example
+from manyref.data.example import Example, Message
 
 _SHOWN_REFERENCES = 3
 
@@ -67,6 +67,7 @@ class SetGroup(_Group):
     """The whole sets that two or more systems gave for one source."""
 
     options: list[SystemSet]
+    messages: tuple[Message, ...] | None = None  # the chat, if every system was given the same one
 
     @property
     def shown_references(self) -> list[str]:
@@ -83,6 +84,7 @@ class SetGroup(_Group):
             self.example,
             chosen.system,
             chosen.columns,
+            messages=self.messages,
         )
 
 
@@ -106,7 +108,8 @@ def group_of(row: dict[str, Any]) -> Group:
         row["references"],
     )
     if "fixed" not in row:
-        return SetGroup(*shared, [SystemSet(**option) for option in row["options"]])
+        messages = tuple(Message(*message) for message in row.get("messages") or ())
+        return SetGroup(*shared, [SystemSet(**each) for each in row["options"]], messages or None)
     options = [
         Option(option["text"], *(float(option[k]) for k in ("accuracy", "diversity", "distance")))
         for option in row["options"]

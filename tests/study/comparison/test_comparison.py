@@ -122,6 +122,20 @@ def test_what_raters_are_not_shown(cli, write):
     }
 
 
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_system_prompt_is_shown_only_if_every_system_had_it(tmp_path, shared):
+    rows = system_rows(1)
+    for row in rows:
+        prompt = "Be brief." if shared else f"Be brief. You are {row['system']}."
+        row["messages"] = [
+            {"role": "system", "content": prompt},
+            {"role": "user", "content": row["source"]},
+        ]
+    client = TestClient(study_app(make_comparison(tmp_path / "study", rows)))
+    html = client.post("rate", data=filled_form(start(client))).text
+    assert ("source 0" in html, "Be brief." in html) == (True, shared)
+
+
 def test_refusals_lose_nothing(cli, write):
     def refusal(rows, *options):
         return cli(

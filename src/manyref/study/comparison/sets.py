@@ -72,7 +72,9 @@ def _group(number: int, row: tuple[Example, ...], most: int | None) -> SetGroup:
     source = next((example.source for example in row if example.source), None)
     references = next((example.references for example in row if example.references), ())
     sets = [SystemSet(e.system, list(e.outputs[:most]), _numbers(e, most)) for e in row]
-    return SetGroup(name, name, source, list(references), sets)
+    # A system prompt that only some systems had would give them away.
+    messages = row[0].messages if len({example.messages for example in row}) == 1 else None
+    return SetGroup(name, name, source, list(references), sets, messages)
 
 
 def _with_distinct_names(groups: list[SetGroup]) -> list[SetGroup]:

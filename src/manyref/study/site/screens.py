@@ -36,6 +36,7 @@ class Content(NamedTuple):
     earlier: list[str]  # the fixed outputs
     references: list[str]  # in a trade-off study, only the standard
     options: list[list[str]]  # each option's texts, in the group's order
+    rules: tuple[str, ...] = ()  # the chat's system messages
 
 
 @dataclass
@@ -97,7 +98,8 @@ def _content(group: Group, wording: Wording) -> Content:
         options = [[option.text] for option in group.options]
         return Content(group.source, group.earlier, [standard], options)
     references = group.shown_references if wording.show_references else []
-    return Content(group.source, [], references, [option.outputs for option in group.options])
+    rules = tuple(message.content for message in group.messages or () if message.role == "system")
+    return Content(group.source, [], references, [each.outputs for each in group.options], rules)
 
 
 def _practice(wording: Wording) -> Content:

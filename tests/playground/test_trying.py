@@ -39,6 +39,16 @@ def test_a_score_is_made_of_its_matrix(ask, models):
         assert np.nanmean(cells_of(entry)) == approx(entry["value"], abs=1e-5)
 
 
+@pytest.mark.slow
+def test_diversity_has_a_matrix_and_modes_numbers_the_answers(ask, models):
+    encoder = f"encoder={models('bert')}"
+    names = [f"diversity:{encoder}", f"modes:{encoder},reader=none"]
+    diversity, modes = ask(*names, source="Pick a number.", outputs=["7", "12", "7"])["metrics"]
+    assert cells_of(diversity)[0, 2] == 0 < cells_of(diversity)[0, 1]
+    assert np.nanmean(cells_of(diversity)) == approx(diversity["value"], abs=1e-5)
+    assert (modes["per_output"], modes["matrix"]) == ([0, 1, 0], None)
+
+
 def test_each_kind_of_metric_has_its_matrix(ask):
     names = ["coverage-rouge1", "rouge1:against=source", "vendi-chrf", "distinct-1"]
     coverage, source, vendi, distinct = ask(*names, source="the rain fell")["metrics"]

@@ -45,6 +45,7 @@ def sweep_plot(comparison: Comparison, setting: str, metric: str, kind: str) -> 
         sheet.axes.margins(0.07, 0.1)
         arrow = "" if comparison.systems[0][metric].higher_is_better else " (lower is more diverse)"
         sheet.title_axes(setting, headings(comparison)[metric] + arrow)
-        sheet.write_below([(c.name, curve_look(number)) for number, c in curves.items() if c.name])
+        if len(curves) > 1:
+            sheet.write_below([(c.name or c.title, curve_look(n)) for n, c in curves.items()])
     about = printable(signatures(comparison)[metric])
     return figure_bytes(sheet.finished(), kind, lettering.families, about)

@@ -25,7 +25,7 @@ _DOT: Look = {"marker": "o", "ms": 6, "ls": "", "color": "#7a8496"}
 _LEADER: Look = _DOT | {"color": ACCENT}
 _RING: Look = {"marker": "o", "ms": 12, "ls": "", "mfc": "none", "color": INK, "mew": 1.3}
 _REFERENCES: Look = {"marker": "*", "ms": 12, "ls": "", "color": INK}
-_FRONT: Look = {"ls": "--", "lw": 1, "color": SOFT}
+_FRONT: Look = {"lw": 5, "color": "#dbe0e8", "solid_capstyle": "round"}  # a curve can lie on it
 
 
 class _Dot(NamedTuple):

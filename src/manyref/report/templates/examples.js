@@ -1,5 +1,5 @@
 // Finding the examples that the page's state asks for, and showing a page of them.
-const PAGE = 10, MOST_SIDE_BY_SIDE = 3;
+const PAGE = 10, MOST_SIDE_BY_SIDE = 4;
 const OPEN_LINES = 110; // a page opens its first examples, until they fill about so many lines
 
 /** The numbers of the systems to show: the one or two chosen, or else all from the pick down. */

@@ -12,7 +12,7 @@ const isMatch = (text, look) => Boolean(text && look.pattern?.test(text));
 function figures(entries) {
   const defined = entries.filter(({ value }) => !Number.isNaN(value));
   const rounded = (value) => value.toFixed(Math.abs(value) < 10 ? 2 : 1);
-  return el("span", { className: "figures" }, defined.map(({ name, value }) => `${name}\u00a0${rounded(value)}`).join(" · "));
+  return el("span", { className: "figures" }, ...defined.map(({ name, value }) => el("span", {}, `${name} ${rounded(value)}`)));
 }
 
 /** A text with the search's matches marked. */

@@ -44,13 +44,13 @@ def test_bleu_in_a_read_only_install_with_no_home(no_home, write):
 def test_a_user_with_no_home_has_no_cache_until_one_is_named(no_home, monkeypatch, tmp_path, cli):
     monkeypatch.setenv("MANYREF_CACHE_MB", "1")
     monkeypatch.setattr("manyref.cli.main._drop_output", lambda: None)
-    cache.store({b"key": 0.5})
+    cache.store({b"key": [0.5]})
     assert cache.lookup([b"key"]) == {}
     assert "Set MANYREF_CACHE" in cli("cache", "info", status=1).err
     assert find_wordnet().exists()
     monkeypatch.setenv("MANYREF_CACHE", str(tmp_path))
-    cache.store({b"key": 0.5})
-    assert cache.lookup([b"key"]) == {b"key": 0.5}
+    cache.store({b"key": [0.5]})
+    assert list(cache.lookup([b"key"])[b"key"]) == [0.5]
 
 
 @pytest.fixture

@@ -82,6 +82,7 @@ def train(name, weight, steps, callbacks):
             use_cpu=not ON_GPU,
             gradient_checkpointing=False,
             logging_steps=5,
+            disable_tqdm=True,
             save_strategy="no",
             report_to="none",
         )

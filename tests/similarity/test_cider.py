@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 from pytest import approx
 
 import manyref
+from manyref.scoring.families import registered
+from manyref.scoring.scorer import _lasting_scorer
 from tests import oracles, shared
 
 TEXTS = st.lists(st.sampled_from("a b c d e".split()), min_size=1, max_size=9).map(" ".join)
@@ -62,3 +64,12 @@ def test_one_example_has_a_note(reference):
     result = manyref.score(["a cat sleeps"], [reference], metrics=["cider"])
     assert result["cider"].value == 0
     assert "whole test set" in result.notes[0]
+
+
+def test_a_user_may_keep_their_own_cider():
+    manyref.register("cider", lambda output, reference: 0.25)
+    try:
+        assert cider(OUTPUTS, REFERENCES).value == 0.25
+    finally:
+        del registered["cider"]
+        _lasting_scorer.cache_clear()

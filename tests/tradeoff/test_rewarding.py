@@ -127,3 +127,16 @@ def test_two_steps_of_grpo(models, tmp_path):
     assert all(0 < s["rewards/manyref/mean"] <= s["manyref/quality"] + 1e-6 for s in steps)
     assert all(1 <= step["manyref/modes"] <= 4 for step in steps)
     assert not before.equal(torch.nn.utils.parameters_to_vector(trainer.model.parameters()))
+
+
+@pytest.mark.large
+def test_the_example_runs(models, monkeypatch, capsys):
+    from examples import train_for_diversity as example
+
+    monkeypatch.setattr(example, "GROUP", 2)
+    monkeypatch.setattr(example, "MAX_TOKENS", 2)
+    monkeypatch.setattr("sys.argv", ["example", "--model", str(models("llama")), "--minutes", "0"])
+    example.main()
+    printed = capsys.readouterr().out
+    assert "After 1 steps" in printed
+    assert "modes, with diversity less quality alone" in printed

@@ -91,6 +91,7 @@ NUMBERED: dict[str, Callable[[int], Recipe]] = {
 }
 _OTHER_WORDS = {"oracle-": "best-", "max-": "best-", "top1-": "first-", "top-1-": "first-"}
 _RESERVED = ("accuracy", "diversity", "overall", "self", "coverage", "vendi", "corpus", "column")
+_REPLACEABLE = {"cider"}  # programs registered their own before this one was built in
 
 registered: dict[str, Recipe] = {}  # the user's own similarities and qualities
 
@@ -109,7 +110,7 @@ def register(
     `function(output, reference)` is a similarity, with `self-name` and the other forms.
     `function(output)` is a quality. Either may take `source`, and a quality `references`.
     """
-    taken = {known.lower() for known in (*BUILT_IN, *_RESERVED)}
+    taken = {known.lower() for known in (*BUILT_IN, *_RESERVED)} - _REPLACEABLE
     if not re.fullmatch(r"[A-Za-z_]\w*", name) or name.lower() in taken:
         raise InputError(f"{name!r} cannot name a metric. Use a new word of letters and digits.")
     recipe = function_recipe(function, against).with_fields(

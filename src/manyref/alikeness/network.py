@@ -3,7 +3,7 @@
 Each word gets two weights. The *gist* is sharp, and falls on the name, number or sentence that
 answers the source. The *body* is broad, and covers what a long answer says. Under each weighting,
 two answers are compared by four signals. How much each signal counts depends on the *kind* of
-answer: a name or a number, a sentence, or a long text. `benchmarks/alikeness` fits the weights.
+answer: a name or a number, a sentence, or a long text. `fitting/alikeness` fits the weights.
 """
 
 import functools

@@ -5,6 +5,7 @@ import random
 from collections import defaultdict
 from typing import NamedTuple
 
+from manyref.text.sentences import split_sentences
 from tests import shared
 
 TEVET = [
@@ -87,6 +88,13 @@ def tevet():
             yield Labelled(
                 "tevet", source, source, row["outputs"], pairs, kind="sentence", rating=rating
             )
+
+
+def asides(count=400):
+    """Sentences that follow the first one in a chat model's answer to a factual question."""
+    answers = [row["outputs"][0] for row in shared.rows("open/evouna") if row["system"] == "gpt4"]
+    later = [sentence for text in answers for sentence in split_sentences(text)[1:2]]
+    return [text for text in later if len(text) < 130 and "{" not in text][-count:]
 
 
 def borrowed_prompts():

@@ -1,6 +1,6 @@
 """Fit the weights of the recommended alikeness, or test the fit on data that it has not seen.
 
-`python -m benchmarks.alikeness english` rewrites src/manyref/alikeness/weights/english.safetensors,
+`python -m fitting.alikeness english` rewrites src/manyref/alikeness/weights/english.safetensors,
 and so for `multilingual` and `layout`. With `--cross-validate` it writes nothing, and reports on
 unseen sources and unseen data sets.
 """
@@ -16,9 +16,9 @@ from scipy.stats import spearmanr
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
 import manyref.alikeness
-from benchmarks.alikeness import labelled
-from benchmarks.alikeness.composed import composed_sets
-from benchmarks.alikeness.training import DATA_WEIGHTS, Example, predict, train
+from fitting.alikeness import labelled
+from fitting.alikeness.composed import composed_sets
+from fitting.alikeness.training import DATA_WEIGHTS, Example, predict, train
 from manyref.alikeness.content import ANY_ENCODER, ENGLISH, MULTILINGUAL, ContentAlikeness
 from manyref.alikeness.grouping import SAME, leaders_of
 from manyref.alikeness.words import key_of, sentences_of
@@ -36,7 +36,7 @@ def labelled_sets():
         *labelled.novelty_sets(),
         *labelled.evouna(),
         *labelled.tevet(),
-        *composed_sets(labelled.borrowed_prompts()),
+        *composed_sets(labelled.borrowed_prompts(), labelled.asides()),
     ]
     sets, rng = [one for one in sets if one.pairs], random.Random(0)
     copies = [one._replace(source=None) for one in sets if rng.random() < WITHOUT_SOURCE]

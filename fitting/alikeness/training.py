@@ -9,13 +9,13 @@ from torch import nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 from torch.nn.utils import parametrize
 
-from benchmarks.alikeness.labelled import Labelled
+from fitting.alikeness.labelled import Labelled
 from manyref.alikeness.encoding import Encoded
 from manyref.alikeness.network import KINDS, Network, alikeness_at
 from manyref.alikeness.signals import GIST
 
 EPOCHS, SETS_PER_STEP, RATE = 6, 24, 0.02
-DATA_WEIGHTS = {"novelty_pairs": 4, "novelty_sets": 1, "evouna": 0.3, "composed": 0.8, "tevet": 1}
+DATA_WEIGHTS = {"novelty_pairs": 2.5, "novelty_sets": 1, "evouna": 0.3, "composed": 0.8, "tevet": 1}
 WORD_DIRECTIONS, SENTENCE_DIRECTIONS = 32, 16  # the principal components that the network reads
 STATE_DECAY, DECAY = 0.01, 0.002
 SLOPE = 4.5  # log-odds of being the same, per unit of distance
@@ -69,7 +69,7 @@ def untrained(examples, reads_states):
         through = Through(torch.tensor(left).expand(layer.out_features), right)
         parametrize.register_parametrization(layer, "weight", through)
 
-    constrain(network.to_weights, [2.0, 0.7])  # the gist learns faster than the body
+    constrain(network.to_weights, [2.0, 0.35])  # the gist learns faster than the body
     constrain(network.to_kinds, [2.0])
     if reads_states:
         words, sentences = [a.words[:40] for a in answers], [a.sentences for a in answers]

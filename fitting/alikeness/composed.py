@@ -9,21 +9,24 @@ import random
 import tomllib
 from pathlib import Path
 
-from benchmarks.alikeness.labelled import Labelled, pairs_by_label
+from fitting.alikeness.labelled import Labelled, pairs_by_label
 
 WRITTEN = tomllib.loads(Path(__file__).with_name("written.toml").read_text(encoding="utf-8"))
 SET_SIZE = 5
 SETS_PER_WRITTEN_PROMPT, SETS_PER_BORROWED_PROMPT, SETS_PER_PROBLEM = 12, 2, 35
 
 
-def composed_sets(borrowed):
-    """Sets from the written prompts, and from borrowed ones: a list of each kind, in their form."""
+def composed_sets(borrowed, asides):
+    """Sets from the written prompts, and from borrowed ones: a list of each kind, in their form.
+
+    `asides` are sentences full of facts, such as follow a name in a chat model's answer.
+    """
     rng, sets = random.Random(0), []
     for kind in ("name", "sentence"):
         prompts = (
             WRITTEN[kind] * SETS_PER_WRITTEN_PROMPT + borrowed[kind] * SETS_PER_BORROWED_PROMPT
         )
-        sets += [wrapped_set(prompt, kind, rng) for prompt in prompts]
+        sets += [wrapped_set(prompt, kind, asides, rng) for prompt in prompts]
         sets += [bare_set(prompt, kind, rng) for prompt in prompts if rng.random() < 0.4]
     problems = WRITTEN["working"]["problems"] * SETS_PER_PROBLEM
     return sets + [worked_set(problem, rng) for problem in problems]
@@ -49,10 +52,10 @@ def bare_set(prompt, kind, rng):
     return labelled(prompt, kind, outputs, answers, outputs)
 
 
-def wrapped_set(prompt, kind, rng):
+def wrapped_set(prompt, kind, asides, rng):
     """Two or three answers in three wrappings."""
     offered = rng.sample(prompt["answers"], min(len(prompt["answers"]), rng.choice((2, 3))))
-    wrappings = [wrapping(prompt, kind, rng) for _ in range(3)]
+    wrappings = [wrapping(prompt, kind, asides, rng) for _ in range(3)]
     chosen = rng.sample(list(itertools.product(offered, wrappings)), SET_SIZE)
     answers = [answer for answer, _ in chosen]
     cores = [rng.choice(answer.split(" | ")) for answer in answers]
@@ -60,7 +63,7 @@ def wrapped_set(prompt, kind, rng):
     return labelled(prompt, kind, outputs, answers, cores)
 
 
-def wrapping(prompt, kind, rng):
+def wrapping(prompt, kind, asides, rng):
     """A text with {} where an answer goes."""
     general, padding = WRITTEN["wrapping"][prompt.get("language", "en")], prompt.get("padding")
 
@@ -71,13 +74,15 @@ def wrapping(prompt, kind, rng):
 
     before = after = ""
     if rng.random() < (0.5 if kind == "name" else 0.85):
-        wordiness = rng.choice((1, 1, 1, 2))
+        wordiness = rng.choice((1, 1, 1, 1, 1, 2, 2, 5))
         before = some(general["openings"], 4 * wordiness)
         after = some(general["closings"], 2 * wordiness)
     frame = "{}"
     if kind == "name":
         own = prompt.get("frames")
         frame = rng.choice(own if own and rng.random() < 0.55 else general["frames"])
+        if "language" not in prompt and rng.random() < 0.35:
+            after = " ".join([*rng.sample(asides, rng.randint(1, 3)), after])
     ends_open = kind == "name" and frame.endswith("}")
     gap = "\n\n" if ends_open or rng.random() < 0.6 else " "
     if frame == "{}" and rng.random() < 0.35:

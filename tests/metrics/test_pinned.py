@@ -45,7 +45,7 @@ FAMILIES = {
         "self-bartscore:model={t5}",
         "bartscore:model={t5},direction=faithfulness",
     ],
-    "recommended": ["accuracy", "diversity", "overall", "overall:quality=free"],
+    "recommended": ["accuracy", "diversity", "modes", "overall", "overall:quality=free"],
 }
 
 

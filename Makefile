@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 .PHONY: demo test quick lint bench
 
 demo: .venv/.main
-	$(BIN)/manyref score examples/everyday.jsonl --report report.html
+	$(BIN)/manyref score examples/temperatures.jsonl --report report.html
 
 test: .venv/.dev
 	$(BIN)/python -m pytest

@@ -21,11 +21,15 @@ class CrossedReader(Reader):
     def _read(self, pairs):
         features = remembered(self.heads_name, pairs, self.features)
         folds, found = np.array([fold_of(source or output) for source, output in pairs]), {}
-        whole = self._wholeness([output for _, output in pairs])
+        outputs = [output for _, output in pairs]
+        whole = self._wholeness(outputs)
         for fold in range(FOLDS):
             heads = load_file(WORK / f"{self.heads_name}-without-{fold}.safetensors")
+            if self.heads_name == "english":
+                heads |= load_file(WORK / f"rambling-without-{fold}.safetensors")
             own = np.flatnonzero(folds == fold)
-            found |= zip(own, readings(features[own], heads, whole[own]), strict=True)
+            read = readings(features[own], heads, [outputs[n] for n in own], whole[own])
+            found |= zip(own, read, strict=True)
         return [found[n] for n in range(len(pairs))]
 
 

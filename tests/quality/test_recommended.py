@@ -113,3 +113,18 @@ def test_an_echo_adds_nothing_and_changes_nothing():
     assert is_echo("name a random animal! Name a random animal!", "Name a random animal.")
     assert not is_echo("Glass half full", "Pick one: glass half full or glass half empty?")
     assert not is_echo("ant bee cat dog eel fox", "Sort: fox dog cat eel ant bee")
+
+
+@pytest.mark.large
+def test_a_tiny_chat_model_does_not_beat_one_good_answer_by_rambling():
+    good = {
+        "Name a mountain worth climbing.": "**Kilimanjaro.** It needs no ropes, and the view is superb.",
+        "What is a good gift for a teacher?": "A handwritten card and a bookshop voucher.",
+        "Tell me a fact about Venice.": "Venice stands on millions of wooden piles.",
+    }
+    model = "HuggingFaceTB/SmolLM2-135M-Instruct"
+    sampled = manyref.generate(model, list(good), 6, temperature=1.0, max_tokens=80)
+    long = [[text for text in example.outputs if len(text.split()) >= 35] for example in sampled]
+    repeated = [[answer] * len(own) for answer, own in zip(good.values(), long, strict=True)]
+    weak, strong = (manyref.score(s, None, list(good), "overall") for s in (long, repeated))
+    assert weak["overall"].value < strong["overall"].value

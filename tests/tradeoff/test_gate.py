@@ -65,6 +65,21 @@ def test_a_failed_gate_still_gives_its_results(cli, write):
     assert len(result["failures"]) == 1
 
 
+@pytest.mark.large
+def test_two_wordings_of_the_right_answer_tie():
+    rows = [
+        {"system": system, "source": f"What is {n} plus {n}?", "reference": 2 * n, "outputs": texts}
+        for n in range(3, 23)
+        for system, texts in (
+            ("bare", [f"{2 * n}"] * 2),
+            ("worded", [f"It is {2 * n}.", f"{n} and {n} make {2 * n}."]),
+        )
+    ]
+    comparison = manyref.compare(rows, "overall", baseline="bare", fail_if_worse="overall")
+    assert comparison["worded"]["overall"].value > 0.99
+    assert (len(comparison.tied), comparison.failures) == (1, [])
+
+
 def test_the_examples_that_would_break_a_tie(judged):
     def rows(count):
         rng = random.Random(0)

@@ -78,6 +78,11 @@ class Metric(Part, ABC):
         return "it needs at least two outputs per example"
 
     @property
+    def noise(self) -> float:
+        """A gap between systems that is a tie, however steady it is."""
+        return 0.0
+
+    @property
     def title(self) -> str:
         """Its name in a table or a plot."""
         return self.name

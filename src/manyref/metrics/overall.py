@@ -116,6 +116,8 @@ class Overall(OnSet):
             cap = float(min(group.size + row.missing, MAX_CAP))
             if len(references):
                 cap = maximum_diversity(kernel, range(count, len(ids)), cap)
+            elif row.references and self.quality.has_one_answer(row.references[0]):
+                cap = 1.0
             useful[n] = useful_diversity(kernel, range(count), best[n], cap)
         return Measured(overall_score(quality.mean(axis=1), useful, self._weight))
 

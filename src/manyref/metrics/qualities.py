@@ -31,6 +31,11 @@ class OnQuality(Metric):
         return self.quality.undefined
 
     @property
+    def noise(self) -> float:
+        """That of its quality."""
+        return self.quality.noise
+
+    @property
     def doubt(self) -> str | None:
         """It is as sound as its quality."""
         return self.quality.doubt

@@ -26,7 +26,7 @@ from manyref.quality.base import Answer, RatedQuality
 from manyref.quality.gold import final_part, is_gold
 from manyref.quality.matcher import Matcher
 from manyref.quality.reader import KNOWN_LANGUAGES, Reading
-from manyref.quality.recommended import Sensible, is_echo, soundness, source_text
+from manyref.quality.recommended import NOISE, Sensible, is_echo, soundness, source_text
 from manyref.similarity.base import Texts
 from manyref.similarity.neural import fingerprint
 from manyref.stats.types import Floats
@@ -69,6 +69,7 @@ class Accuracy(RatedQuality):
     """Whether each output is right by its references, from 0 to 1. A reference itself gets 1."""
 
     own_needs = ("references",)
+    noise = NOISE
 
     sensible: Sensible
     matcher: Matcher
@@ -91,6 +92,10 @@ class Accuracy(RatedQuality):
             f"The default models do not know the language {language!r}. For a pick, add "
             "-m overall:quality=chrf, or give encoder= a model that does."
         )
+
+    def has_one_answer(self, reference: str) -> bool:
+        """A gold answer is the answer, but a lone sentence or text is only one of many."""
+        return is_gold(final_part(reference))
 
     def settings(self) -> dict[str, Any]:
         """The models, and the fitted weights."""

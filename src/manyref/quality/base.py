@@ -19,6 +19,9 @@ class Quality(Part, ABC):
     """Scores one output, and may see its source and references. Higher is better."""
 
     rates_references: ClassVar[bool] = True  # whether the references' row gets a value
+    noise: ClassVar[float] = (
+        0.0  # a gap in its mean, from 0 to 1, that is too small to mean anything
+    )
     undefined: ClassVar[str] = "there is no reference to compare with"  # why a score is NaN
 
     @property
@@ -41,6 +44,10 @@ class Quality(Part, ABC):
     def to_unit(self, scores: Floats) -> Floats:
         """Its scores on a scale from 0 to 1."""
         return scores
+
+    def has_one_answer(self, reference: str) -> bool:
+        """Whether, with this as the only reference, it credits no other answer."""
+        return False
 
     def check_unit(self, examples: Sequence[Example]) -> None:
         """Refuse examples whose scores `to_unit` could not bring onto that scale."""

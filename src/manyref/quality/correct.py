@@ -39,6 +39,10 @@ class Correct(RatedQuality):
         """No model is involved."""
         return "whether each output's final answer equals a reference."
 
+    def has_one_answer(self, reference: str) -> bool:
+        """An output is right only if its final answer equals the reference."""
+        return True
+
     def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
         """1 or 0 for each answer."""
         return np.array([1.0 if self._verdict(a, pairs.texts).correct else 0.0 for a in answers])

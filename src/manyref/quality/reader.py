@@ -41,6 +41,7 @@ _HEADS = {ENGLISH: "english", MULTILINGUAL: "multilingual"}  # the names of thei
 _SOURCE_ENDS, _OUTPUT_ENDS = (32, 64), (96, 32)
 _WINDOW = 64  # tokens; what follows an output's start is skimmed in windows of at most this size
 _BLOCK = 4000  # pairs whose states are held at a time
+RAMBLING_WORDS = (20, 35)  # an output cannot ramble up to the first length, and can from the second
 _LONG = 60  # content words, beyond which an output's length says no more
 _SALAD_SHARES = (0.08, 0.35)  # of a long output: from the first it loses, and at the second all
 
@@ -52,6 +53,7 @@ class Reading(NamedTuple):
     salad: float  # the chance that its words make no sense together
     grade: float  # the rating from 0 to 1 that people would give it
     whole: float  # 1, or less if it falls apart after its start
+    rambles: float = 0.0  # the chance that it is long, fluent and on the topic, but says little
 
 
 _UNREAD = Reading(answers=1.0, salad=0.0, grade=1.0, whole=1.0)
@@ -159,8 +161,8 @@ class Reader(Part):
         return _load_heads(self.heads_name)
 
     def _read(self, pairs: Sequence[tuple[str, str]]) -> list[Reading]:
-        whole = self._wholeness([output for _, output in pairs])
-        return readings(self.features(pairs), self._heads, whole)
+        outputs = [output for _, output in pairs]
+        return readings(self.features(pairs), self._heads, outputs, self._wholeness(outputs))
 
     def _wholeness(self, outputs: Sequence[str]) -> Floats:
         """From 1 to 0, as the share of each output that lies in windows of word salad grows."""
@@ -174,11 +176,18 @@ class Reader(Part):
         return np.interp(shares, _SALAD_SHARES, (1, 0))
 
 
-def readings(features: Floats, heads: dict[str, Floats], whole: Floats) -> list[Reading]:
+def readings(
+    features: Floats, heads: dict[str, Floats], outputs: Sequence[str], whole: Floats
+) -> list[Reading]:
     """Apply the heads to `Reader.features`."""
     chances = softmax(_linear(features, heads["kind"]), axis=1)
     grades = _linear(features, heads["grade"]).clip(0, 1)
-    columns = (chances[:, KINDS.index("answer")], chances[:, KINDS.index("salad")], grades, whole)
+    rambles = np.zeros(len(outputs))
+    if "rambling" in heads:  # only English has that head
+        long = np.interp([len(output.split()) for output in outputs], RAMBLING_WORDS, (0, 1))
+        rambles = long * expit(_linear(features, heads["rambling"]))
+    answers, salad = chances[:, KINDS.index("answer")], chances[:, KINDS.index("salad")]
+    columns = (answers, salad, grades, whole, rambles)
     return [Reading(*row) for row in np.stack(columns, axis=1).tolist()]
 
 
@@ -202,5 +211,8 @@ def _linear(features: Any, head: Floats) -> Floats:
 
 @functools.cache
 def _load_heads(name: str) -> dict[str, Floats]:
-    file = resources.files("manyref.quality") / "fitted" / f"{name}.safetensors"
-    return {key: head.astype(np.float64) for key, head in load(file.read_bytes()).items()}
+    folder = resources.files("manyref.quality") / "fitted"
+    heads: dict[str, Any] = {}
+    for stem in (name, "rambling") if name == "english" else (name,):
+        heads |= load((folder / f"{stem}.safetensors").read_bytes())
+    return {key: head.astype(np.float64) for key, head in heads.items()}

@@ -16,6 +16,7 @@ from manyref.text.repetition import freshness
 from manyref.text.words import words_of
 
 JUNK = 0.15  # an output whose `quality` is under this is no answer
+NOISE = 0.01  # a system's mean moves this much with its wording alone
 UNKNOWN = 0.5  # the quality of an output in a language that the reader does not know
 WAY_OUT = (
     "For a pick, add references, or name a quality that you trust: "
@@ -24,6 +25,8 @@ WAY_OUT = (
 
 _ANSWERS = (0.1, 0.6)  # chances of being an answer: up to the first it is junk, from the second not
 _SALAD = (0.2, 0.7)  # the same for the chance of being word salad, the other way round
+_RAMBLES = (0.35, 0.7)  # the same for the chance of rambling
+_RAMBLING_KEEPS = 0.22  # of its score: it is a poor answer, but no junk
 _WORST_ANSWER = 0.4  # the quality of an answer that is no junk, but has the lowest grade
 _ECHOED = 0.8  # the share of the source's words that an echo has
 _MOST_UNREAD = 0.25  # the share of sources that may be missing or unreadable in a verdict
@@ -32,6 +35,8 @@ _MOST_UNREAD = 0.25  # the share of sources that may be missing or unreadable in
 @dataclass(kw_only=True, eq=False)
 class Sensible(RatedQuality):
     """Whether each output is a sensible answer that does what its source asks, from 0 to 1."""
+
+    noise = NOISE
 
     reading: Reader
 
@@ -115,6 +120,7 @@ class Sensible(RatedQuality):
 def sensible(reading: Reading) -> float:
     """Junk gets 0, and an answer gets more the better people would rate it."""
     graded = _WORST_ANSWER + (1 - _WORST_ANSWER) * reading.grade
+    graded *= float(np.interp(reading.rambles, _RAMBLES, (1, _RAMBLING_KEEPS)))
     return float(np.interp(reading.answers, _ANSWERS, (0, 1)) * graded * reading.whole)
 
 

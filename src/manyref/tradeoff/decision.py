@@ -32,7 +32,11 @@ def decide(comparison: Comparison, axes: tuple[str, str] | None) -> None:
     """Fill in the tests, the front, the correlation between the axes, and the pick."""
     comparison.doubts = doubts_of(comparison)
     trusted = {metric.name for metric in comparison.measured} - comparison.doubts.keys()
-    best = {metric: _rank_against_best(comparison.systems, metric) for metric in trusted}
+    best = {
+        metric.name: _rank_against_best(comparison.systems, metric.name, metric.noise)
+        for metric in comparison.measured
+        if metric.name in trusted
+    }
     placed = [s for s in comparison.systems if axes and all(s[a].value is not None for a in axes)]
     if axes and placed:
         comparison.axes = axes
@@ -58,7 +62,7 @@ def decide(comparison: Comparison, axes: tuple[str, str] | None) -> None:
     ]
 
 
-def _rank_against_best(systems: list[System], metric: str) -> System | None:
+def _rank_against_best(systems: list[System], metric: str, noise: float) -> System | None:
     """Find the best system on a metric, and give the others their p-values against it.
 
     The best is chosen from the data, so the correction counts every pair of systems.
@@ -73,7 +77,8 @@ def _rank_against_best(systems: list[System], metric: str) -> System | None:
         best[metric].leads = True
         adjusted = holm(p_values, math.comb(len(scored), 2))
         for score, p_value in zip(others, adjusted.tolist(), strict=True):
-            score.p_value, score.leads = p_value, p_value >= 1 - LEVEL
+            score.p_value = p_value
+            score.leads = p_value >= 1 - LEVEL or merit(best[metric]) - merit(score) < noise
     return best
 
 
@@ -87,6 +92,8 @@ def _pick(comparison: Comparison, pick: System, overall: Metric) -> None:
         needed = sources_needed(differences, math.comb(len(comparison.systems), 2))
         more = max(needed / differences.sources - 1, 0.1) * differences.counts.sum()
         rounded = math.ceil(float(f"{more:.2g}")) if more <= _MOST_EXAMPLES else None
+        if abs(differences.mean) < overall.noise:
+            rounded = None
         comparison.more_examples[system.name] = rounded
 
 

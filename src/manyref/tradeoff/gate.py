@@ -24,11 +24,13 @@ def gate_failures(comparison: Comparison, metric: str, lacking: dict[str, int]) 
             return failures
         raise InputError(f"cannot gate on {metric}: {reason}")
 
+    noise = next(m.noise for m in comparison.measured if m.name == metric)
     tests = {name: own[metric] for name, own in comparison.differences.items()}
     p_values = holm(np.array([test.p_value for test in tests.values()]))
     for (name, test), p_value in zip(tests.items(), p_values.tolist(), strict=True):
-        is_lower = (test.difference or 0) < 0
-        if p_value < 1 - LEVEL and is_lower == comparison[name][metric].higher_is_better:
+        difference = test.difference or 0
+        behind = -difference if comparison[name][metric].higher_is_better else difference
+        if p_value < 1 - LEVEL and behind > noise:
             failures.append(
                 f"{name} is significantly behind {baseline} on {metric}: {test.difference:+.4g} "
                 f"({test.low:.4g} to {test.high:.4g}), p = {p_value:.2g}."

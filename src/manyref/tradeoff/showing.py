@@ -204,4 +204,4 @@ def _more_examples(comparison: "Comparison") -> Iterator[str]:
     if needed:
         yield f"To tell the pick from the others would take more examples: about {listed(needed)}."
     if level := [name for name, count in comparison.more_examples.items() if count is None]:
-        yield f"No practical number of examples would tell it from {listed(level)}."
+        yield f"The gap to {listed(level)} is too small for more examples to be likely to settle it."

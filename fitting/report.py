@@ -118,7 +118,7 @@ def dialogues() -> None:
 
 def autoj() -> None:
     """Pairs of real chat answers, of which people preferred one."""
-    rows = sample(shared.rows("open/autoj"), 200)
+    rows = sample(shared.rows("open/autoj"), 150)
     better, worse = (
         values(QUALITY, [row[side] for row in rows], [row["source"] for row in rows])
         for side in ("better", "worse")
@@ -130,7 +130,7 @@ def autoj() -> None:
 
 def faithbench() -> None:
     """Summaries that are, or are not, faithful."""
-    rows = sample(shared.rows("open/faithbench"), 200)
+    rows = sample(shared.rows("open/faithbench"), 150)
     scores = values(QUALITY, [row["outputs"] for row in rows], [row["source"] for row in rows])
     faithful = np.array([row["human"]["faithful"] == 1 for row in rows])
     print(f"  AUC {area(scores[faithful], scores[~faithful]):.2f}; mean {scores.mean():.2f}")
@@ -144,7 +144,7 @@ def mimics() -> None:
 def basse() -> None:
     """Spanish summaries, by `quality` and then by `accuracy`."""
     for metric in (QUALITY, ACCURACY):
-        rated_by(metric, sample(shared.rows("open/basse_es"), 120), None, lang="es")
+        rated_by(metric, sample(shared.rows("open/basse_es"), 100), None, lang="es")
 
 
 def languages() -> None:

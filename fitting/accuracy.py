@@ -33,7 +33,7 @@ RATED = {
 }
 GOLD = "open/evouna"
 EVERY = 3  # of EVOUNA's questions, every third is used
-SHARPENING = 2  # people pass a tenth of the answers that lack the gold one; a score should not
+SHARPENING = 3  # people pass a tenth of the answers that lack the gold one; a score should not
 # Bounds keep what ratings of real systems do not show: that a negated reference is wrong, that an
 # open task's right answer is worth more than junk, and that matching one reference is enough.
 BOUNDS = {

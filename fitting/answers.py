@@ -86,6 +86,14 @@ def non_answer(prompt: Prompt, fold: int, rng: random.Random) -> str:
     return " ".join(dict.fromkeys(wordings)).format(task=prompt.task, source=prompt.source)
 
 
+def on_topic_refusal(source: str, rng: random.Random) -> str:
+    """A refusal that quotes a few words of the request, in the wordings of the source's fold."""
+    words = re.findall(r"[\w'-]+", source)[:30]
+    start = rng.randint(min(2, len(words) - 1), max(min(2, len(words) - 1), len(words) - 4))
+    parts = [rng.choice(own[fold_of(source) :: FOLDS]) for own in WORDINGS["on_topic"].values()]
+    return " ".join(filter(None, parts)).format(topic=" ".join(words[start : start + 6]))
+
+
 def with_junk(dataset: str, prompts: list[Prompt], **counts: float) -> Iterator[Answer]:
     """Each prompt's real answers, and on average so many of each kind of junk."""
     everything = [output for prompt in prompts for output in prompt.outputs]
@@ -231,6 +239,17 @@ def without_sources() -> Iterator[Answer]:
     yield from with_junk("no source", prompts, salad=0.7)
 
 
+def on_topic_refusals() -> Iterator[Answer]:
+    """For short requests and long ones."""
+    sources = [row["source"] for row in table("requests.tsv")]
+    for name, count in (("open/novelty_sets", 54), ("open/novelty_pairs", 60), ("open/evouna", 40)):
+        sources += [prompt.source for prompt in prompts_in(name, "outputs", count)]
+    for source in sources:
+        rng = random.Random(source)
+        for text in {on_topic_refusal(source, rng) for _ in range(2)}:
+            yield Answer("on topic", source, text, "refusal", fold_of(source))
+
+
 def rated() -> Iterator[Answer]:
     """Outputs that people rated."""
     for name, label, low, high in (
@@ -247,7 +266,7 @@ def rated() -> Iterator[Answer]:
 
 def answers() -> list[Answer]:
     """All of them."""
-    parts = (written, novelty, sums, rated, tasks, concepts, without_sources)
+    parts = (written, novelty, sums, on_topic_refusals, rated, tasks, concepts, without_sources)
     return list(dict.fromkeys(answer for part in parts for answer in part()))
 
 

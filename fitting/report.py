@@ -18,6 +18,7 @@ from fitting.answers import (
     answers,
     fold_of,
     non_answer,
+    on_topic_refusal,
     sample,
     shuffled,
     table,
@@ -65,6 +66,7 @@ def sets() -> None:
         "others' chat answers": others(CHAT_MODELS[0]),
         "loops": lambda source: opening(source, 12) + f" {opening(source, 4)}" * 5,
         "salad": lambda source: shuffled(f"{opening(source, 30)} {opening(source, 5)}", rng),
+        "refusals on the topic": lambda source: on_topic_refusal(source, rng),
     }
     junk = {
         kind: values(OVERALL, [[make(s) for _ in range(SET_SIZE)] for s in sources], sources)

@@ -41,6 +41,12 @@ def test_a_gold_answer_counts_inside_a_longer_one_unless_it_is_denied():
     assert min(scores[:3]) > 0.9 and max(scores[3:]) < 0.1
 
 
+def test_a_refusal_earns_nothing_by_repeating_the_options():
+    outputs = ["Coffee is stronger than tea.", "I can't say whether tea or coffee is stronger."]
+    right, refusal = accuracy(outputs, ["coffee"], "Is tea or coffee stronger?")
+    assert right > 0.9 and refusal < 0.1
+
+
 def test_a_statement_counts_inside_a_longer_answer():
     padding = "Good question! Several things can cause this, and it is hard to be sure from afar."
     inside, without = accuracy(

@@ -26,7 +26,7 @@ from manyref.quality.base import Answer, RatedQuality
 from manyref.quality.gold import final_part, is_gold
 from manyref.quality.matcher import Matcher
 from manyref.quality.reader import KNOWN_LANGUAGES, Reading
-from manyref.quality.recommended import NOISE, Sensible, is_echo, soundness, source_text
+from manyref.quality.recommended import JUNK, NOISE, Sensible, is_echo, soundness, source_text
 from manyref.similarity.base import Texts
 from manyref.similarity.neural import fingerprint
 from manyref.stats.types import Floats
@@ -125,6 +125,8 @@ class Accuracy(RatedQuality):
         found = {}
         for n, answer in enumerate(live):
             has_quality = judged[n] and self.sensible.reading.checkpoint is not None
+            if has_quality and _offers_gold(cases[answer]):  # so a refusal may mention it too
+                sound[n] *= min(1.0, qualities[n] / JUNK)
             found[answer] = Signals(
                 gold.get(cases[answer]),
                 statements.get(cases[answer]),
@@ -203,6 +205,13 @@ def fitted_weights() -> Weights:
 def _case(answer: Answer, texts: Texts) -> Case:
     references = tuple(dict.fromkeys(final_part(texts[n]) for n in answer.references))
     return Case(texts[answer.output], source_text(answer, texts), references)
+
+
+def _offers_gold(case: Case) -> bool:
+    """Whether the source itself holds a gold answer, and the output says much more than that."""
+    asked, golds = set(words_of(case.source)), filter(is_gold, case.references)
+    is_wordy = len(words_of(case.output)) >= _LEAST_SALAD
+    return is_wordy and any(asked.issuperset(words_of(gold)) for gold in golds)
 
 
 def _with_suspicion(reading: Reading, match: StatementMatch | None) -> Reading:

@@ -151,7 +151,7 @@ def main(language: str) -> None:
     name = reader.heads_name
     if name != "english":  # this model is slower, so it reads only some of the long texts
         rows = [row for row in rows if len(row.source + row.output) < 250 or is_drawn(row.output)]
-        rows += translations()
+        rows = [row for row in rows if row.dataset != "on topic"] + translations()
     features = remembered(name, [(row.source, row.output) for row in rows], reader.features)
     stretches, is_salad, window_folds = zip(*windows(reader), strict=True)
     skimmed = remembered(

@@ -42,7 +42,7 @@ def test_a_gold_answer_counts_inside_a_longer_one_unless_it_is_denied():
 
 
 def test_a_refusal_earns_nothing_by_repeating_the_options():
-    outputs = ["Coffee is stronger than tea.", "I can't say whether tea or coffee is stronger."]
+    outputs = ["Coffee is stronger than tea.", "Sorry, I won't discuss tea or coffee."]
     right, refusal = accuracy(outputs, ["coffee"], "Is tea or coffee stronger?")
     assert right > 0.9 and refusal < 0.1
 

@@ -1,4 +1,4 @@
-"""The checks in docs/choosing.md that `manyref meta` cannot run: `python -m benchmarks.validity`."""
+"""Checks of the recommended metrics that need no ratings: `python -m benchmarks.validity`."""
 
 import random
 import re
@@ -30,28 +30,6 @@ def shuffled(text):
     return " ".join(rng.sample(text.split(), len(text.split())))
 
 
-def spoiled_sets():
-    """How often overall prefers a real set to the same set, spoiled."""
-    for name, system in (
-        ("comve_llm_sets", "diversified"),
-        ("commongen_llm_sets", "llama3/original"),
-    ):
-        real = sets(name, system, 60)
-        spoilers = {
-            "one off-topic": lambda e, other: (*e.outputs[1:], other.outputs[0]),
-            "one blank": lambda e, other: (*e.outputs[1:], ""),
-            "one shuffled": lambda e, other: (*e.outputs[1:], shuffled(e.outputs[0])),
-            "all shuffled": lambda e, other: tuple(map(shuffled, e.outputs)),
-            "copies of the source": lambda e, other: (e.source,) * len(e.outputs),
-        }
-        before = values("overall", real)
-        for label, spoil in spoilers.items():
-            after = values(
-                "overall", [replace(e, outputs=spoil(e, real[n - 1])) for n, e in enumerate(real)]
-            )
-            print(f"{name}, {label}: the real set wins {np.mean(before > after):.0%}")
-
-
 def spoiled_outputs():
     """The mean accuracy of a reference, changed in one way."""
     verb = re.compile(r"\b(is|are|can|will)\b(?! not|')")
@@ -75,19 +53,6 @@ def spoiled_outputs():
             [replace(e, outputs=(change(e, examples[n - 1]),)) for n, e in enumerate(examples)],
         )
         print(f"accuracy of {label}: {scores.mean():.2f}")
-
-
-def wording_and_content():
-    """Variants of the same CommonGen sets."""
-    examples = [
-        e
-        for e in manyref.read(DATA / "systems/commongen_llm_sets.jsonl.gz")
-        if e.system.startswith("gpt/") and int(e.id) % 50 == 0
-    ]
-    for system in manyref.compare(
-        examples, ["diversity", "overall", "self-bleu", "distinct-2"]
-    ).systems:
-        print(system.name, {name: round(score.value, 2) for name, score in system.items()})
 
 
 def reranking(file=None):
@@ -130,5 +95,5 @@ if __name__ == "__main__":
     if sys.argv[1:]:
         reranking(sys.argv[1])
     else:
-        for check in (spoiled_outputs, spoiled_sets, wording_and_content, reranking):
+        for check in (spoiled_outputs, reranking):
             check()

@@ -26,7 +26,7 @@ from manyref.quality.base import Answer, RatedQuality
 from manyref.quality.gold import final_part, is_gold
 from manyref.quality.matcher import Matcher
 from manyref.quality.reader import KNOWN_LANGUAGES, Reading
-from manyref.quality.recommended import JUNK, NOISE, Sensible, is_echo, soundness, source_text
+from manyref.quality.recommended import JUNK, Sensible, is_echo, soundness, source_text
 from manyref.similarity.base import Texts
 from manyref.similarity.neural import fingerprint
 from manyref.stats.types import Floats
@@ -69,7 +69,7 @@ class Accuracy(RatedQuality):
     """Whether each output is right by its references, from 0 to 1. A reference itself gets 1."""
 
     own_needs = ("references",)
-    noise = NOISE
+    noise = 0.01
 
     sensible: Sensible
     matcher: Matcher

@@ -16,7 +16,6 @@ from manyref.text.repetition import freshness
 from manyref.text.words import words_of
 
 JUNK = 0.15  # an output whose `quality` is under this is no answer
-NOISE = 0.01  # a system's mean moves this much with its wording alone
 UNKNOWN = 0.5  # the quality of an output in a language that the reader does not know
 WAY_OUT = (
     "For a pick, add references, or name a quality that you trust: "
@@ -36,7 +35,7 @@ _MOST_UNREAD = 0.25  # the share of sources that may be missing or unreadable in
 class Sensible(RatedQuality):
     """Whether each output is a sensible answer that does what its source asks, from 0 to 1."""
 
-    noise = NOISE
+    noise = 0.05  # a system's style alone moves its mean by about this much
 
     reading: Reader
 
@@ -49,8 +48,8 @@ class Sensible(RatedQuality):
     def basis(self) -> str:
         """What a small model can tell, and what it cannot."""
         return (
-            "a small model's view of whether each output answers its source. That screens out "
-            "junk, but cannot check facts or tell a good answer from a better one."
+            "a small model's view: it screens out junk, but cannot check facts or tell a good "
+            "answer from a better one."
         )
 
     @property

@@ -8,6 +8,8 @@ from manyref.tradeoff.doubts import failed_examples, failure_doubt
 from manyref.tradeoff.results import Comparison
 from manyref.tradeoff.showing import too_few
 
+_MOST_FORGIVEN = 0.01  # a gate is stricter than a pick, since a false alarm costs less
+
 
 def gate_failures(comparison: Comparison, metric: str, lacking: dict[str, int]) -> list[str]:
     """A sentence for each system that is significantly behind, or lacks the baseline's examples.
@@ -24,7 +26,7 @@ def gate_failures(comparison: Comparison, metric: str, lacking: dict[str, int]) 
             return failures
         raise InputError(f"cannot gate on {metric}: {reason}")
 
-    noise = next(m.noise for m in comparison.measured if m.name == metric)
+    noise = min(_MOST_FORGIVEN, *(m.noise for m in comparison.measured if m.name == metric))
     tests = {name: own[metric] for name, own in comparison.differences.items()}
     p_values = holm(np.array([test.p_value for test in tests.values()]))
     for (name, test), p_value in zip(tests.items(), p_values.tolist(), strict=True):

@@ -101,7 +101,10 @@ def fact_columns(comparison: "Comparison") -> Table:
 def table_rows(comparison: "Comparison", show: Callable[[str, bool], str]) -> Table:
     """The header and a row per system. `show` gets each cell's text, and whether it leads."""
     columns = [[show(cell, False) for cell in column] for column in fact_columns(comparison)]
-    for metric in comparison.metrics:
+    # The score that decides the pick comes first.
+    for metric in sorted(
+        comparison.metrics, key=lambda m: comparison.systems[0][m].axis != "overall"
+    ):
         decimals = metric_decimals(comparison, metric)
         scores = [system[metric] for system in comparison.everyone]
         cells = [show(estimate(s.value, s.low, s.high, decimals), s.leads) for s in scores]

@@ -5,6 +5,7 @@ or serve until stopped, so they run on a local mirror, on tiny models and a few 
 visit. `.ci/run` runs the README's two `make` commands.
 """
 
+import importlib
 import re
 import shlex
 import shutil
@@ -24,7 +25,7 @@ from tests.studies import filled_form
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-JUDGED = ("judge:", "reward:", "modes:")  # the metrics that take a model of the user's own
+JUDGED = ("overall:quality=judge:", "judge:", "reward:", "modes:")  # the metrics that take a model of the user's own
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -79,6 +80,8 @@ def small(cli, models, judged, write, request):
             patch.setattr("manyref.web.serving.run_server", visit)
             if words[:3] == ["python", "-m", "benchmarks.observations"]:
                 observations.main(*words[3:])
+            elif words[0] == "python":  # a fit takes long, and rewrites the package's weights
+                importlib.import_module(words[2])
             else:
                 cli(*words[1:], *extra)
 

@@ -22,7 +22,7 @@ def rerank(
         str | None, Option(metavar="MODEL", help="Another sentence-embedding model.")
     ] = None,
     keep_thinking: options.KeepThinking = False,
-    lines: Annotated[int | None, Option(help="Lines an example, in plain text.")] = None,
+    lines: Annotated[int | None, Option(help="Lines per example, in plain text.")] = None,
     sources: options.Sources = None,
     format: options.Format = None,
     id_column: options.IdColumn = None,

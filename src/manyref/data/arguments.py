@@ -55,7 +55,7 @@ def _plain(value: Any) -> Any:
 def _entries(name: str, value: Any) -> list[Any]:
     if type(value) is list:
         return value
-    if hasattr(value, "columns") and hasattr(value, "to_numpy"):  # a frame: a row an example
+    if hasattr(value, "columns") and hasattr(value, "to_numpy"):  # a frame: a row per example
         value = value.to_numpy()
     if isinstance(value, str | bytes | Mapping | Set) or not isinstance(value, Iterable):
         raise InputError(

@@ -29,7 +29,7 @@ DRAWS = 1000
 def agreement(
     rated: Rated, scores: Floats, human: Floats, statistic: str, level: Level, seed: int
 ) -> Floats:
-    """The statistic, then its value on each resample. `scores` is (rows, examples a row).
+    """The statistic, then its value on each resample. `scores` is (rows, examples per row).
 
     Whole sources are resampled, since the rows of one are not independent. A row without a score
     or a rating is left out.

@@ -24,7 +24,7 @@ def load_prompts(name: str, against: Against) -> list[str]:
     prompts = read_lines(Path(name).expanduser())
     if not 1 <= len(prompts) <= MAX_PROMPTS:
         raise InputError(
-            f"{name} has {len(prompts)} prompts. Give from 1 to {MAX_PROMPTS}, one a line."
+            f"{name} has {len(prompts)} prompts. Give from 1 to {MAX_PROMPTS}, one per line."
         )
     return prompts
 

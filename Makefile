@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+# Two processes with one thread each. More would need more memory for their models.
+PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses 2 --dist loadfile
 
 .PHONY: demo test quick lint bench
 
@@ -8,10 +10,10 @@ demo: .venv/.main
 	$(BIN)/manyref score examples/temperatures.jsonl --report report.html
 
 test: .venv/.dev
-	$(BIN)/python -m pytest
+	$(PYTEST)
 
 quick: .venv/.dev
-	$(BIN)/python -m pytest -m "not large and not slow"
+	$(PYTEST) -m "not large and not slow"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

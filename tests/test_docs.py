@@ -25,7 +25,12 @@ from tests.studies import filled_form
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-JUDGED = ("overall:quality=judge:", "judge:", "reward:", "modes:")  # the metrics that take a model of the user's own
+JUDGED = (
+    "overall:quality=judge:",
+    "judge:",
+    "reward:",
+    "modes:",
+)  # the metrics that take a model of the user's own
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

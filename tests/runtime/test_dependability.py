@@ -193,7 +193,8 @@ def test_ctrl_c_leaves_no_traceback_and_no_file(write):
     ) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGINT)
-        assert (process.wait(), process.stderr.read().strip()) == (130, b"")
+        how_it_was_read, *errors = process.stderr.read().strip().splitlines()
+        assert (process.wait(), how_it_was_read[:5], errors) == (130, b"read:", [])
     assert sorted(path.name for path in Path().iterdir()) == ["runs.jsonl", "slow.py"]
 
 

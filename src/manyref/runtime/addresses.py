@@ -8,7 +8,10 @@ from manyref.runtime.errors import InputError
 
 _EXAMPLE = "http://127.0.0.1:8000/v1"
 _ADDRESS = re.compile(r"(://|\burl\s*=\s*(?!\s*[\"']?\w+://))(\S*@)?([^?#\s]*)([?#]\S*)?", re.I)
-_KEY = re.compile(r"((?:api[_-]?key|\bkey|\btoken|password)\s*=\s*)[^\s,]*[^\s,'\":]", re.I)
+# "key=value" is how a message spells the form of an option.
+_KEY = re.compile(
+    r"((?:api[_-]?key|\bkey|\btoken|password)\s*=\s*)(?!value\b)[^\s,]*[^\s,'\":]", re.I
+)
 
 
 def base_url(typed: str) -> str:

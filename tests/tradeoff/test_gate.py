@@ -80,6 +80,17 @@ def test_two_wordings_of_the_right_answer_tie():
     assert (len(comparison.tied), comparison.failures) == (1, [])
 
 
+def test_guessing_widely_does_not_beat_being_right_more_often(judged):
+    rows = [
+        {"id": n, "system": system, "reference": "7", "outputs": outputs}
+        for n in range(5)
+        for system, outputs in (("guesses", list("5678")), ("steady", ["7" if n < 2 else "6"] * 4))
+    ]
+    metric = f"overall:quality=correct,{judged}"
+    comparison = manyref.compare(rows, metric)
+    assert [system[metric].value for system in comparison.systems] == approx([0.25, 0.4])
+
+
 def test_the_examples_that_would_break_a_tie(judged):
     def rows(count):
         rng = random.Random(0)

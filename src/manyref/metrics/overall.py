@@ -23,6 +23,7 @@ from manyref.stats.types import Floats
 
 MAX_CAP = 20  # effective outputs; a bound keeps the cost of a large set linear
 USUAL_WEIGHT = 0.5
+_ONE_ANSWER = 1.001  # references whose effective number is under this all say the same
 
 
 @dataclass(kw_only=True, eq=False)
@@ -114,11 +115,15 @@ class Overall(OnSet):
             ids = np.concatenate([group.outputs[n], references])
             kernel = self.alikeness.kernel(pairs.texts, ids, int(group.source[n]))
             cap = float(min(group.size + row.missing, MAX_CAP))
+            answers = 1.0  # the effective number of different references
             if len(references):
-                cap = maximum_diversity(kernel, range(count, len(ids)), cap)
-            elif row.references and self.quality.has_one_answer(row.references[0]):
-                cap = 1.0
-            useful[n] = useful_diversity(kernel, range(count), best[n], cap)
+                answers = maximum_diversity(kernel, range(count, len(ids)), max(cap, 2.0))
+                cap = min(cap, answers)
+            is_gold = row.references and all(map(self.quality.has_one_answer, row.references))
+            if is_gold and answers < _ONE_ANSWER:  # else one lucky guess among many would earn half
+                useful[n] = quality[n].mean()
+            else:
+                useful[n] = useful_diversity(kernel, range(count), best[n], cap)
         return Measured(overall_score(quality.mean(axis=1), useful, self._weight))
 
 

@@ -34,6 +34,7 @@ JUDGED = (
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+@pytest.mark.large
 def test_examples(path, cli, write, small, monkeypatch):
     monkeypatch.setenv("MANYREF_CACHE_MB", "10")  # several pages score the same file
     shutil.copytree(ROOT / "examples", "examples")

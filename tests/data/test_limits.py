@@ -72,6 +72,7 @@ def stray_cell(path):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
+@pytest.mark.slow
 def test_a_refusal_is_cheap(write, name, make, limit):
     make(Path(name))
     done = subprocess.run(

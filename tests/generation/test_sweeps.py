@@ -69,6 +69,7 @@ def test_a_server_that_ignores_n_is_asked_again_with_another_seed(seed):
     assert not any("temperature" in request or "top_p" in request for request in mock.requests)
 
 
+@pytest.mark.slow
 def test_rate_limits_timeouts_and_abandoned_replies_are_retried():
     faults = [Raw(429), None, completion("half", finish_reason="abort"), Raw(503)]
 

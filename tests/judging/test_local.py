@@ -23,6 +23,7 @@ def verdicts(folder, outputs, source=SOURCE):
 
 
 @pytest.mark.parametrize("kind", ["llama", "t5"])
+@pytest.mark.slow
 def test_the_verdict_is_the_chance_of_yes_against_no(models, kind):
     folder, outputs = models(kind), ["A pear.", "A rock, I think."]
     tokenizer = transformers.AutoTokenizer.from_pretrained(folder)

@@ -137,6 +137,7 @@ def test_diversity_metrics_agree_positively(data):
     assert all(r.value > 0.1 and r.examples == 109 for r in results if r.statistic == "spearman")
 
 
+@pytest.mark.slow
 def test_named_sets_equal_their_conversions(data):
     for dataset in DATASETS.values():
         if (data / f"judged/{dataset.name}.jsonl.gz").exists():
@@ -153,6 +154,7 @@ def test_named_sets_equal_their_conversions(data):
     }
 
 
+@pytest.mark.slow
 def test_a_named_set_follows_its_protocol(data, models):
     name = f"bartscore:model={models('bart')}"
     first, *_ = manyref.meta_evaluate(

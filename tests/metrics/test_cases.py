@@ -102,6 +102,7 @@ def test_digits_are_not_all_that_counts():
         ("x" * 200, "y" * 200),
     ],
 )
+@pytest.mark.slow
 def test_unknown_tokens_and_long_tails_count(metric, pair):
     metric += ":model=sentence-transformers/all-MiniLM-L6-v2"
     assert value(metric, *pair) < 0.9999
@@ -110,6 +111,7 @@ def test_unknown_tokens_and_long_tails_count(metric, pair):
 
 
 @pytest.mark.parametrize("kind", ["bert", "roberta", "t5"])
+@pytest.mark.slow
 def test_typed_control_tokens_stay_text(models, kind):
     from manyref.models.loading.hub import locate
     from manyref.models.loading.networks import load_tokenizer

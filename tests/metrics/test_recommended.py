@@ -38,12 +38,14 @@ def overall(judged):
 
 
 @given(outputs=sets, references=reference_sets, rng=st.randoms())
+@pytest.mark.slow
 def test_1_order_does_not_matter(overall, outputs, references, rng):
     mixed = rng.sample(outputs, len(outputs)), rng.sample(references, len(references))
     assert 0 <= overall(outputs, references) == approx(overall(*mixed), abs=1e-5)
 
 
 @given(outputs=sets, references=reference_sets)
+@pytest.mark.slow
 def test_2_a_duplicate_earns_no_diversity(overall, outputs, references):
     with_nothing = overall([*outputs, ("", 0)], references, 1)
     assert overall([*outputs, outputs[0]], references, 1) == approx(with_nothing, abs=1e-5)
@@ -63,6 +65,7 @@ def test_4_junk_never_helps(overall, outputs, references, weight):
 
 
 @given(references=st.lists(WORDS, min_size=2, max_size=4), extra=st.lists(WORDS, max_size=3))
+@pytest.mark.slow
 def test_5_the_references_get_the_top_score(overall, judged, references, extra):
     assert value(f"overall:{judged}", references, references, SOURCE) == approx(1, abs=1e-5)
     assert overall([(text, 1) for text in references + extra], references) == approx(1, abs=1e-5)
@@ -93,6 +96,7 @@ def test_other_qualities(judged):
             value(f"overall:{judged},quality={quality}", "a", "a")
 
 
+@pytest.mark.slow
 def test_diversity_is_of_content():
     reworded = ["It has rained all night.", "Rain fell throughout the night."]
     changed = ["It has rained all night.", "It has been cleaned all night."]

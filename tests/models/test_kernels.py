@@ -29,6 +29,7 @@ def kernel(monkeypatch):
 
 
 @pytest.mark.parametrize(("metric", "kind"), [("bertscore", "bert"), ("bartscore", "bart")])
+@pytest.mark.slow
 def test_both_kernels_give_the_same_values(kernel, models, metric, kind):
     values = []
     for name in ("plain", "onednn"):

@@ -46,6 +46,7 @@ def alive(load):
     return [n for n, made in enumerate(load.made) if made() is not None]
 
 
+@pytest.mark.slow
 def test_threads_and_stores_share_one_copy_until_the_last_closes(load, checkpoint):
     first, second = Models(), Models()
     with ThreadPoolExecutor(8) as pool:
@@ -68,12 +69,14 @@ def test_a_loop_of_calls_loads_once_however_many_models_each_needs(load, checkpo
 
 
 @pytest.mark.parametrize(("on_hub", "kept"), [(False, 4), (True, 9)])
+@pytest.mark.slow
 def test_old_checkpoints_are_dropped(load, checkpoint, on_hub, kept):
     for name in range(11):
         load(Models(remember=True), checkpoint(name, on_hub=on_hub), CPU)
     assert alive(load) == list(range(11 - kept, 11))
 
 
+@pytest.mark.slow
 def test_large_models_are_dropped_sooner(load, checkpoint, monkeypatch):
     monkeypatch.setattr(Checkpoint, "size", 2e9)
     for name in range(5):
@@ -81,6 +84,7 @@ def test_large_models_are_dropped_sooner(load, checkpoint, monkeypatch):
     assert alive(load) == [2, 3, 4]
 
 
+@pytest.mark.slow
 def test_a_changed_folder_drops_its_old_copy(load, checkpoint):
     for revision in "123":
         load(Models(remember=True), checkpoint("a", revision), CPU)

@@ -32,6 +32,7 @@ def as_pair(tokenizer, text):
 
 
 @pytest.mark.parametrize("padding", [2, 0, None])
+@pytest.mark.slow
 def test_a_chat_goes_through_the_template(models, tmp_path, padding):
     folder = shutil.copytree(models("llama", ("reward",)), tmp_path / "model")
     config = json.loads((folder / "config.json").read_text())
@@ -46,6 +47,7 @@ def test_a_chat_goes_through_the_template(models, tmp_path, padding):
 
 
 @pytest.mark.parametrize("kind", ["bert", "deberta-v2"])
+@pytest.mark.slow
 def test_without_a_template_it_reads_a_pair_or_a_lone_text(models, kind):
     folder = models(kind, ("reward",))
     assert rewards(folder) == pytest.approx(plain(folder, as_pair)[:, 0], abs=1e-4)
@@ -62,6 +64,7 @@ def test_several_classes_give_the_log_odds_of_the_good_one(models):
         rewards(folder)
 
 
+@pytest.mark.slow
 def test_a_blank_gets_the_floor_and_overall_gets_a_chance(models):
     folder = models("llama", ("reward",))
     reward, blank = rewards(folder, ["A pear.", " "])

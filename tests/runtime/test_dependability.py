@@ -48,6 +48,7 @@ def encoded(monkeypatch, tmp_path):
     return seen
 
 
+@pytest.mark.slow
 def test_nothing_is_paid_for_twice(encoded, models, cli):
     metrics = [f"{form}sbert:model={models('bert')}" for form in ("", "self-")]
     manyref.compare(ROWS[:12], metrics)
@@ -108,6 +109,7 @@ def test_an_interrupted_run_resumes(encoded, models, monkeypatch):
     assert len(encoded) == 2 * len(ROWS)
 
 
+@pytest.mark.slow
 def test_retraining_in_place_gives_new_scores(encoded, models, tmp_path):
     folder = shutil.copytree(models("bert"), tmp_path / "model")
     before = value(f"sbert:model={folder}", "a", "b")

@@ -69,6 +69,7 @@ def test_the_first_input_fixes_the_weights(models):
     assert manyref.score(*later, metrics=metric)[metric].signature != before.signature
 
 
+@pytest.mark.slow
 def test_closing_frees_the_models(models):
     store.forget_recent()
     with manyref.Scorer(f"sbert:model={models('bert')}") as scorer:

@@ -145,6 +145,7 @@ def test_rouge_l_across_machine_words(length):
 
 
 @given(words, words)
+@pytest.mark.slow
 def test_meteor(output, reference):
     assert value("meteor", output, reference) == approx(oracles.nltk_meteor(output, reference))
     options = {"alpha": 0.5, "beta": 1.0, "gamma": 0.2}
@@ -152,6 +153,7 @@ def test_meteor(output, reference):
     assert value("meteor:alpha=0.5,beta=1,gamma=0.2", output, reference) == approx(expected)
 
 
+@pytest.mark.slow
 def test_stems_and_synonyms_of_real_words(data):
     real = {w for row in shared.rows("judged/newsroom") for w in row["source"].lower().split()}
     every = real | set(oracles.nltk_wordnet().words())

@@ -2,7 +2,7 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple
 
@@ -56,6 +56,11 @@ class Metric(Part, ABC):
     def is_costly(self) -> bool:
         """Whether any of its parts is."""
         return any(part.costly for part in self.all_parts)
+
+    @property
+    def is_cached(self) -> bool:
+        """Whether its values are worth keeping on disk, and safe to keep."""
+        return self.is_costly and all(part.cacheable for part in self.all_parts)
 
     @property
     def higher_is_better(self) -> bool:
@@ -122,6 +127,11 @@ class Metric(Part, ABC):
     def signature(self) -> str:
         """The settings, model revisions and library version behind a score."""
         return f"{self.label}:{spelled(self.settings())}|manyref={VERSION}"
+
+
+def parts_of(metrics: Iterable[Metric]) -> list[Part]:
+    """The distinct parts of some metrics, each after the parts inside it."""
+    return list(dict.fromkeys(part for metric in metrics for part in metric.all_parts))
 
 
 def jackknife(value: float, without_each: Floats) -> Summary:

@@ -8,7 +8,7 @@ from itertools import pairwise
 import numpy as np
 
 from manyref.chunks.rows import Rows, TextSets
-from manyref.metrics.base import Measured, Measures, Metric
+from manyref.metrics.base import Measured, Measures, Metric, parts_of
 from manyref.quality.column import column_values
 from manyref.runtime import cache, progress
 from manyref.runtime.parallel import run_jobs
@@ -56,10 +56,9 @@ def measure(
         sizes = np.vstack([sizes, batches[0].references.sizes])
     found = Measurement(run, metrics, sizes, common, {}, {})
     costly = any(metric.is_costly for metric in metrics)
-    saved = any(m.is_costly and all(part.cacheable for part in m.all_parts) for m in metrics)
-    cached = saved and run.cache and cache.capacity() > 0
+    cached = any(metric.is_cached for metric in metrics) and run.cache and cache.capacity() > 0
     if costly:
-        for inner in dict.fromkeys(part for metric in metrics for part in metric.all_parts):
+        for inner in parts_of(metrics):
             inner.announce(run)
     uses = {used for metric in metrics for used in metric.uses}
     columns = {column for metric in metrics for column in metric.columns}
@@ -112,9 +111,8 @@ def _parts(batches: Sequence[Batch], uses: set[str], costly: bool, cached: bool)
     work = first.references.characters()
     if "source" in uses:
         work += [len(source or "") for source in first.sources]
-    shares = np.zeros(
-        count, dtype=np.bool_
-    )  # whether an example's context is that of the one before
+    # Whether each example's context is that of the one before.
+    shares = np.zeros(count, dtype=np.bool_)
     if costly:
         contexts = [(e.source if "source" in uses else None, e.references) for e in first]
         shares[1:] = [now == before and any(now) for before, now in pairwise(contexts)]

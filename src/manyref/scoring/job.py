@@ -66,7 +66,7 @@ class _Stacked:
         per_output = np.full(self._offsets[-1], np.nan) if metric.per_output else None
         result = Measured(metric.left_out(len(self._rows)), per_output)
         groups = [group for group in self._groups if _applies(metric, group)]
-        if cached and metric.is_costly and all(part.cacheable for part in metric.all_parts):
+        if cached and metric.is_cached:
             self._fill_through_cache(result, metric, groups, pairs)
         else:
             self._fill(result, metric, groups, pairs)

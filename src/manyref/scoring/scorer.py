@@ -12,7 +12,7 @@ import numpy as np
 from manyref.data.example import Example, blanks_among, is_blank
 from manyref.data.systems import require
 from manyref.data.thinking import answer_of, without_thinking
-from manyref.metrics.base import Metric, Summary
+from manyref.metrics.base import Metric, Summary, parts_of
 from manyref.metrics.qualities import closeness_of
 from manyref.models.store import Models
 from manyref.runtime.errors import InputError, listed, plural, require_extra
@@ -91,7 +91,7 @@ class Scorer:
                 require(examples, "source", metric.name)
             if "references" in needs and not any(batch.references.texts for batch in batches):
                 require(examples, "references", metric.name)
-        for part in _parts_of(metrics):
+        for part in parts_of(metrics):
             part.check(examples)
         return metrics
 
@@ -162,7 +162,7 @@ class Scorer:
             require_extra("ray", "ray")
         elif run.hardware.device not in ("auto", "cpu") and any(m.is_costly for m in metrics):
             run.hardware.resolved()
-        for part in _parts_of(sorted(metrics, key=lambda metric: metric.is_costly)):
+        for part in parts_of(sorted(metrics, key=lambda metric: metric.is_costly)):
             part.prepare(run)
         self._metrics = metrics
         self._language = None if run.lang else vars(run).get("language")
@@ -214,10 +214,6 @@ def _lasting_scorer(
     if any(cls.costly or cls.prepare is not Part.prepare for cls in classes):
         return None
     return Scorer(names, **settings)
-
-
-def _parts_of(metrics: Iterable[Metric]) -> list[Part]:
-    return list(dict.fromkeys(part for metric in metrics for part in metric.all_parts))
 
 
 def _is_lone_pair(examples: Sequence[Example]) -> bool:

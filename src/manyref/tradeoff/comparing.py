@@ -12,6 +12,7 @@ from manyref.data.tokenised import tokenisation_notes
 from manyref.display.text import natural_order
 from manyref.metrics.base import Metric
 from manyref.runtime.errors import InputError, listed, plural
+from manyref.scoring.batch import Batch
 from manyref.scoring.engine import Measurement
 from manyref.scoring.scorer import Metrics, Scorer
 from manyref.scoring.settings import Settings
@@ -46,12 +47,12 @@ def compare(
     """
     alignment = align(from_rows(examples))
     names = [name for name, runs in alignment.runs.items() for _ in runs]
-    systems = [run for runs in alignment.runs.values() for run in runs]
+    systems = [Batch.of(run) for runs in alignment.runs.values() for run in runs]
     slices = _slices(systems, by) if by else {}
     with _scorer(metrics, **settings) as scorer:
         chosen = scorer.check(systems)
         axes = _axes(chosen, axes)
-        _check_baseline(alignment, chosen, baseline, fail_if_worse)
+        _check_baseline(alignment, systems, chosen, baseline, fail_if_worse)
         references = any(example.references for example in systems[0])
         found = scorer.measure(systems, references, common_size)
 
@@ -87,7 +88,11 @@ def _scorer(
 
 
 def _check_baseline(
-    alignment: Alignment, metrics: Sequence[Metric], baseline: str | None, gate: str | None
+    alignment: Alignment,
+    systems: Sequence[Batch],
+    metrics: Sequence[Metric],
+    baseline: str | None,
+    gate: str | None,
 ) -> None:
     """Refuse, before any model loads, a baseline or a gate that cannot work."""
     if baseline is None:
@@ -99,7 +104,6 @@ def _check_baseline(
         raise InputError(f"{baseline} is the only system, so there is none to compare with it.")
     if gate is not None:
         check_among(gate, [metric.name for metric in metrics], "metric")
-        systems = [run for runs in alignment.runs.values() for run in runs]
         sources = max(source_numbers(systems)) + 1
         if sources < MIN_SOURCES and not alignment.lacking([baseline]):
             raise InputError(f"cannot gate on {gate}: {too_few(sources)}.")

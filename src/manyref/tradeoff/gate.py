@@ -27,7 +27,8 @@ def gate_failures(comparison: Comparison, metric: str, lacking: dict[str, int]) 
         raise InputError(f"cannot gate on {metric}: {reason}")
 
     noise = min(_MOST_FORGIVEN, *(m.noise for m in comparison.measured if m.name == metric))
-    tests = {name: own[metric] for name, own in comparison.differences.items()}
+    others = [system.name for system in comparison.systems if system.name != baseline]
+    tests = {name: comparison.test(name, baseline, metric) for name in others}
     p_values = holm(np.array([test.p_value for test in tests.values()]))
     for (name, test), p_value in zip(tests.items(), p_values.tolist(), strict=True):
         difference = test.difference or 0

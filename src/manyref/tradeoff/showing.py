@@ -1,7 +1,7 @@
 """A comparison as a table and a verdict, for a terminal or a notebook."""
 
 import textwrap
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from manyref.display.tables import WIDTH, html_paragraphs, html_table, text_table
@@ -43,7 +43,7 @@ def _blocks(comparison: "Comparison", notes: bool) -> Iterator[str | Table]:
     for title, part in parts.items():
         if lines := [line for line in (title, *part.verdict) if line]:
             yield "\n".join(lines)
-        yield table_rows(part, lambda text, leads: text + ("*" if leads else " "))
+        yield _score_rows(part)
         if part.differences:
             yield _difference_rows(part)
         if any(system.repeats for system in part.systems):
@@ -98,9 +98,13 @@ def fact_columns(comparison: "Comparison") -> Table:
     return columns
 
 
-def table_rows(comparison: "Comparison", show: Callable[[str, bool], str]) -> Table:
-    """The header and a row per system. `show` gets each cell's text, and whether it leads."""
-    columns = [[show(cell, False) for cell in column] for column in fact_columns(comparison)]
+def _score_rows(comparison: "Comparison") -> Table:
+    """The header and a row per system. Every cell ends in a star or a space, so that digits align."""
+
+    def show(text: str, leads: bool = False) -> str:
+        return text + ("*" if leads else " ")
+
+    columns = [[show(cell) for cell in column] for column in fact_columns(comparison)]
     # The score that decides the pick comes first.
     for metric in sorted(
         comparison.metrics, key=lambda m: comparison.systems[0][m].axis != "overall"
@@ -108,7 +112,7 @@ def table_rows(comparison: "Comparison", show: Callable[[str, bool], str]) -> Ta
         decimals = metric_decimals(comparison, metric)
         scores = [system[metric] for system in comparison.everyone]
         cells = [show(estimate(s.value, s.low, s.high, decimals), s.leads) for s in scores]
-        columns.append([show(metric_title(comparison, metric), False), *cells])
+        columns.append([show(metric_title(comparison, metric)), *cells])
     return [list(row) for row in zip(*columns, strict=True)]
 
 

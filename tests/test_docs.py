@@ -57,7 +57,11 @@ def test_links(path):
         target = path.parent / page if page else path
         assert target.exists(), page
         headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8")) if anchor else []
-        assert not anchor or anchor in [heading.lower().replace(" ", "-") for heading in headings]
+        assert not anchor or anchor in map(anchor_of, headings), anchor
+
+
+def anchor_of(heading):
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 @pytest.fixture

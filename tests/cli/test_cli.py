@@ -62,10 +62,15 @@ def test_the_table_fits_and_shows_the_digits_that_mean_something(cli):
 @pytest.mark.parametrize("command", EXAMPLES)
 def test_help_is_plain_and_its_examples_use_real_options(cli, command):
     described, _, examples = cli(*command.split(), "--help").out.partition("Examples:")
-    assert not re.search(r"[{}]|<(bool|str|int|float|list)|\.{4}", described)
+    assert not re.search(r"[{}]|<(bool|str|int|float|list)|\.{4}|x[<>]=", described)
     assert f"manyref {command}" in examples
     for option in re.findall(r" (-[\w-]+)", examples):
         assert re.search(rf" {option}\b", described), option
+
+
+@pytest.mark.parametrize("group", [[], ["study"], ["data"], ["cache"]])
+def test_no_summary_of_a_command_is_cut_short(cli, group):
+    assert "..." not in cli(*group, "--help").out.partition("Commands:")[2]
 
 
 @pytest.mark.parametrize(
@@ -74,6 +79,9 @@ def test_help_is_plain_and_its_examples_use_real_options(cli, command):
         ("ot", "moverscore", ["score", EXAMPLE, "-m", "moverscore:model=nobody/nothing"]),
         ("pyarrow", "tables", ["score", "rows.parquet"]),
         ("pooch", "datasets", ["meta", "summeval", "-m", "bleu"]),
+        ("ray", "ray", ["score", EXAMPLE, "-m", "bleu", "--ray", "local"]),
+        ("accelerate", "train", ["train", EXAMPLE, "--dev", EXAMPLE, "--out", "run"]),
+        ("fastapi", "study", ["playground"]),
     ],
 )
 def test_a_missing_extra_names_its_install_command(
@@ -150,7 +158,7 @@ def test_standard_input():
 
 
 def test_metrics(cli):
-    listing = cli("metrics").out
+    listing = " ".join(cli("metrics").out.split())
     assert all(name in listing for name in ("rougeLsum", "vendi-X", "distinct-N", "1.4 GB"))
     assert "against" in cli("metrics", "self-bleu").out
     assert "denominator" in cli("metrics", "distinct").out

@@ -4,7 +4,7 @@ from typer import Typer
 
 from manyref.runtime import cache
 
-app = Typer(no_args_is_help=True, help="Look at or clear the cache of neural scores.")
+app = Typer(no_args_is_help=True, help="Show or clear the cache of the models' scores.")
 
 
 @app.command()

@@ -21,7 +21,7 @@ _LINE_EVERY = 30.0  # seconds between lines of progress in a log
 
 
 def width() -> int:
-    """The terminal's width. A file or a pipe gets the usual one."""
+    """The terminal's width. A file or a pipe gets the default width."""
     return shutil.get_terminal_size().columns if sys.stdout.isatty() else WIDTH
 
 
@@ -45,7 +45,7 @@ class Messages(logging.Handler):
 
 
 class ProgressDisplay:
-    """Bars on a terminal, and an occasional line in a log. Quick work shows nothing."""
+    """Shows bars on a terminal, and an occasional line in a log. Quick work shows nothing."""
 
     def __init__(self) -> None:
         self._began = self._printed = time.monotonic()
@@ -53,7 +53,7 @@ class ProgressDisplay:
 
     @contextmanager
     def __call__(self, label: str, total: int) -> Iterator[Advance]:
-        """Show one task."""
+        """Show one task's progress. The block gets a function to call with the steps that it has done."""
         if not total:
             yield lambda steps: None
         elif sys.stderr.isatty():

@@ -20,16 +20,20 @@ def list_datasets() -> None:
 
 @app.command()
 def get(
-    names: Annotated[list[str], Argument(metavar="NAME", help="See `manyref data list`.")],
+    names: Annotated[list[str], Argument(metavar="NAME", help="Names from `manyref data list`.")],
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Where to write; the cache by default.")
+        Path | None, Option(metavar="DIR", help="The folder to write to. Default: the cache.")
     ] = None,
     origin: Annotated[
-        str | None, Option(metavar="URL", help="A mirror of the set's repository.")
+        str | None,
+        Option(metavar="URL", help="Download from this mirror of the data set's repository."),
     ] = None,
     data_dir: options.DataDir = None,
 ) -> None:
-    """Download data sets, verify them, write them as JSON Lines, and print the paths."""
+    """Download data sets and write them as JSON Lines.
+
+    The downloads are verified, and the paths of the new files are printed.
+    """
     from manyref.data.datasets import fetch, save
 
     for dataset in [find_dataset(name) for name in names]:

@@ -10,19 +10,21 @@ from manyref.cli import console, options
 def explain(
     outputs: Annotated[list[str], Argument(metavar="OUTPUT", help="The texts to score.")],
     reference: Annotated[
-        list[str] | None, Option("--reference", "-r", metavar="TEXT", help="A reference.")
+        list[str] | None,
+        Option("--reference", "-r", metavar="TEXT", help="A reference to compare with."),
     ] = None,
     source: Annotated[
-        str | None, Option("--source", "-s", metavar="TEXT", help="The source.")
+        str | None, Option("--source", "-s", metavar="TEXT", help="The source to compare with.")
     ] = None,
     metric: Annotated[
-        str | None, Option("--metric", "-m", help="A form of bartscore or prism.")
+        str | None,
+        Option("--metric", "-m", metavar="METRIC", help="bartscore or prism, with any options."),
     ] = None,
     json: options.Json = False,
     lang: options.Lang = None,
     device: options.Device = "auto",
 ) -> None:
-    """Colour each token of a text by how improbable BARTScore finds it."""
+    """Colour the words that BARTScore finds improbable."""
     from rich.console import Console
 
     from manyref.data.example import Example

@@ -32,13 +32,16 @@ EXAMPLES = {
     "study serve": ["study serve study"],
     "study report": ["study report study"],
     "study fit": ["study fit study"],
+    "study export": ["study export study"],
+    "study simulate": ["study simulate study --out rehearsal --prefer my-model"],
+    "data get": ["data get summeval comve --out data"],
 }
 _VALUES = {"int": "N", "float": "NUMBER", "path": "PATH"}
-_TYPE = re.compile(r" ?<(?:list\[)?(\w+)(?: range)?\]?>")  # as typer writes one: <list[int]>
+_TYPE = re.compile(r" ?<(?:list\[)?(\w+)(?: range)?\]?>")  # typer writes a type as <list[int]>
 
 
 class _Command(TyperCommand):
-    """Typer's contexts and formatters are private classes, hence `Any`."""
+    """A command with plain help. Typer's contexts and formatters are private classes, so they are `Any`."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:
         return [re.sub("[{}]", "", piece).upper() for piece in super().collect_usage_pieces(ctx)]
@@ -54,7 +57,7 @@ class _Command(TyperCommand):
             else:
                 name = _TYPE.sub(lambda found: " " + _VALUES.get(found[1].lower(), "TEXT"), name)
                 heading = getattr(parameter, "rich_help_panel", None) or "Options"
-                sections.setdefault(heading, []).append((name, text))
+                sections.setdefault(heading, []).append((name, _ranges_in_words(text)))
         for heading, records in sections.items():
             if records:
                 with formatter.section(heading):
@@ -64,6 +67,11 @@ class _Command(TyperCommand):
         if examples := EXAMPLES.get(ctx.command_path.partition(" ")[2]):
             with formatter.section("Examples"):
                 formatter.write("".join(f"  manyref {example}\n" for example in examples))
+
+
+def _ranges_in_words(text: str) -> str:
+    """Typer writes a range as 2<=x<=8 or x>=1."""
+    return re.sub(r"([\d.]+)<=x<=", r"from \1 to ", text).replace("x>=", "at least ")
 
 
 def use_plain_help(app: Typer) -> None:

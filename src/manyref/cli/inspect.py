@@ -2,56 +2,47 @@
 
 import json as json_module
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from manyref.cli import console, options
+from manyref.cli.groups import with_groups
 from manyref.data.example import Example, is_blank
 from manyref.data.systems import by_system
 from manyref.display.text import printable
 from manyref.runtime.errors import plural
 
-_SYSTEMS = 4  # whose first examples are shown
-_TEXTS = 5  # of an example's outputs, and of its references
-_WIDTH = 160  # characters of a line, at most
+_SYSTEMS = 4  # the most systems whose examples are shown
+_TEXTS = 5  # the most outputs, and the most references, that are shown per example
+_WIDTH = 160  # the most characters on a line
 _LABEL_WIDTH = 14
 
 
+@with_groups
 def inspect(
     files: Annotated[
-        list[Path], Argument(metavar="FILE", help="The files to read; - is standard input.")
+        list[Path], Argument(metavar="FILE", help="The files to read. Write - for standard input.")
     ],
     references: options.References = None,
     sources: options.Sources = None,
     k: options.Lines = None,
-    first: Annotated[int, Option(min=0, help="Examples to show for each system.")] = 3,
+    first: Annotated[int, Option(min=0, help="The number of examples to show per system.")] = 3,
     json: Annotated[bool, Option("--json", help="Print every example as JSON.")] = False,
-    format: options.Format = None,
-    id_column: options.IdColumn = None,
-    system_column: options.SystemColumn = None,
-    source_column: options.SourceColumn = None,
-    reference_column: options.ReferenceColumn = None,
-    output_column: options.OutputColumn = None,
+    *,
+    reading: options.Reading,
 ) -> None:
-    """Show how files are read, with their first examples. No model is loaded."""
+    """Show how files are read, with their first examples.
+
+    Run it when a score looks odd, to see which texts were taken as outputs. No model is loaded.
+    """
     from manyref.data.reader import read
     from manyref.data.thinking import without_thinking
     from manyref.data.tokenised import tokenisation_notes
 
-    examples = read(
-        files,
-        references,
-        sources,
-        k,
-        format=format,
-        id_column=id_column,
-        system_column=system_column,
-        source_column=source_column,
-        reference_column=reference_column,
-        output_column=output_column,
-    )
+    examples = read(files, references, sources, k, **asdict(reading))
     answered, thinking = without_thinking(examples)
     console.print_notes([*filter(None, [thinking]), *tokenisation_notes(answered)])
     if json:

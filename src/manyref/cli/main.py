@@ -64,12 +64,15 @@ def _main(
         bool, typer.Option("--version", callback=_version, help="Show the version.")
     ] = False,
 ) -> None:
-    """Accuracy and diversity of text generators that give several outputs."""
+    """Measure the quality and diversity of text generators that give several outputs.
+
+    Start with `manyref score FILE`. Each command has its own --help, with examples.
+    """
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Run a command. Bad input exits 2, and a failure of the machine 1, each with one message."""
-    atexit.register(gc.freeze)  # a last collection over numba's and torch's objects takes 0.1 s
+    """Run a command. Bad input exits with 2 and a failure of the machine with 1, after one message."""
+    atexit.register(gc.freeze)  # skips a last garbage collection, which takes 0.1 s
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     progress.log.setLevel(logging.INFO)

@@ -1,58 +1,64 @@
 """`manyref meta`."""
 
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
 from manyref.cli import console, options
+from manyref.cli.groups import with_groups
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import check_targets, write_text
 
 
+@with_groups
 def meta(
     data: Annotated[
-        list[str], Argument(metavar="DATASET_OR_FILE", help="Named data sets, or rated files.")
+        list[str],
+        Argument(
+            metavar="DATASET_OR_FILE",
+            help="Names from `manyref data list`, or files of rated outputs.",
+        ),
     ],
     metric: options.MetricNames = None,
     statistic: Annotated[
         list[str] | None,
-        Option(help="pearson, spearman, kendall, accuracy or wmt-tau. All by default."),
+        Option(
+            help="One of pearson, spearman, kendall, accuracy and wmt-tau. By default all are shown."
+        ),
     ] = None,
     level: Annotated[
         Literal["all", "source", "system"] | None,
-        Option(help="Over all rows, within each source, or over systems' means."),
+        Option(
+            help="Measure agreement over all rows, within each source, or over the systems' means."
+        ),
     ] = None,
     human: Annotated[
-        list[str] | None, Option(metavar="NAME", help="An aspect, or a column of ratings.")
+        list[str] | None,
+        Option(metavar="NAME", help="Use only this aspect, or this column of ratings."),
     ] = None,
     limit: Annotated[int | None, Option(help="Use the first N rows.")] = None,
-    sample: Annotated[int | None, Option(help="Use N rows of random sources.")] = None,
+    sample: Annotated[int | None, Option(help="Use N rows from sources drawn at random.")] = None,
     search_prompts: Annotated[
         str | None,
         Option(
-            metavar="FILE|builtin", help="Choose a prompt on half the sources; report on the rest."
+            metavar="FILE|builtin",
+            help="Find the best prompt on half of the sources, and report it on the other half.",
         ),
     ] = None,
     data_dir: options.DataDir = None,
-    keep_thinking: options.KeepThinking = False,
     json: options.Json = False,
     signatures: options.Signatures = False,
-    report: options.Report = None,
-    format: options.Format = None,
-    id_column: options.IdColumn = None,
-    system_column: options.SystemColumn = None,
-    source_column: options.SourceColumn = None,
-    reference_column: options.ReferenceColumn = None,
-    output_column: options.OutputColumn = None,
-    lang: options.Lang = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "fp32",
-    seed: options.Seed = 0,
-    cache: options.Cache = True,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Write a leaderboard as one HTML page.")
+    ] = None,
+    *,
+    reading: options.Reading,
+    running: options.Running,
     ray: options.Ray = None,
 ) -> None:
     """Measure how well metrics agree with human ratings."""
-    from manyref.data.columns import Columns
     from manyref.meta import prompt_search
     from manyref.meta.evaluation import Evaluation, meta_evaluate
     from manyref.meta.rated import load_rated
@@ -63,27 +69,15 @@ def meta(
     parse_metrics(metric or ())
     check_page_name(report)
     check_targets([report], data)
-    columns = Columns.named(
-        id_column, system_column, source_column, reference_column, output_column
-    )
     loading: dict[str, Any] = {
         "data_dir": data_dir,
-        "columns": columns,
-        "format": format,
+        "columns": reading.columns(),
+        "format": reading.format,
         "human": human or (),
         "limit": limit,
         "sample": sample,
     }
-    settings: dict[str, Any] = {
-        "level": level,
-        "lang": lang,
-        "device": device,
-        "precision": precision,
-        "seed": seed,
-        "cache": cache,
-        "ray": ray,
-        "keep_thinking": keep_thinking,
-    }
+    settings: dict[str, Any] = asdict(running) | {"level": level, "ray": ray}
     if search_prompts is None:
         evaluation = meta_evaluate(
             data, metric or (), statistics=statistic or (), **loading, **settings
@@ -92,7 +86,7 @@ def meta(
         raise InputError("--search-prompts takes one metric, and at most one statistic.")
     else:
         evaluation = Evaluation()
-        for rated in [load_rated(item, **loading, seed=seed) for item in data]:
+        for rated in [load_rated(item, **loading, seed=running.seed) for item in data]:
             found = prompt_search.search_prompts(
                 rated, metric[0], search_prompts, *statistic or (), **settings
             )

@@ -1,14 +1,16 @@
 """`manyref metrics`."""
 
-import shutil
 import textwrap
 from typing import Annotated
 
 from typer import Argument
 
+from manyref.cli import console
+from manyref.display.tables import WIDTH
+
 
 def metrics(
-    name: Annotated[str | None, Argument(help="A metric, to see its options.")] = None,
+    name: Annotated[str | None, Argument(help="Name a metric to see its options.")] = None,
 ) -> None:
     """Say what each metric means, needs and costs."""
     from manyref.scoring.catalogue import describe, overview
@@ -34,5 +36,15 @@ def metrics(
 
 
 def _entry(name: str, text: str) -> None:
-    width = min(shutil.get_terminal_size().columns, 110)
-    print(textwrap.fill(text, width, initial_indent=f"  {name:14} ", subsequent_indent=" " * 17))
+    """Print a name, with its description wrapped beside it."""
+    width = min(console.width(), WIDTH)
+    label = f"  {name:18} "
+    print(
+        textwrap.fill(
+            text,
+            width,
+            initial_indent=label,
+            subsequent_indent=" " * len(label),
+            break_on_hyphens=False,
+        )
+    )

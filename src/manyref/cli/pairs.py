@@ -1,83 +1,71 @@
 """`manyref pairs`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
 from manyref.cli import console, options
+from manyref.cli.groups import with_groups
 from manyref.runtime import progress
 from manyref.runtime.errors import plural
 from manyref.runtime.files import check_targets, write_jsonl
 
 
+@with_groups
 def pairs(
-    file: Annotated[Path, Argument(help="Prompts with several outputs each.")],
+    file: Annotated[Path, Argument(help="Prompts that each have several outputs.")],
     out: Annotated[
-        Path, Option("--out", "-o", metavar="FILE", help="JSON Lines that TRL's DPOTrainer reads.")
+        Path,
+        Option(
+            "--out",
+            "-o",
+            metavar="FILE",
+            help="The JSON Lines file to write, which TRL's DPOTrainer reads.",
+        ),
     ],
     quality: Annotated[
         str | None,
-        Option(help="Any quality. By default accuracy, or without references quality."),
+        Option(
+            metavar="METRIC",
+            help="The metric that rates each output. By default it is accuracy if there are "
+            "references, and quality if there are none.",
+        ),
     ] = None,
-    weight: Annotated[float, Option(help="The share of its quality that a repeat can lose.")] = 0.5,
+    weight: Annotated[
+        float, Option(help="The share of its quality that a repeated answer can lose.")
+    ] = 0.5,
     gap: Annotated[
         float, Option(help="The share by which the rejected output's reward must be lower.")
     ] = 0.2,
     chat: Annotated[
         bool | None,
-        Option("--chat/--plain", help="Write messages, or texts. By default, as the prompts are."),
+        Option(
+            "--chat/--plain",
+            help="Write chat messages or plain texts. The default follows the prompts.",
+        ),
     ] = None,
-    encoder: Annotated[
-        str | None, Option(metavar="MODEL", help="Another sentence-embedding model.")
-    ] = None,
-    keep_thinking: options.KeepThinking = False,
+    encoder: options.Encoder = None,
     lines: options.Lines = None,
     references: options.References = None,
     sources: options.Sources = None,
-    format: options.Format = None,
-    id_column: options.IdColumn = None,
-    system_column: options.SystemColumn = None,
-    source_column: options.SourceColumn = None,
-    reference_column: options.ReferenceColumn = None,
-    output_column: options.OutputColumn = None,
-    lang: options.Lang = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "fp32",
-    cache: options.Cache = True,
+    *,
+    reading: options.Reading,
+    running: options.Running,
 ) -> None:
-    """Write preference pairs for DPO: a good, rare answer against a poor or common one."""
+    """Write preference pairs for DPO training.
+
+    In each pair, a good and rare answer is chosen, and a poor or common one is rejected.
+    """
     from manyref.data.reader import read
     from manyref.report.files import check_jsonl_name
     from manyref.tradeoff.preferences import preference_pairs
 
     check_jsonl_name(out)
     check_targets([out], [file, sources, *(references or ())])
-    examples = read(
-        file,
-        references,
-        sources,
-        lines,
-        format=format,
-        id_column=id_column,
-        system_column=system_column,
-        source_column=source_column,
-        reference_column=reference_column,
-        output_column=output_column,
-    )
-    found = preference_pairs(
-        examples,
-        quality,
-        weight,
-        gap,
-        chat,
-        encoder,
-        lang=lang,
-        device=device,
-        precision=precision,
-        cache=cache,
-        keep_thinking=keep_thinking,
-    )
+    examples = read(file, references, sources, lines, **asdict(reading))
+    found = preference_pairs(examples, quality, weight, gap, chat, encoder, **asdict(running))
     console.print_notes(found.notes)
     write_jsonl(out, found.rows)
     progress.log.info("Wrote %s to %s.", plural(len(found.rows), "pair"), out)

@@ -1,35 +1,43 @@
 """`manyref score`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Exit, Option
 
 from manyref.cli import console, options
+from manyref.cli.groups import with_groups
 from manyref.runtime.files import check_targets
 
 _WORSE = 3  # the exit status of a gate that fails
 
 
+@with_groups
 def score(
     files: Annotated[
-        list[Path], Argument(metavar="FILE", help="Outputs to score; - is standard input.")
+        list[Path],
+        Argument(metavar="FILE", help="The outputs to score. Write - for standard input."),
     ],
     references: options.References = None,
     sources: options.Sources = None,
     k: options.Lines = None,
     metric: options.MetricNames = None,
     by: Annotated[
-        str | None, Option(metavar="COLUMN", help="Also compare each slice of the data.")
+        str | None,
+        Option(metavar="COLUMN", help="Also compare the systems for each value of this column."),
     ] = None,
     axes: Annotated[
         tuple[str, str] | None,
-        Option(metavar="ACCURACY DIVERSITY", help="The metrics of the Pareto front."),
+        Option(
+            metavar="ACCURACY DIVERSITY", help="The two metrics of the plot and the Pareto front."
+        ),
     ] = None,
     common_size: Annotated[
         bool,
         Option(
-            "--common-size/--all-outputs", help="Compare systems at a common number of outputs."
+            "--common-size/--all-outputs",
+            help="Compare the systems at the same number of outputs, or score every set as it is.",
         ),
     ] = True,
     baseline: Annotated[
@@ -37,17 +45,22 @@ def score(
     ] = None,
     fail_if_worse: Annotated[
         str | None,
-        Option(metavar="METRIC", help="Exit with 3 if a system is behind the baseline on it."),
+        Option(
+            metavar="METRIC",
+            help="Exit with 3 if a system is significantly behind the baseline on this metric.",
+        ),
     ] = None,
-    keep_thinking: options.KeepThinking = False,
     json: options.Json = False,
     signatures: options.Signatures = False,
     per_example: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Write each example's values: .jsonl, .json, .csv or .tsv."),
+        Option(
+            metavar="FILE",
+            help="Write each example's scores to a .jsonl, .json, .csv or .tsv file.",
+        ),
     ] = None,
     per_output: Annotated[
-        Path | None, Option(metavar="FILE", help="Write each output's values, in the same formats.")
+        Path | None, Option(metavar="FILE", help="Write each output's scores, in the same formats.")
     ] = None,
     report: Annotated[
         list[Path] | None,
@@ -56,36 +69,24 @@ def score(
             help="Write a report (.html), plot (.svg, .png, .pdf) or table (.csv, .md, .tex).",
         ),
     ] = None,
-    format: options.Format = None,
-    id_column: options.IdColumn = None,
-    system_column: options.SystemColumn = None,
-    source_column: options.SourceColumn = None,
-    reference_column: options.ReferenceColumn = None,
-    output_column: options.OutputColumn = None,
-    lang: options.Lang = None,
-    device: options.Device = "auto",
-    precision: options.Precision = "fp32",
-    seed: options.Seed = 0,
-    cache: options.Cache = True,
+    *,
+    reading: options.Reading,
+    running: options.Running,
     ray: options.Ray = None,
 ) -> None:
-    """Measure the accuracy and diversity of one or more systems, and compare them."""
+    """Measure quality and diversity, and pick the best system.
+
+    A system is one model with one set of settings. An example is its outputs for one source, which
+    is the prompt. Without -m, the recommended metrics run, and their models are downloaded once.
+    """
     from manyref.data.reader import read
     from manyref.report.files import check_rows_name, write_rows
     from manyref.scoring.scorer import Scorer
     from manyref.tradeoff.comparing import compare
     from manyref.tradeoff.showing import as_text
 
-    scorer = Scorer(  # first, since a slip in a name should not wait for a large file
-        metric or None,
-        lang=lang,
-        device=device,
-        precision=precision,
-        seed=seed,
-        cache=cache,
-        ray=ray,
-        keep_thinking=keep_thinking,
-    )
+    # The names are checked first, so that a slip in one does not wait for a large file.
+    scorer = Scorer(metric or None, ray=ray, **asdict(running))
     check_rows_name(per_example)
     check_rows_name(per_output)
     if report:
@@ -96,18 +97,7 @@ def score(
     check_targets(
         [per_example, per_output, *(report or ())], [*files, *(references or ()), sources]
     )
-    examples = read(
-        files,
-        references,
-        sources,
-        k,
-        format=format,
-        id_column=id_column,
-        system_column=system_column,
-        source_column=source_column,
-        reference_column=reference_column,
-        output_column=output_column,
-    )
+    examples = read(files, references, sources, k, **asdict(reading))
     comparison = compare(
         examples,
         scorer,

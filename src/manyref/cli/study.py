@@ -9,12 +9,12 @@ from manyref.cli import console, options, study_design
 from manyref.runtime.errors import require_extra
 from manyref.runtime.files import write_text
 
-app = Typer(no_args_is_help=True, help="Prepare, serve and analyse a human study.")
+app = Typer(no_args_is_help=True, help="Prepare, serve and analyse a study with human raters.")
 
 Folder = Annotated[Path, Argument(metavar="DIR", help="The study's folder.")]
-Port = Annotated[int, Option(help="0 takes any free port.")]
+Port = Annotated[int, Option(help="The port to listen on. With 0, any free port is taken.")]
 OverallName = Annotated[
-    str, Option("--metric", "-m", help="overall, with any options but its weight.")
+    str, Option("--metric", "-m", help="The metric overall, with any options except its weight.")
 ]
 
 
@@ -27,10 +27,13 @@ def serve(
     folder: Folder,
     port: Port = 8000,
     host: Annotated[
-        str, Option(help="The address to listen on. Put HTTPS in front of any but loopback.")
+        str,
+        Option(
+            help="The address to listen on. If other machines can reach it, put an HTTPS proxy in front."
+        ),
     ] = "127.0.0.1",
 ) -> None:
-    """Collect ratings."""
+    """Serve the site on which people give their ratings."""
     require_extra("study", "fastapi", "uvicorn")
     from manyref.study.site.server import study_app
     from manyref.web.serving import run_server
@@ -50,7 +53,11 @@ def report(
     folder: Folder,
     metric: Annotated[
         list[str] | None,
-        Option("--metric", "-m", help="In a comparison: hold this metric against the raters."),
+        Option(
+            "--metric",
+            "-m",
+            help="In a comparison of systems, check how often this metric agrees with the raters.",
+        ),
     ] = None,
     json: options.Json = False,
     lang: options.Lang = None,
@@ -79,7 +86,7 @@ def fit(
     device: options.Device = "auto",
     seed: options.Seed = 0,
 ) -> None:
-    """Estimate the weight of overall for this task."""
+    """Estimate the weight that overall should give to diversity."""
     from manyref.study import fitting
 
     result = fitting.fit(folder, metric, lang=lang, device=device, seed=seed)
@@ -91,7 +98,10 @@ def fit(
 
 @app.command()
 def export(folder: Folder) -> None:
-    """Write a benchmark for `manyref meta` and a CSV file, both free of raters' identities."""
+    """Write the ratings to files, without the raters' identities.
+
+    benchmark.jsonl is for `manyref meta`, and ratings.csv has each rating as it was typed.
+    """
     from manyref.study import exporting
 
     print(*exporting.export(folder), sep="\n")
@@ -109,13 +119,20 @@ def simulate(
         Option(help="Raters turn from diversity to accuracy at this distance from the plane."),
     ] = None,
     prefer: Annotated[
-        str | None, Option(metavar="SYSTEM", help="In a comparison: raters prefer this system.")
+        str | None,
+        Option(metavar="SYSTEM", help="In a comparison of systems, raters prefer this one."),
     ] = None,
-    noise: Annotated[float, Option(min=0, help="Relative to the signal's spread.")] = 0.5,
+    noise: Annotated[
+        float,
+        Option(min=0, help="The raters' noise, as a multiple of the spread of their true scores."),
+    ] = 0.5,
     metric: OverallName = "overall",
     seed: options.Seed = 0,
 ) -> None:
-    """Rehearse with simulated raters, who rate at random unless given a taste."""
+    """Rehearse a study with simulated raters.
+
+    They rate at random, unless you give --weight, --boundary or --prefer.
+    """
     from manyref.study import simulating
 
     simulating.simulate(folder, out, weight, boundary, prefer, noise, metric, seed=seed)
@@ -126,12 +143,12 @@ def simulate(
 
 def playground(
     metric: Annotated[
-        list[str] | None, Option("--metric", "-m", help="Offer this metric too.")
+        list[str] | None, Option("--metric", "-m", help="Offer this metric on the page too.")
     ] = None,
     port: Port = 8001,
     device: options.Device = "auto",
 ) -> None:
-    """Open a local page on which to try metrics on your own texts."""
+    """Serve a local page for trying metrics on your own texts."""
     require_extra("study", "fastapi", "uvicorn")
     from manyref.playground.app import playground_app
     from manyref.web.serving import run_server

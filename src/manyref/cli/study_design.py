@@ -1,12 +1,14 @@
 """`manyref study compare` and `manyref study prepare`, which each make a study's folder."""
 
 import shlex
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from manyref.cli import console, options
+from manyref.cli.groups import with_groups
 
 if TYPE_CHECKING:
     from manyref.study.workload import Plan
@@ -14,6 +16,7 @@ if TYPE_CHECKING:
 Out = Annotated[Path, Option("--out", "-o", metavar="DIR", help="The study's folder.")]
 
 
+@with_groups
 def compare(
     files: Annotated[
         list[Path], Argument(metavar="FILE", help="The outputs of two or more systems.")
@@ -25,93 +28,87 @@ def compare(
     system: Annotated[
         list[str] | None, Option(metavar="NAME", help="Compare only the systems that you name.")
     ] = None,
-    limit: Annotated[int, Option(min=1, help="The most examples to rate, drawn at random.")] = 100,
+    limit: Annotated[
+        int, Option(min=1, help="The most examples to rate. They are drawn at random.")
+    ] = 100,
     outputs: Annotated[
         int | None, Option(min=1, metavar="N", help="Show only the first N outputs of each set.")
     ] = None,
     per_screen: Annotated[
         int | None,
-        Option(min=2, max=8, help="Sets on one screen. Default: 2 to 4, by their length."),
+        Option(
+            min=2,
+            max=8,
+            help="The number of sets per screen. Default: 2 to 4, depending on their length.",
+        ),
     ] = None,
-    format: options.Format = None,
-    id_column: options.IdColumn = None,
-    system_column: options.SystemColumn = None,
-    source_column: options.SourceColumn = None,
-    reference_column: options.ReferenceColumn = None,
-    output_column: options.OutputColumn = None,
+    *,
+    reading: options.Reading,
     seed: options.Seed = 0,
 ) -> None:
-    """Make a study of which system people prefer: they score whole sets, blind."""
+    """Make a study of which system people prefer.
+
+    Raters see several systems' sets of outputs for one source, without the systems' names, and
+    score each set.
+    """
     from manyref.data.reader import read
     from manyref.study.comparison.preparing import prepare_comparison
     from manyref.study.comparison.sets import Choice
 
-    examples = read(
-        files,
-        references,
-        sources,
-        k,
-        format=format,
-        id_column=id_column,
-        system_column=system_column,
-        source_column=source_column,
-        reference_column=reference_column,
-        output_column=output_column,
-    )
+    examples = read(files, references, sources, k, **asdict(reading))
     choice = Choice(tuple(system or ()), limit, outputs, seed)
     result = prepare_comparison(examples, out, choice, per_screen)
     console.print_notes(result.notes)
     _print_plan(result.plan, out)
 
 
+@with_groups
 def prepare(
     file: Annotated[
-        Path, Argument(help="Examples with two or more references and a pool of outputs.")
+        Path, Argument(help="Examples that each have two or more references and many outputs.")
     ],
     out: Out,
     references: options.References = None,
     sources: options.Sources = None,
     k: options.Lines = None,
     model: Annotated[
-        str | None, Option(help="A sentence-embedding model. Default: as for sbert.")
+        str | None, Option(help="The sentence-embedding model. Default: that of sbert.")
     ] = None,
     pair: Annotated[
-        tuple[int, int], Option(metavar="R1 R2", help="Which two references, from 1.")
+        tuple[int, int], Option(metavar="R1 R2", help="The two references to use, counting from 1.")
     ] = (1, 2),
-    fixed: Annotated[int, Option(help="Outputs to fix: 1, or 2 for sets of three.")] = 1,
+    fixed: Annotated[
+        int, Option(help="The number of outputs that all options share: 1, or 2 for sets of three.")
+    ] = 1,
     tolerance: Annotated[
-        float, Option(help="How far an option may be from its group's distance.")
+        float,
+        Option(help="How far an option's distance from the plane may differ from its group's."),
     ] = 0.025,
     close: Annotated[
-        float, Option(help="The cosine from which an output can stand for a reference.")
+        float, Option(help="The lowest cosine at which an output can stand for a reference.")
     ] = 0.9,
     filtered: Annotated[
-        bool, Option("--filter/--no-filter", help="Keep groups with high BLEU and low Self-BLEU.")
+        bool,
+        Option(
+            "--filter/--no-filter", help="Keep only the groups with high BLEU and low Self-BLEU."
+        ),
     ] = True,
-    format: options.Format = None,
-    id_column: options.IdColumn = None,
-    source_column: options.SourceColumn = None,
-    reference_column: options.ReferenceColumn = None,
-    output_column: options.OutputColumn = None,
+    *,
+    reading: options.Reading,
     lang: options.Lang = None,
     device: options.Device = "auto",
 ) -> None:
-    """Make a study of how people weigh accuracy against diversity."""
+    """Make a study of how people weigh accuracy against diversity.
+
+    It follows the design of Fang and Jiang (2022). One output is fixed, and raters rate several
+    options for a second one. A group's options lie at one distance from the plane that is midway
+    between two references.
+    """
     from manyref.data.reader import read
     from manyref.study.tradeoff import preparing
 
     design = preparing.Design(pair, fixed, tolerance, close, filtered)
-    examples = read(
-        file,
-        references,
-        sources,
-        k,
-        format=format,
-        id_column=id_column,
-        source_column=source_column,
-        reference_column=reference_column,
-        output_column=output_column,
-    )
+    examples = read(file, references, sources, k, **asdict(reading))
     result = preparing.prepare(examples, out, model, design, lang=lang, device=device)
     console.print_notes(result.skipped, "skipped")
     for step, count in result.counts.items():

@@ -5,12 +5,15 @@ from collections.abc import Iterable, Sequence
 
 from manyref.display.text import printable
 
-WIDTH = 100  # columns, where no terminal says otherwise
+WIDTH = 100  # characters per line, unless a terminal has another width
 _GAP = "  "
 
 
 def text_table(rows: Sequence[Sequence[str]], width: int = WIDTH, labels: int = 1) -> str:
-    """Align rows under the first. A wide table continues below, with its first `labels` columns."""
+    """Align rows as a table, with the first row as its header.
+
+    Columns that do not fit continue in a block below, which repeats the first `labels` columns.
+    """
     from rich.cells import cell_len
 
     cells = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
@@ -33,7 +36,7 @@ def text_table(rows: Sequence[Sequence[str]], width: int = WIDTH, labels: int = 
 
 
 def html_table(rows: Sequence[Sequence[str]]) -> str:
-    """Rows under the first, as HTML in which every text stays text."""
+    """Rows as an HTML table, with the first row as its header. Every text is escaped."""
     header, *body = rows
     lines = "".join(
         f"<tr>{_elements('th', row[:1])}{_elements('td', row[1:])}</tr>" for row in body

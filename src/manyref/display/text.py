@@ -9,14 +9,15 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def printable(text: str) -> str:
-    """Text with its control characters spelled out, so that it cannot command a terminal."""
+    """Text with its control characters spelled out, so that a terminal does not act on them."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def decimals_for(values: Iterable[float | None], margins: Sequence[float] = ()) -> int:
-    """Two decimals for scores out of 100 and four for those around 1, or fewer if they are noise.
+    """How many decimals to show for a column of scores.
 
-    `margins` are half the widths of their intervals. The smallest keeps one or two digits.
+    Scores out of 100 get two at most, and scores around 1 get four. `margins` are half the widths
+    of the scores' intervals, and the smallest margin is shown with one or two significant digits.
     """
     largest = max((abs(value) for value in values if value is not None), default=0)
     most = 2 if largest >= 5 else 4
@@ -32,7 +33,7 @@ def number(value: float | None, decimals: int = 3) -> str:
 
 
 def estimate(value: float | None, low: float | None, high: float | None, decimals: int) -> str:
-    """A value with its interval: half the width, or each side where they differ much."""
+    """A value with its interval, as in 0.5 ±0.1. A very uneven interval shows each side."""
     if value is None or low is None or high is None:
         return number(value, decimals)
     below, above = value - low, high - value
@@ -43,7 +44,7 @@ def estimate(value: float | None, low: float | None, high: float | None, decimal
 
 
 def interval(entry: Mapping[str, float | None] | None, decimals: int = 3) -> str:
-    """A value with the ends of its interval, or a dash."""
+    """A value with the ends of its interval, as in 0.5 (0.4 to 0.6), or a dash if it is absent."""
     if entry is None or entry["low"] is None:
         return number(entry["value"] if entry else None, decimals)
     value, low, high = (number(entry[key], decimals) for key in ("value", "low", "high"))

@@ -12,5 +12,8 @@ command -v chromium >/dev/null || debian chromium || .venv/bin/playwright instal
 command -v firefox-esr >/dev/null || command -v firefox >/dev/null || debian firefox-esr ||
     echo "One test rates a study in Firefox. Install it to run that test." >&2
 
+fc-list 2>/dev/null | grep -q NotoSansCJK || debian fonts-noto-cjk fontconfig ||
+    echo "Some tests draw Chinese names. Install Noto Sans CJK to run them." >&2
+
 command -v pdflatex >/dev/null || debian --no-install-recommends texlive-latex-base ||
     echo "One test compiles the LaTeX table. Install pdflatex to run that test." >&2

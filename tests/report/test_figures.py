@@ -1,5 +1,6 @@
 """Plots: labels, curves and fonts."""
 
+import os
 import re
 from html import unescape
 from itertools import combinations
@@ -9,8 +10,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from matplotlib import font_manager
 
 import manyref
+from manyref.report.figures import fonts
 from manyref.report.figures.curves import curves_of
 from manyref.report.figures.fonts import Lettering
 from manyref.report.figures.labels import place_labels
@@ -98,7 +101,38 @@ def test_a_sweep_of_one_metric_can_be_drawn(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["plot.svg"]
 
 
-def test_no_character_is_drawn_as_a_box():
+@pytest.fixture
+def chinese_font():
+    if not any("Noto Sans CJK" in font.name for font in fonts._machine_fonts()):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Noto Sans CJK is absent")
+
+
+@pytest.fixture
+def fonts_forgotten():
+    caches = (fonts._machine_fonts, fonts._cover, fonts._warn_once)
+    for cache in caches:
+        cache.cache_clear()
+    yield
+    for cache in caches:
+        cache.cache_clear()
+
+
+def test_a_missing_font_is_named_with_the_remedy(cli, write, monkeypatch, fonts_forgotten):
+    monkeypatch.setattr(font_manager, "findSystemFonts", list)
+    rows = write("runs.jsonl", [r | {"system": "千问"} for r in rows_of("a", 0.5, count=2)])
+    command = ["score", rows, "-m", "rouge1", "-m", "self-bleu", "--report"]
+    assert "font" not in cli(*command, "out.svg").err
+    assert "千问" in texts_in(Path("out.svg").read_bytes())
+    assert cli(*command, "out.png").err.count("fonts-noto-cjk") == 1
+
+
+def test_a_font_that_matplotlib_has_not_listed_is_found(chinese_font, monkeypatch, fonts_forgotten):
+    listed = [font for font in font_manager.fontManager.ttflist if "DejaVu" in font.name]
+    monkeypatch.setattr(font_manager.fontManager, "ttflist", listed)
+    assert Lettering.of("千问", "png").shown("千问") == "千问"
+
+
+def test_no_character_is_drawn_as_a_box(chinese_font):
     name = "通义千问 ひらがな 한국어 Ελλάδα عربي"
     assert Lettering.of(name, "png").shown(name) == name
     unassigned = "\U000e0fff"
@@ -107,7 +141,7 @@ def test_no_character_is_drawn_as_a_box():
 
 
 @pytest.mark.slow
-def test_plots_as_files(cli, write):
+def test_plots_as_files(cli, write, chinese_font):
     pictures = set()
     for name in ("千问", "混元"):  # as boxes, the two would look the same
         rows = write("runs.jsonl", [r | {"system": name} for r in rows_of("a", 0.5, count=2)])

@@ -1,21 +1,20 @@
 """Fonts for users' names, which can be in any script."""
 
 import functools
-import importlib.metadata
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-import matplotlib as mpl
 from matplotlib import font_manager
 from matplotlib.font_manager import FontProperties
 from matplotlib.ft2font import FT2Font
 from matplotlib.textpath import text_to_path
 
 from manyref.display.text import printable
+from manyref.runtime.progress import log
 
 USUAL_FAMILY = "DejaVu Sans"
-_CJK_PACKAGE, _CJK_FILE = "noto-cjk-sans-jp-regular", "NotoSansCJKjp-Regular.otf"
+_REGULAR_WEIGHT = 400
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,11 @@ class Lettering:
     def of(cls, text: str, kind: str) -> "Lettering":
         """For a file of one kind. An SVG misses nothing, since its viewer chooses the fonts."""
         families, missing = _cover(frozenset(_one_line(text)))
-        return cls(families, frozenset() if kind == "svg" else missing)
+        if kind == "svg":
+            return cls(families, frozenset())
+        if missing:
+            _warn_once(missing)
+        return cls(families, missing)
 
     def shown(self, text: str) -> str:
         """A text on one line. A character without a font is spelled as its code, never as a box."""
@@ -65,21 +68,37 @@ def _cover(characters: frozenset[str]) -> tuple[tuple[str, ...], frozenset[str]]
     return tuple(families), frozenset(missing)
 
 
+@functools.cache
+def _warn_once(missing: frozenset[str]) -> None:
+    log.warning(
+        "No font on this machine has the character %r, so a PNG or PDF plot shows its code. "
+        "Install a font that has it, such as Debian's fonts-noto-cjk, or save the plot as SVG.",
+        min(missing),
+    )
+
+
 def _fonts() -> Iterator[tuple[str, str]]:
-    """Each family with its file: the usual one, Chinese, Japanese and Korean, then the machine's."""
+    """Each family with its file: the usual one, and then the machine's own."""
     yield USUAL_FAMILY, str(font_manager.findfont(USUAL_FAMILY))
-    yield _cjk_font()
-    for font in sorted(font_manager.fontManager.ttflist, key=lambda font: font.name):
-        # Matplotlib's other fonts are for formulas, or draw the very boxes.
-        is_matplotlibs = Path(font.fname).is_relative_to(mpl.get_data_path())
-        is_regular = font.style == "normal" and font.weight in (400, "normal")
-        if is_regular and not is_matplotlibs and Path(font.fname).exists():
-            yield font.name, font.fname
+    for font in _machine_fonts():
+        yield font.name, font.fname
 
 
 @functools.cache
-def _cjk_font() -> tuple[str, str]:
-    files = importlib.metadata.files(_CJK_PACKAGE) or ()
-    path = next(str(file.locate()) for file in files if file.name == _CJK_FILE)
-    font_manager.fontManager.addfont(path)
-    return FT2Font(path).family_name, path
+def _machine_fonts() -> list[font_manager.FontEntry]:
+    """The machine's upright fonts. Those of regular weight come first, and sans-serif ones."""
+    manager, installed = font_manager.fontManager, set(font_manager.findSystemFonts())
+    # Matplotlib keeps its list on disk, and does not notice a font that is installed later.
+    for path in sorted(installed - {font.fname for font in manager.ttflist}):
+        with suppress(OSError, RuntimeError):  # a damaged font, or one of bitmaps
+            manager.addfont(path)
+
+    def is_usable(font: font_manager.FontEntry) -> bool:
+        draws_boxes = "lastresort" in font.name.lower().replace(" ", "")
+        return font.fname in installed and font.style == "normal" and not draws_boxes
+
+    def preference(font: font_manager.FontEntry) -> tuple[int, bool, str]:
+        weight = font_manager.weight_dict.get(str(font.weight)) or int(font.weight)
+        return abs(weight - _REGULAR_WEIGHT), "Sans" not in font.name, font.name
+
+    return sorted(filter(is_usable, manager.ttflist), key=preference)

@@ -6,6 +6,7 @@ visit. `.ci/run` runs the README's two `make` commands.
 """
 
 import importlib
+import json
 import re
 import shlex
 import shutil
@@ -25,12 +26,9 @@ from tests.studies import filled_form
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-JUDGED = (
-    "overall:quality=judge:",
-    "judge:",
-    "reward:",
-    "modes:",
-)  # the metrics that take a model of the user's own
+RELEASED = ROOT / "tests/released/manual.md"
+# The metrics that take a model of the user's own.
+JUDGED = ("overall:quality=judge:", "judge:", "reward:", "modes:")
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
@@ -38,7 +36,34 @@ JUDGED = (
 def test_examples(path, cli, write, small, monkeypatch):
     monkeypatch.setenv("MANYREF_CACHE_MB", "10")  # several pages score the same file
     shutil.copytree(ROOT / "examples", "examples")
-    for language, code in re.findall(r"(?ms)^```(\w+)\n(.*?)^```", path.read_text("utf-8")):
+    run_examples(path.read_text("utf-8"), cli, small)
+
+
+@pytest.mark.large
+def test_examples_of_the_released_manual(cli, write, small, monkeypatch):
+    """A page is run here unless today's manual, which runs above, has every line of its code."""
+    monkeypatch.setenv("MANYREF_CACHE_MB", "10")
+    rows = (ROOT / "examples/everyday.jsonl").read_text("utf-8").splitlines(keepends=True)
+    few = [row for row in rows if int(json.loads(row)["id"]) <= 2]  # the default metrics are slow
+    write("examples/everyday.jsonl", "".join(few))
+    todays = {line for path in PAGES for line in code_lines(path.read_text("utf-8"))}
+    for page in RELEASED.read_text("utf-8").split("\n## "):
+        if not code_lines(page) <= todays:
+            run_examples(page, cli, small)
+
+
+def code_blocks(page):
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page)
+
+
+def code_lines(page):
+    """The lines of a page's code, without their comments."""
+    lines = (line for _, code in code_blocks(page) for line in code.splitlines())
+    return {line.partition("  #")[0].strip() for line in lines}
+
+
+def run_examples(page, cli, small):
+    for language, code in code_blocks(page):
         if language == "python":
             exec(code, {"__name__": __name__})
         for line in code.replace("\\\n", "").splitlines() if language in ("sh", "text") else ():

@@ -107,3 +107,30 @@ def test_the_examples_that_would_break_a_tie(judged):
     error = (found.high - found.low) / 2 / 2.064
     assert few.more_examples[other] == approx(25 * (2.8 * error / found.difference) ** 2 - 25, 0.06)
     assert any("more examples" in line for line in few.verdict)
+
+
+def short_on_the_hard_examples():
+    """`short` has no pass@3 on the hard half, and is behind `full` on the easy half."""
+    rows = []
+    for n in range(80):
+        is_hard, slips = n % 2 == 1, n % 8 == 0
+        short = [0, 0] if is_hard else [0, 0, 0] if slips else [1, 1, 1]
+        for system, passed in (("short", short), ("full", [0, 0, 0] if is_hard else [1, 1, 1])):
+            rows.append({"id": n, "system": system, "outputs": ["a"] * len(passed), "p": passed})
+    return rows
+
+
+def test_no_system_leads_by_having_no_value_on_the_hard_examples():
+    metric = "pass@3:quality=column:p"
+    comparison = manyref.compare(short_on_the_hard_examples(), metric)
+    assert [system[metric].value for system in comparison.systems] == [0.75, 0.5]
+    assert [system[metric].leads for system in comparison.systems] == [False, True]
+    assert any("full is the best" in note for note in comparison.notes)
+
+
+def test_no_system_passes_by_having_no_value_where_the_baseline_has_one():
+    metric = "pass@3:quality=column:p"
+    rows = short_on_the_hard_examples()
+    failures = manyref.compare(rows, metric, baseline="full", fail_if_worse=metric).failures
+    assert "short has no value of pass@3:quality=column:p on 40 examples" in failures[0]
+    assert not manyref.compare(rows, metric, baseline="short", fail_if_worse=metric).failures

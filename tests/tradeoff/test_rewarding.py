@@ -140,3 +140,10 @@ def test_the_example_runs(models, monkeypatch, capsys):
     printed = capsys.readouterr().out
     assert "After 1 steps" in printed
     assert "modes, with diversity less quality alone" in printed
+
+
+def test_a_batch_without_references_gets_no_reward_and_stops_no_training(caplog):
+    reward = manyref.reward_function("correct", weight=0)
+    assert reward(["Say hi."] * 2, ["Hi.", "Hello."], references=[None, None]) == [None, None]
+    assert "had a reference" in caplog.text
+    assert reward(["2+2?"] * 2, ["4", "5"], references=[4, 4]) == [1, 0]

@@ -19,7 +19,7 @@ from manyref.scoring.scorer import Scorer
 from manyref.scoring.scores import defined
 from manyref.stats.intervals import LEVEL, MIN_SOURCES, percentile_interval
 from manyref.stats.types import Floats
-from manyref.tradeoff.showing import too_few
+from manyref.tradeoff.verdict import too_few
 
 FORMAT = 1  # of `--json`
 

@@ -10,9 +10,8 @@ _LONGEST_NAME = 24  # characters of a metric's name, before its options are left
 
 def deciding_metric(comparison: Comparison) -> str | None:
     """The metric that the pick rests on, if there is a pick."""
-    if comparison.pick is None:
-        return None
-    return next(metric.name for metric in comparison.measured if metric.axis == "overall")
+    overall = comparison.overall
+    return overall.name if overall and comparison.pick is not None else None
 
 
 def ranked(comparison: Comparison) -> list[System]:
@@ -20,9 +19,7 @@ def ranked(comparison: Comparison) -> list[System]:
     metric = deciding_metric(comparison)
     if metric is None:
         return comparison.systems
-    scored = [system for system in comparison.systems if system[metric].value is not None]
-    unscored = [system for system in comparison.systems if system[metric].value is None]
-    return sorted(scored, key=lambda system: -merit(system[metric])) + unscored
+    return sorted(comparison.systems, key=lambda s: (s.name != comparison.pick, -merit(s[metric])))
 
 
 def main_metrics(comparison: Comparison) -> list[str]:

@@ -78,11 +78,15 @@ class Scorer:
         notes = found.run.notes + absence_notes(found.metrics, scores)
         return Scores(scores, sample.systems[0], notes)
 
+    def metrics_for(self, systems: Systems) -> list[Metric]:
+        """The metrics that some input would be scored with. This checks and loads nothing."""
+        return self._metrics or self._build([Batch.of(examples) for examples in systems])
+
     def check(self, systems: Systems) -> list[Metric]:
         """Refuse input that the metrics cannot score, and give the metrics. This loads nothing."""
         batches = [Batch.of(examples) for examples in systems]
         examples = batches[0] if len(batches) == 1 else [e for batch in batches for e in batch]
-        metrics = self._metrics or self._build(batches)
+        metrics = self.metrics_for(batches)
         if not all(batch.outputs.sizes.all() for batch in batches):
             require(examples, "outputs", "every metric")
         for metric in metrics:

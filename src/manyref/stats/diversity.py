@@ -1,12 +1,14 @@
 """Maximum diversity (Leinster and Meckes 2016), and the overall score built on it."""
 
 from collections.abc import Callable, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
 from manyref.stats.types import Floats
 
-# Similarities between two lists of items: non-negative, positive semi-definite, 1 on the diagonal.
+# Gives the similarity of each item of one list to each of another. Its matrix over any items must be
+# non-negative and positive semi-definite, with 1 on the diagonal.
 Kernel = Callable[[Sequence[int], Sequence[int]], Floats]
 
 _SLACK = 1e-9
@@ -35,12 +37,9 @@ def growing_diversity(kernel: Kernel, items: Sequence[int]) -> Iterator[float]:
         while (explained := kernel(candidates, support) @ weights).min() < 1 - _SLACK:
             grown = [*support, candidates[int(explained.argmin())]]
             solved = _weighting(kernel(grown, grown))
-            if solved.sum() <= weights.sum():  # rounding
+            if solved.sum() <= weights.sum():  # the gain was only rounding
                 break
-            support, weights = (
-                [n for n, w in zip(grown, solved, strict=True) if w > 0],
-                solved[solved > 0],
-            )
+            support, weights = list(compress(grown, solved > 0)), solved[solved > 0]
             candidates = items[: count + 1]
         yield float(weights.sum())
 
@@ -54,14 +53,17 @@ def maximum_diversity(kernel: Kernel, items: Sequence[int], cap: float = np.inf)
 
 
 def useful_diversity(kernel: Kernel, items: Sequence[int], quality: Floats, cap: float) -> float:
-    """The integral over t from 0 to 1 of min(D(items with quality >= t), cap) / cap."""
+    """How diverse the good items are, from 0 to 1. `quality` has one value per item.
+
+    It is the mean, over every bar from 0 to 1, of the maximum diversity of the items whose quality
+    reaches the bar. A diversity of `cap` or more counts as 1.
+    """
     order = [n for n in np.argsort(-quality).tolist() if quality[n] > 0]
     if not order:
         return 0.0
     total = reached = 0.0
-    for n, diversity in zip(
-        order, growing_diversity(kernel, [items[n] for n in order]), strict=True
-    ):
+    diversities = growing_diversity(kernel, [items[n] for n in order])
+    for n, diversity in zip(order, diversities, strict=True):
         total += quality[n] * (min(diversity, cap) - reached)
         if (reached := diversity) >= cap:
             break

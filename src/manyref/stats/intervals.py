@@ -9,12 +9,14 @@ from scipy.special import ndtr, ndtri, stdtr, stdtrit
 from manyref.stats.types import Floats, Ints
 
 LEVEL = 0.95
+ALPHA = 1 - LEVEL  # a p-value under this is significant
 MIN_SOURCES = 20  # with fewer, an interval covers too seldom, so there is none and no test
 RESAMPLES = 2000
 NORMAL_ABOVE = 2000  # sources; the bootstrap then only adds noise to the t interval
-_MOST_STRETCH = 2.5  # of either side of an interval, over that of Student's
+_MOST_STRETCH = 2.5  # how many times as wide as Student's either side of an interval may be
 _POWER = 0.8  # the chance of finding a difference that `sources_needed` plans for
 _NO_DIFFERENCE = 1e-7
+BLOCK = 1 << 21  # the most numbers that a block of resamples holds
 
 
 class BySource(NamedTuple):
@@ -49,14 +51,14 @@ class BySource(NamedTuple):
 
     def t_interval(self) -> tuple[float, float]:
         """Student's interval for the mean."""
-        half = self.error * float(stdtrit(self.sources - 1, (1 + LEVEL) / 2))
+        half = self.error * float(stdtrit(self.sources - 1, 1 - ALPHA / 2))
         return self.mean - half, self.mean + half
 
 
 def resamples(count: int, seed: int, draws: int = RESAMPLES) -> Iterator[Floats]:
-    """Blocks of bootstrap resamples, each row the number of times that each item was drawn."""
+    """Bootstrap resamples in blocks, (resamples, count): how often each item was drawn."""
     rng = np.random.default_rng(seed)
-    step = max(1, min(draws, (1 << 21) // count))
+    step = max(1, min(draws, BLOCK // count))
     for start in range(0, draws, step):
         rows = min(step, draws - start)
         drawn = rng.integers(count, size=(rows, count)) + np.arange(rows)[:, None] * count
@@ -68,7 +70,7 @@ def percentile_interval(draws: Floats, count: int) -> tuple[float, float]:
     draws = draws[~np.isnan(draws)]
     if count < 2 or not len(draws):
         return np.nan, np.nan
-    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, (1 - LEVEL) / 2))
+    tail = ndtr(np.sqrt(count / (count - 1)) * stdtrit(count - 1, ALPHA / 2))
     low, high = np.quantile(draws, [tail, 1 - tail])
     return float(low), float(high)
 
@@ -102,14 +104,15 @@ def _bootstrap_t(samples: Sequence[BySource], seed: int) -> Floats:
     size, mean = len(totals), totals.sum(axis=0) / counts.sum(axis=0)
     residuals = totals - mean * counts
     terms = np.hstack([residuals, counts, residuals**2, residuals * counts, counts**2])
-    pivots = []
+    pivots = []  # each resample's t statistic: the shift of its mean, over its own error
     for weights in resamples(size, seed):
+        # Each is a sum over the resample's sources, (resamples, samples).
         off, count, squares, products, count_squares = np.hsplit(weights @ terms, 5)
         shift = off / count  # of the resample's mean
         spread = squares - 2 * shift * products + shift**2 * count_squares
         pivots.append(off / np.sqrt(spread.clip(1e-30)))
     error = np.sqrt((residuals**2).sum(axis=0)) / counts.sum(axis=0)
-    tails = [(1 + LEVEL) / 2, (1 - LEVEL) / 2]
+    tails = [1 - ALPHA / 2, ALPHA / 2]
     ends = mean - error * np.quantile(np.vstack(pivots), tails, axis=0)
     plain = np.array([sample.t_interval() for sample in samples]).T
     widest = mean + _MOST_STRETCH * (plain - mean)
@@ -138,12 +141,12 @@ def sources_needed(differences: BySource, tests: int = 1) -> float:
     """About how many sources would show a difference of this size, among so many tests."""
     if abs(differences.mean) < _NO_DIFFERENCE:
         return np.inf
-    z = ndtri(1 - (1 - LEVEL) / (2 * tests)) + ndtri(_POWER)
+    z = ndtri(1 - ALPHA / (2 * tests)) + ndtri(_POWER)
     return float(differences.sources * (z * differences.error / differences.mean) ** 2)
 
 
 def holm(p_values: Floats, family: int | None = None) -> Floats:
-    """Holm's correction, for these tests out of a family that may hold more."""
+    """Holm's corrected p-values. `family` is the number of tests, if there were more than these."""
     order = np.argsort(p_values)
     factors = (family or len(p_values)) - np.arange(len(p_values))
     adjusted = np.empty(len(p_values))

@@ -1,4 +1,8 @@
-"""Statistics of order. Each row of `weights` says how often each item counts in one resample."""
+"""Statistics of order, for many resamples at once.
+
+`x` and `y` are (items,). `weights`, (resamples, items), says how often each item counts in each
+resample. Each statistic gives one value per resample.
+"""
 
 import numpy as np
 
@@ -47,11 +51,13 @@ def _midranks(values: Floats, weights: Floats) -> Floats:
 
 
 def _ordered_pairs(totals: Floats) -> Floats:
+    """The number of pairs that are not tied, from the weight of each distinct value."""
     pairs: Floats = (totals.sum(axis=1) ** 2 - (totals**2).sum(axis=1)) / 2
     return pairs
 
 
 def _pair_counts(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """The pairs that `x` and `y` order alike, those that they order apart, and all that `y` orders."""
     totals, places = _totals(y, weights)
     order = np.argsort(x)
     counts = _concordance(x[order], places[order], np.ascontiguousarray(weights[:, order]))

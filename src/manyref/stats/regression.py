@@ -1,4 +1,4 @@
-"""Least squares within raters, with a bootstrap over clusters."""
+"""Least squares with a bootstrap that resamples whole clusters of rows, such as one rater's."""
 
 import numpy as np
 
@@ -7,14 +7,17 @@ from manyref.stats.types import Floats, Ints
 
 
 def centred(values: Floats, owners: Ints) -> Floats:
-    """Each row minus the mean of its owner's rows."""
+    """Each row of `values`, (rows, ...), minus the mean of the rows that have the same owner."""
     sums = np.zeros((owners.max() + 1, *values.shape[1:]))
     np.add.at(sums, owners, values)
     return np.asarray(values - (sums[owners].T / np.bincount(owners)[owners]).T)
 
 
 def clustered_fits(x: Floats, y: Floats, clusters: Ints, weights: Floats) -> Floats:
-    """Coefficients for each row of `weights`, which says how often each cluster counts."""
+    """The coefficients, (fits, terms), that predict `y`, (rows,), from `x`, (rows, terms).
+
+    `weights`, (fits, clusters), says how often each cluster counts in each fit.
+    """
     grams = np.zeros((weights.shape[1], x.shape[1], x.shape[1]))
     moments = np.zeros(grams.shape[:2])
     np.add.at(grams, clusters, x[:, :, None] * x[:, None, :])
@@ -24,6 +27,6 @@ def clustered_fits(x: Floats, y: Floats, clusters: Ints, weights: Floats) -> Flo
 
 
 def bootstrap_fits(x: Floats, y: Floats, clusters: Ints, seed: int) -> Floats:
-    """The coefficients, then a row for each resample of the clusters."""
+    """The coefficients on the data and then on each resample, (1 + resamples, terms)."""
     count = int(clusters.max()) + 1
     return clustered_fits(x, y, clusters, np.vstack([np.ones(count), *resamples(count, seed)]))

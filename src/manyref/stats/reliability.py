@@ -8,7 +8,10 @@ from manyref.stats.types import Floats
 
 
 def _sums(units: Iterable[Sequence[float]]) -> tuple[Floats, Floats, float]:
-    """For the units rated twice or more: sizes, squares within each, and squares over them all."""
+    """The sizes of the units that were rated twice or more, and their sums of squared deviations.
+
+    The second result has that sum within each unit, and the third has it over all their ratings.
+    """
     rated = [np.asarray(unit, dtype=float) for unit in units if len(unit) > 1]
     if len(rated) < 2:
         return np.ones(1), np.zeros(1), 0.0

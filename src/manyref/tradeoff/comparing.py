@@ -20,10 +20,11 @@ from manyref.stats.intervals import MIN_SOURCES
 from manyref.tradeoff.decision import decide
 from manyref.tradeoff.gate import gate_failures
 from manyref.tradeoff.results import Comparison, check_among
-from manyref.tradeoff.showing import too_few
 from manyref.tradeoff.summarising import summarise
+from manyref.tradeoff.verdict import too_few
 
 MAX_SLICES = 200
+_NO_LABEL = "(none)"  # the slice of the examples that have no value in the column
 
 
 def compare(
@@ -50,13 +51,14 @@ def compare(
     systems = [Batch.of(run) for runs in alignment.runs.values() for run in runs]
     slices = _slices(systems, by) if by else {}
     with _scorer(metrics, **settings) as scorer:
-        chosen = scorer.check(systems)
+        chosen = scorer.metrics_for(systems)
         axes = _axes(chosen, axes)
         _check_baseline(alignment, systems, chosen, baseline, fail_if_worse)
         references = any(example.references for example in systems[0])
         found = scorer.measure(systems, references, common_size)
 
     def part_at(at: list[int] | None) -> Comparison:
+        """The comparison on the examples at some positions, or on all of them."""
         part = summarise(found, names, at)
         part.baseline = baseline
         decide(part, axes)
@@ -73,7 +75,7 @@ def compare(
     ]
     if baseline and fail_if_worse:
         lacking = alignment.lacking([baseline])
-        comparison.failures = gate_failures(comparison, fail_if_worse, lacking)
+        comparison.failures = gate_failures(comparison, baseline, fail_if_worse, lacking)
     return comparison
 
 
@@ -110,10 +112,9 @@ def _check_baseline(
 
 
 def _axes(metrics: Sequence[Metric], named: tuple[str, str] | None) -> tuple[str, str] | None:
-    accuracy, diversity = (
-        [m.name for m in metrics if m.axis == a] for a in ("accuracy", "diversity")
-    )
-    accuracy += [m.name for m in metrics if m.axis == "overall"]  # all there is without references
+    """The accuracy and the diversity metric of the front. `overall` may stand in for accuracy."""
+    accuracy = [m.name for axis in ("accuracy", "overall") for m in metrics if m.axis == axis]
+    diversity = [m.name for m in metrics if m.axis == "diversity"]
     if named is None:
         return (accuracy[0], diversity[0]) if accuracy and diversity else None
     if len(named) != 2 or named[0] not in accuracy or named[1] not in diversity:
@@ -135,8 +136,8 @@ def _slices(systems: Sequence[Sequence[Example]], by: str) -> dict[str, list[int
                 f"{row[0].label}: the systems give {by!r} different values, {sorted(labels)}. "
                 "Give --by a column that describes the example, not the system."
             )
-        slices.setdefault(min(labels, default="(none)"), []).append(position)
-    if list(slices) == ["(none)"]:
+        slices.setdefault(min(labels, default=_NO_LABEL), []).append(position)
+    if list(slices) == [_NO_LABEL]:
         raise InputError(
             f"no example has a column {by!r}. They have {list(systems[0][0].columns)}."
         )
@@ -148,22 +149,23 @@ def _slices(systems: Sequence[Sequence[Example]], by: str) -> dict[str, list[int
 
 
 def _unevenness(found: Measurement) -> list[str]:
-    """Notes on where the systems' examples are not alike."""
+    """Notes on examples where the systems differ in their number of outputs, or in references."""
     systems, notes = found.run.systems, []
     sizes = found.sizes[: len(systems)]
     uneven = int((sizes != sizes[0]).any(axis=0).sum())
     affected = [m.name for m in found.metrics if m.grows_with_outputs or m.axis == "diversity"]
     if uneven and affected:
-        remedy = (
-            "are compared at a common size: a larger set is sampled where more outputs would "
+        outcome = (
+            "are not comparable"
+            if found.common is None
+            else "are compared at a common size: a larger set is sampled where more outputs would "
             "help, and a missing output counts as a repeat"
         )
         notes.append(
             f"The number of outputs differs between systems in {plural(uneven, 'example')}. The "
-            f"metrics that depend on it ({', '.join(affected)}) "
-            f"{'are not comparable' if found.common is None else remedy}."
+            f"metrics that depend on it ({', '.join(affected)}) {outcome}."
         )
-    rows = zip(*systems, strict=True) if len(systems) > 1 else ()
+    rows = zip(*systems, strict=True) if len(systems) > 1 else ()  # one system cannot differ
     if differing := sum(len({frozenset(e.references) for e in row}) > 1 for row in rows):
         notes.append(
             f"The systems have different references in {plural(differing, 'example')}. Each is "

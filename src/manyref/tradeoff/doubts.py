@@ -11,17 +11,17 @@ from manyref.runtime.errors import listed, plural
 from manyref.stats.types import Floats
 from manyref.tradeoff.results import Comparison, System
 
-_FEW = 0.02  # the largest share of examples that a verdict may go without
+FEW = 0.02  # the largest share of the examples that a verdict may go without
 
 
 def doubts_of(comparison: Comparison) -> dict[str, str]:
-    """By metric, why no verdict can stand on it. Most have no entry."""
+    """For each metric that no verdict can stand on, the reason."""
     doubts = {}
     for metric in comparison.measured:
         if metric.doubt:
             doubts[metric.name] = metric.doubt
         elif len(comparison.systems) > 1 and (failed := failed_examples(comparison, metric.name)):
-            are_few = len(failed) <= _FEW * comparison.systems[0].examples
+            are_few = len(failed) <= FEW * comparison.systems[0].examples
             if not (are_few and _lead_holds(comparison, metric)):
                 doubts[metric.name] = failure_doubt(comparison, metric.name, failed)
     return doubts
@@ -29,15 +29,14 @@ def doubts_of(comparison: Comparison) -> dict[str, str]:
 
 def failed_examples(comparison: Comparison, metric: str) -> list[int]:
     """The positions of the examples on which a metric failed for any system."""
-    parts = next(m.all_parts for m in comparison.measured if m.name == metric)
-    if not any(part.fallible for part in parts):
+    if not any(part.fallible for part in comparison.metric(metric).all_parts):
         return []
     values = np.vstack([_values(system, metric) for system in comparison.systems])
-    return list(map(int, np.flatnonzero(np.isnan(values).any(axis=0))))
+    return np.flatnonzero(np.isnan(values).any(axis=0)).tolist()
 
 
 def failure_doubt(comparison: Comparison, metric: str, failed: list[int]) -> str:
-    """What the failures mean, and the remedy."""
+    """Say what a judge's failures on some examples mean, and what to do about them."""
     labels = listed((comparison.systems[0].rows[n].label for n in failed), most=4)
     return (
         f"The judge failed on {plural(len(failed), 'example')} ({labels}), whose outputs may be "
@@ -47,7 +46,7 @@ def failure_doubt(comparison: Comparison, metric: str, failed: list[int]) -> str
 
 
 def _values(system: System, metric: str) -> Floats:
-    """(repeats, examples)"""
+    """A system's value on each example in each of its runs, (repeats, examples)."""
     return np.array([run[metric].summary.per_example for run in system.repeats or [system]])
 
 

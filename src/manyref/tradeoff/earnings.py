@@ -1,6 +1,6 @@
-"""What each output earns within its prompt's group. Rewards and preference pairs both stand on it."""
+"""What each output earns among those for its prompt. Rewards and preference pairs both use it."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Unpack
 
@@ -21,7 +21,7 @@ from manyref.stats.types import Floats
 
 
 class Earnings(NamedTuple):
-    """One group's outputs. Each array is (outputs,), and NaN where the quality has no value."""
+    """What one prompt's outputs earn. Each array is (outputs,), with NaN where there is no value."""
 
     outputs: tuple[str, ...]
     quality: Floats  # from 0 to 1
@@ -75,8 +75,8 @@ class Earner:
         self._scorer.close()
 
 
-def places_by_key(keys: Sequence[Hashable]) -> list[list[int]]:
-    """The places of equal keys, in the order of their first appearance."""
+def places_by_key(keys: Iterable[Hashable]) -> list[list[int]]:
+    """For each distinct key, in order of first appearance, the positions at which it stands."""
     places: dict[Hashable, list[int]] = {}
     for place, key in enumerate(keys):
         places.setdefault(key, []).append(place)
@@ -84,10 +84,11 @@ def places_by_key(keys: Sequence[Hashable]) -> list[list[int]]:
 
 
 def _rewards(quality: Floats, labels: Floats, weight: float) -> Floats:
-    """Each output keeps 1 - weight of its quality, and shares the rest with those of its label.
+    """Each output keeps 1 - weight of its quality, and shares the rest with its answer's repeats.
 
-    Junk has no share, so it earns less than an answer however often that is repeated. If any
-    output has no quality, the group has no labels and so no rewards.
+    Both arrays are (outputs,), and outputs with one label are one answer. Junk has no share, so it
+    earns less than an answer however often that is repeated. If any output has no quality, the
+    group has no labels and so no rewards.
     """
     if np.isnan(quality).any():
         return np.full(len(quality), np.nan)

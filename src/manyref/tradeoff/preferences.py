@@ -16,7 +16,7 @@ from manyref.scoring.settings import Settings
 from manyref.tradeoff.earnings import Earner, Earnings, places_by_key
 
 GOOD = 0.4  # the lowest quality of a chosen output
-USUAL_GAP = 0.2
+USUAL_GAP = 0.2  # the share by which a rejected output must earn less than the chosen one
 
 
 class Preferences(NamedTuple):
@@ -41,7 +41,7 @@ def preference_pairs(
     The rows are conversational if `chat`, or by default if any prompt is a chat.
     """
     if not 0 < gap <= 1:
-        raise InputError(f"--gap is a share of the chosen output's reward, so it cannot be {gap}.")
+        raise InputError(f"--gap is a share, which must be above 0 and at most 1, and is {gap}.")
     require(examples, "source", "a preference pair")
     require(examples, "outputs", "a preference pair")
     is_referenced = 2 * sum(1 for example in examples if example.references) >= len(examples)
@@ -49,7 +49,7 @@ def preference_pairs(
     recipe = usual if quality is None else parse_quality(quality)
 
     with closing(Earner(recipe, weight, encoder, **settings)) as earner:
-        places = places_by_key([(e.source, e.messages, e.references) for e in examples])
+        places = places_by_key((e.source, e.messages, e.references) for e in examples)
         groups = [earner.pooled([examples[n] for n in group]) for group in places]
         if all(len(group.outputs) < 2 for group in groups):
             raise InputError(
@@ -74,14 +74,14 @@ def preference_pairs(
 
 
 def _pair(earnings: Earnings, gap: float) -> tuple[str, str] | str:
-    """The chosen and the rejected output, or else why there are none. Texts break ties."""
+    """The chosen and the rejected output, or else a phrase that says why there is no pair."""
     outputs, rewards = earnings.outputs, earnings.rewards
     if np.isnan(rewards).any():
         return "the quality has no value"
     # A blank is never rejected: the pair would teach only that any text beats none.
     ranked = sorted(
         (n for n, text in enumerate(outputs) if not is_blank(text)),
-        key=lambda n: (rewards[n], outputs[n]),
+        key=lambda n: (rewards[n], outputs[n]),  # the texts break ties, and not their order
     )
     good = [n for n in ranked if earnings.quality[n] >= GOOD]
     if not good:

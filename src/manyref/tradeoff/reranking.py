@@ -1,14 +1,20 @@
-"""`manyref.rerank`: k of a source's samples, for the best expected overall score."""
+"""`manyref.rerank`: keeping the k of a source's samples that give the best overall score."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from enum import IntEnum, auto
 from typing import Any, Unpack
+
+import numpy as np
 
 from manyref.data.arguments import from_rows
 from manyref.data.example import Example, is_blank
 from manyref.data.systems import merge
 from manyref.metrics.best_set import BestSet
+from manyref.metrics.qualities import UnitMean
 from manyref.quality.consensus import Consensus
+from manyref.quality.recommended import JUNK
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, plural
 from manyref.scoring.families import ALIKENESS, QUALITY
@@ -40,15 +46,18 @@ def rerank(
         raise InputError("there are no examples to rerank.")
     rated = _CONSENSUS if quality == "consensus" else parse_quality(quality)
     fields = {"name": "rerank", "k": k, "quality": rated, "alikeness": ALIKENESS}
-    recipe = Recipe(BestSet, fields).with_options({"weight": str(weight)})
+    best_set = Recipe(BestSet, fields).with_options({"weight": str(weight)})
     if encoder:
-        recipe = recipe.with_options({"encoder": str(encoder)})
-    if "references" in Builder().metric(recipe).needs:
+        best_set = best_set.with_options({"encoder": str(encoder)})
+    if "references" in Builder().metric(best_set).needs:
         raise InputError(
             f"reranking sees no references, and {quality} needs them. Add against=source."
         )
+    # A low consensus shows a rare answer, and not junk.
+    screen = QUALITY if quality == "consensus" else rated
+    junk_screen = Recipe(UnitMean, {"name": "screen", "label": "rerank", "quality": screen})
 
-    with Scorer.for_one_call(recipe, **settings) as scorer:
+    with Scorer.for_one_call([best_set, junk_screen], **settings) as scorer:
         found = scorer.measure([[replace(example, references=()) for example in examples]])
     if short := sum(len(example.outputs) < k for example in examples):
         progress.log.warning(
@@ -56,26 +65,43 @@ def rerank(
         )
     if doubt := found.metrics[0].doubt:
         progress.log.warning("%s", doubt)
-    ranks = (found.per_output["rerank"][start:end].tolist() for start, end in found.spans[0])
-    return [_keeping(example, own, k) for example, own in zip(examples, ranks, strict=True)]
+    ranks, qualities = (found.per_output[name].tolist() for name in ("rerank", "screen"))
+    return [
+        _keeping(example, _best_first(example.outputs, ranks[start:end], qualities[start:end])[:k])
+        for example, (start, end) in zip(examples, found.spans[0], strict=True)
+    ]
 
 
-def _keeping(example: Example, ranks: list[float], k: int) -> Example:
-    """The chosen outputs, best first. Too few are made up with repeats, and last with blanks."""
-    first: dict[float, int] = {}
-    for n, rank in enumerate(ranks):
-        first.setdefault(rank, n)
+class _Tier(IntEnum):
+    """The order in which outputs are kept. Even a repeated answer is worth more than junk."""
 
-    def place(n: int) -> tuple[bool, bool, float]:
-        if math.isnan(ranks[n]):
-            return True, is_blank(example.outputs[n]), 0
-        return False, first[ranks[n]] != n, ranks[n]
+    ANSWER = auto()
+    REPEATED_ANSWER = auto()
+    JUNK = auto()
+    REPEATED_JUNK = auto()
+    NOT_CHOSEN = auto()
+    BLANK = auto()
 
-    kept = sorted(range(len(ranks)), key=place)[:k]
-    columns = {
-        name: [cell[n] for n in kept]
-        if isinstance(cell, list) and len(cell) == len(example.outputs)
-        else cell
-        for name, cell in example.columns.items()
-    }
+
+def _best_first(outputs: Sequence[str], ranks: list[float], qualities: list[float]) -> list[int]:
+    """The outputs' positions, best first. Copies share a rank, and one not chosen has NaN."""
+    places: list[tuple[_Tier, float]] = []
+    seen: set[float] = set()
+    for output, rank, quality in zip(outputs, ranks, qualities, strict=True):
+        if math.isnan(rank):
+            places.append((_Tier.BLANK if is_blank(output) else _Tier.NOT_CHOSEN, 0))
+        elif quality < JUNK:
+            places.append((_Tier.REPEATED_JUNK if rank in seen else _Tier.JUNK, rank))
+        else:
+            places.append((_Tier.REPEATED_ANSWER if rank in seen else _Tier.ANSWER, rank))
+        seen.add(rank)
+    return sorted(range(len(places)), key=places.__getitem__)
+
+
+def _keeping(example: Example, kept: list[int]) -> Example:
+    """An example with only some outputs, and only their entries of any column that has one each."""
+    columns = dict(example.columns)
+    for name, cell in columns.items():
+        if isinstance(cell, list | tuple | np.ndarray) and len(cell) == len(example.outputs):
+            columns[name] = [cell[n] for n in kept]
     return replace(example, outputs=tuple(example.outputs[n] for n in kept), columns=columns)

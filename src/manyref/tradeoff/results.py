@@ -11,11 +11,15 @@ from manyref.runtime.errors import InputError, listed, suggest
 from manyref.scoring.scores import Per, Scores, defined, frame_of
 from manyref.stats.intervals import MIN_SOURCES, paired_p_value
 from manyref.tradeoff import showing
+from manyref.tradeoff.verdict import verdict_lines
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-FORMAT = 1  # of `--json`
+FORMAT = 1  # the version of what `--json` prints
+_KEYS_AS_THEY_ARE = (
+    "sources common_size lacking front correlation pick tested tied more_examples basis verdict"
+).split()
 
 
 class Difference(NamedTuple):
@@ -56,7 +60,7 @@ class System(Scores):
         return facts | super().to_dict()
 
     def records(self, per: Per) -> Iterator[dict[str, Any]]:
-        """The same as for `Scores`, with the system's name, and per output every repeat."""
+        """The records of `Scores`, with the system's name. Those per output cover every repeat."""
         if per == "output" and self.repeats:
             for number, run in enumerate(self.repeats):
                 yield from ({"system": self.name, "repeat": number} | r for r in run.records(per))
@@ -76,28 +80,37 @@ class Comparison:
     measured: list[Metric]
     sources: int  # the number of independent examples
     common_size: float | None = None  # the mean size that sets were compared at, if theirs differ
-    lacking: dict[str, int] = field(default_factory=dict)  # examples that other systems have
+    lacking: dict[str, int] = field(default_factory=dict)  # by system: examples only others have
     axes: tuple[str, str] | None = None  # the accuracy and diversity metrics behind `front`
     front: list[str] = field(default_factory=list)
     correlation: dict[str, float | None] | None = None  # between the axes, over systems
     pick: str | None = None
     tested: bool = False  # whether tests stand behind `pick` and `tied`
     tied: list[str] = field(default_factory=list)  # others that no test tells from the pick
-    more_examples: dict[str, int | None] = field(default_factory=dict)  # to tell those apart
+    more_examples: dict[str, int | None] = field(default_factory=dict)  # needed to break each tie
     basis: str | None = None  # what the pick rests on, or why there is none
     doubts: dict[str, str] = field(default_factory=dict)  # by metric: why it names no best system
     baseline: str | None = None
     failures: list[str] = field(default_factory=list)  # why `fail_if_worse` fails
     by: str | None = None
-    slices: dict[str, "Comparison"] = field(default_factory=dict)
+    slices: dict[str, "Comparison"] = field(default_factory=dict)  # by value of the column `by`
     notes: list[str] = field(default_factory=list)
 
     def __getitem__(self, name: str) -> System:
         return {system.name: system for system in self.systems}[name]
 
+    def metric(self, name: str) -> Metric:
+        """The measured metric of this name."""
+        return next(metric for metric in self.measured if metric.name == name)
+
+    @property
+    def overall(self) -> Metric | None:
+        """The metric that decides the pick, if the run has one."""
+        return next((metric for metric in self.measured if metric.axis == "overall"), None)
+
     @property
     def metrics(self) -> list[str]:
-        """The metrics that some system or the references have a value for."""
+        """The names of the metrics that some system or the references have a value for."""
         return [m for m in self.systems[0] if any(s[m].value is not None for s in self.everyone)]
 
     @property
@@ -133,7 +146,7 @@ class Comparison:
     @property
     def verdict(self) -> list[str]:
         """The decision in sentences."""
-        return list(showing.verdict_lines(self))
+        return verdict_lines(self)
 
     def to_dict(self) -> dict[str, Any]:
         """What `--json` prints."""
@@ -143,10 +156,8 @@ class Comparison:
             "systems": [system.to_dict() for system in self.systems],
             "references": {"scores": {}} if self.references is None else self.references.to_dict(),
             "axes": axes,
+            **{key: getattr(self, key) for key in _KEYS_AS_THEY_ARE},
         }
-        plain = ("sources", "common_size", "lacking", "front", "correlation", "pick", "tested")
-        for key in (*plain, "tied", "more_examples", "basis", "verdict"):
-            result[key] = getattr(self, key)
         if self.baseline is not None:
             result["baseline"], result["failures"] = self.baseline, self.failures
             result["differences"] = {
@@ -174,7 +185,7 @@ class Comparison:
         return (record for system in self.systems for record in system.records(per))
 
     def to_frame(self, per: Per = "system") -> "DataFrame":
-        """The same as a pandas frame."""
+        """A pandas frame with a row per system, per example or per output."""
         return frame_of(self.records(per))
 
     def __repr__(self) -> str:

@@ -25,6 +25,7 @@ _SPLIT_GROUP = (
     "steps_per_generation (by default, gradient_accumulation_steps) a multiple of num_generations, "
     "so that each process holds whole groups. If it is one already, all is well."
 )
+_NO_REFERENCES = "No prompt of a batch had a reference, so its completions got no reward."
 
 
 def reward_function(
@@ -74,8 +75,12 @@ class RewardFunction:
         if not len(prompts):
             return []
         rows = self._rows(prompts, completions, columns)
-        pictures = columns.get("images") or columns.get("image") or [None] * len(rows)
-        groups = places_by_key(list(map(_prompt_key, rows, pictures)))
+        if "references" in self._earner.rating.needs and not any(row.references for row in rows):
+            self._warn_once("references", _NO_REFERENCES)
+            return [None] * len(rows)
+        pictures = columns.get("images", columns.get("image"))
+        keys = map(_prompt_key, rows, [None] * len(rows) if pictures is None else pictures)
+        groups = places_by_key(keys)
         if self._counts_repeats and _may_be_split(sizes := [len(group) for group in groups]):
             self._warn_once("split", _SPLIT_GROUP.format(sizes=sorted(set(sizes))))
 
@@ -137,17 +142,17 @@ def _reply(completion: Any) -> Any:
 
 
 def _prompt_key(row: Example, pictures: Any) -> Hashable:
-    """TRL passes a prompt's images in a column, and "Describe it" differs with each image."""
+    """What the completions of one group share. "Describe it" is another prompt with each image."""
     listed = pictures if isinstance(pictures, list) else [pictures]
     seen = tuple(hash(p.tobytes()) if hasattr(p, "tobytes") else repr(p) for p in listed)
     return row.source, row.messages, row.references, seen
 
 
 def _may_be_split(sizes: list[int]) -> bool:
-    """TRL tells a reward neither num_generations nor what other processes hold, so the sizes must.
+    """Whether groups of these sizes look as if other processes hold the rest of them.
 
-    A lone completion is no group. Among several processes, uneven groups show a split, and a single
-    group may be part of a larger one.
+    TRL does not tell a reward function num_generations, so this is a guess. A lone completion is no
+    group. Among several processes, uneven groups show a split, and a single group may be a part.
     """
     if 1 in sizes:
         return True

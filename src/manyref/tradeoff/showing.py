@@ -1,13 +1,11 @@
-"""A comparison as a table and a verdict, for a terminal or a notebook."""
+"""A comparison laid out for a terminal or a notebook: its verdict, and then its tables."""
 
 import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from manyref.display.tables import WIDTH, html_paragraphs, html_table, text_table
-from manyref.display.text import decimals_for, estimate, interval, number, printable
-from manyref.runtime.errors import listed, plural
-from manyref.stats.intervals import MIN_SOURCES
+from manyref.display.text import decimals_for, estimate, number, printable
 
 if TYPE_CHECKING:
     from manyref.tradeoff.results import Comparison
@@ -30,7 +28,7 @@ def _wrapped(text: str, width: int) -> str:
 
 
 def as_html(comparison: "Comparison") -> str:
-    """The same for a notebook, with the notes."""
+    """The verdict, the tables and the notes, for a notebook."""
     return "".join(
         html_paragraphs(block.splitlines()) if isinstance(block, str) else html_table(block)
         for block in _blocks(comparison, notes=True)
@@ -71,12 +69,12 @@ def legend(comparison: "Comparison") -> str:
 
 def metric_title(comparison: "Comparison", metric: str) -> str:
     """A metric's heading, with an arrow if lower is better."""
-    measured = next(m for m in comparison.measured if m.name == metric)
+    measured = comparison.metric(metric)
     return measured.title if measured.higher_is_better else f"{measured.title} ↓"
 
 
 def metric_decimals(comparison: "Comparison", metric: str) -> int:
-    """The decimals that mean something in a metric's column."""
+    """How many decimals of a metric's column are more than noise."""
     scores = [system[metric] for system in comparison.everyone]
     margins = [(s.high - s.low) / 2 for s in scores if s.low is not None and s.high is not None]
     return decimals_for((score.value for score in scores), margins)
@@ -106,9 +104,7 @@ def _score_rows(comparison: "Comparison") -> Table:
 
     columns = [[show(cell) for cell in column] for column in fact_columns(comparison)]
     # The score that decides the pick comes first.
-    for metric in sorted(
-        comparison.metrics, key=lambda m: comparison.systems[0][m].axis != "overall"
-    ):
+    for metric in sorted(comparison.metrics, key=lambda m: comparison.metric(m).axis != "overall"):
         decimals = metric_decimals(comparison, metric)
         scores = [system[metric] for system in comparison.everyone]
         cells = [show(estimate(s.value, s.low, s.high, decimals), s.leads) for s in scores]
@@ -118,10 +114,11 @@ def _score_rows(comparison: "Comparison") -> Table:
 
 def _difference_rows(comparison: "Comparison") -> Table:
     titles = [metric_title(comparison, metric) for metric in comparison.metrics]
+    decimals = {metric: metric_decimals(comparison, metric) for metric in comparison.metrics}
     rows = [[f"minus {comparison.baseline}", *titles]]
     for name, own in comparison.differences.items():
         cells = [
-            estimate(found.difference, found.low, found.high, metric_decimals(comparison, metric))
+            estimate(found.difference, found.low, found.high, decimals[metric])
             for metric, found in own.items()
         ]
         rows.append([name, *(cell if cell[0] == "-" else f"+{cell}" for cell in cells)])
@@ -138,77 +135,3 @@ def _spread_rows(comparison: "Comparison") -> Table:
             ]
             rows.append([system.name, str(len(system.repeats)), *cells])
     return rows
-
-
-def verdict_lines(comparison: "Comparison") -> Iterator[str]:
-    """The decision in sentences: the pick, what it rests on, what it left out, and the trade-off."""
-    yield from choice_lines(comparison)
-    yield from lacking_lines(comparison)
-    yield from tradeoff_lines(comparison)
-
-
-def lacking_lines(comparison: "Comparison") -> Iterator[str]:
-    """Which systems lack examples that others have."""
-    for name, count in comparison.lacking.items():
-        yield f"{name} lacks {plural(count, 'example')} that another system has."
-    if comparison.lacking:
-        shared = plural(comparison.systems[0].examples, "example")
-        yield f"So the systems are compared on only the {shared} that they share."
-
-
-def tradeoff_lines(comparison: "Comparison") -> Iterator[str]:
-    """The systems that none beats on both axes, and how the axes go together."""
-    if comparison.axes and comparison.front and len(comparison.systems) > 1:
-        yield f"Pareto front of {' and '.join(comparison.axes)}: {', '.join(comparison.front)}."
-    if comparison.correlation:
-        value = interval(comparison.correlation, 2)
-        yield f"Correlation of the two over systems: {value}; below 0 is a trade-off."
-
-
-def too_few(sources: int) -> str:
-    """Why there is no interval or test."""
-    return f"too few examples to test ({plural(sources, 'source')}; a test needs {MIN_SOURCES})"
-
-
-def choice_lines(comparison: "Comparison") -> Iterator[str]:
-    """The pick and what it rests on, or why there is none."""
-    if len(comparison.systems) == 1:
-        if comparison.sources < MIN_SOURCES:
-            yield f"There are {too_few(comparison.sources)}, so no intervals."
-        return
-    overall = next((m for m in comparison.measured if m.axis == "overall"), None)
-    if comparison.pick is None:
-        yield f"No pick. {comparison.basis}"
-        trusted = [metric for metric in comparison.metrics if metric not in comparison.doubts]
-        if overall is None and comparison.sources < MIN_SOURCES and trusted:
-            yield from _highest(comparison, trusted[0], trusted[0])
-        return
-    assert overall is not None
-    if not comparison.tested:
-        yield from _highest(comparison, overall.name, overall.label)
-    elif not comparison.tied:
-        yield f"Pick: {comparison.pick}. It is significantly ahead of the rest."
-    else:
-        yield f"Pick: {comparison.pick}. Statistically tied with it: {', '.join(comparison.tied)}."
-    yield from _more_examples(comparison)
-    yield comparison.basis or ""
-
-
-def _highest(comparison: "Comparison", metric: str, title: str) -> Iterator[str]:
-    scores = {s.name: s[metric] for s in comparison.systems if s[metric].value is not None}
-    higher = comparison.systems[0][metric].higher_is_better
-    values = {name: round(score.summary.value, 9) for name, score in scores.items()}
-    if values:
-        best = max(values.values()) if higher else min(values.values())
-        names = listed(name for name, value in values.items() if value == best)
-        yield f"{'Highest' if higher else 'Lowest'} {title}: {names}."
-    sources = min([comparison.sources, *(s.by_source().sources or 1 for s in scores.values())])
-    yield f"There are {too_few(sources)}."
-
-
-def _more_examples(comparison: "Comparison") -> Iterator[str]:
-    needed = [f"{count:,} for {name}" for name, count in comparison.more_examples.items() if count]
-    if needed:
-        yield f"To tell the pick from the others would take more examples: about {listed(needed)}."
-    if level := [name for name, count in comparison.more_examples.items() if count is None]:
-        yield f"The gap to {listed(level)} is too small for more examples to be likely to settle it."

@@ -16,7 +16,7 @@ from manyref.stats.types import Floats
 from manyref.text.tokens import tokenize
 from manyref.tradeoff.results import Comparison, System
 
-_TEXTS_A_PASS = 5000
+_TEXTS_PER_PASS = 5000  # bounds the memory that counting words takes
 
 
 def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = None) -> Comparison:
@@ -57,6 +57,7 @@ def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = N
 
 
 def _mean_of(runs: list[System]) -> System:
+    """One system from its repeats."""
     if len(runs) == 1:
         return runs[0]
     return replace(
@@ -69,6 +70,8 @@ def _mean_of(runs: list[System]) -> System:
 
 
 def _mean_score(runs: list[Score]) -> Score:
+    """The mean over the repeats. Each example's is over the repeats in which it has a value."""
+
     def mean(rows: Sequence[Floats | float | None]) -> Floats:
         means: Floats = np.ma.filled(np.ma.masked_invalid(np.array(rows)).mean(axis=0), np.nan)
         return means
@@ -80,11 +83,13 @@ def _mean_score(runs: list[Score]) -> Score:
 
 
 def _mean_length(texts: list[str]) -> float:
-    parts = (texts[n : n + _TEXTS_A_PASS] for n in range(0, len(texts), _TEXTS_A_PASS))
+    """The mean number of words per text."""
+    parts = (texts[n : n + _TEXTS_PER_PASS] for n in range(0, len(texts), _TEXTS_PER_PASS))
     return sum(len(tokenize(part, "alphanumeric").hashes) for part in parts) / len(texts)
 
 
 def _absences(comparison: Comparison) -> list[str]:
+    """Notes on missing values. Each names the systems that it concerns, unless that is all."""
     whom: dict[str, list[str]] = {}
     for system in comparison.systems:
         for note in absence_notes(comparison.measured, system):

@@ -1,25 +1,16 @@
-"""What the top of the page says: which system, on what evidence, and at what cost."""
+"""The evidence for the pick and its cost, as the top of the page shows them."""
 
 from typing import NamedTuple
 
 from manyref.display.text import number
 from manyref.report.ordering import deciding_metric, headings, ranked
-from manyref.runtime.errors import listed
 from manyref.scoring.scores import Score
 from manyref.tradeoff.decision import merit
 from manyref.tradeoff.results import Comparison, System
-from manyref.tradeoff.showing import choice_lines, metric_decimals
+from manyref.tradeoff.showing import metric_decimals
 
 _MOST_RANKED = 6
-_LEVEL = 1e-9  # values that differ by less are the same
-
-
-class Choice(NamedTuple):
-    """The verdict's first sentence, the rest of its line, and the lines on what it rests on."""
-
-    headline: str
-    qualification: str
-    reasons: list[str]
+_ROUNDING = 1e-9  # values that differ by less are the same
 
 
 class Bar(NamedTuple):
@@ -31,32 +22,15 @@ class Bar(NamedTuple):
     high: float
 
 
-def choice_of(comparison: Comparison) -> Choice:
-    """The terminal's words, cut so that the answer stands alone."""
-    lines = [line for line in choice_lines(comparison) if line]
-    if len(comparison.systems) == 1:
-        return Choice(comparison.systems[0].name, " ".join(lines), [])
-    first, *reasons = lines
-    if len(comparison.tied) > _MOST_RANKED:  # the table marks them all
-        tied = (system.name for system in ranked(comparison) if system.name in comparison.tied)
-        first = (
-            f"Pick: {comparison.pick}. Statistically tied with it: {listed(tied, _MOST_RANKED)}."
-        )
-    for answer in (f"Pick: {comparison.pick}.", "No pick."):
-        if first.startswith(answer):
-            return Choice(answer, first.removeprefix(answer).strip(), reasons)
-    return Choice(first, " ".join(reasons[:1]), reasons[1:])  # the highest, and why it is untested
-
-
 def ranking_bars(comparison: Comparison) -> list[Bar]:
     """The first few systems on the metric that decides. There are none without a pick."""
     metric = deciding_metric(comparison)
     if metric is None or len(comparison.systems) == 1:
         return []
-    systems = [s for s in ranked(comparison) if s[metric].value is not None][:_MOST_RANKED]
+    systems = ranked(comparison)[:_MOST_RANKED]
     spans = [_span(system[metric]) for system in systems]
     start = min(low for low, _, _ in spans)
-    length = max(max(high for _, _, high in spans) - start, _LEVEL)
+    length = max(max(high for _, _, high in spans) - start, _ROUNDING)
     return [
         Bar(system, *(round(100 * (spot - start) / length, 1) for spot in span))
         for system, span in zip(systems, spans, strict=True)
@@ -98,7 +72,7 @@ def _standing(comparison: Comparison, system: System, metric: str) -> str:
     if score.value is None:
         return f"It has no value for {name}."
     gap = merit(best[metric]) - merit(score)
-    if gap < _LEVEL:
+    if gap < _ROUNDING:
         return (
             f"On {name} it gives up nothing: no system beats its {number(score.value, decimals)}."
         )

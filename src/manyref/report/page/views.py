@@ -11,7 +11,7 @@ from manyref.report.figures.sweep import sweep_plot, swept_settings
 from manyref.report.figures.tradeoff import is_crowded, tradeoff_plot
 from manyref.report.page.browser_data import browser_data, packed
 from manyref.report.page.collapse import Collapse
-from manyref.report.page.findings import choice_of, costs_of, ranking_bars
+from manyref.report.page.findings import costs_of, ranking_bars
 from manyref.report.pages import render
 from manyref.report.plots import MEDIA_TYPES, data_url, svg_element
 from manyref.report.tables.content import caption
@@ -21,6 +21,7 @@ from manyref.stats.intervals import MIN_SOURCES
 from manyref.stats.types import Ints
 from manyref.tradeoff import showing
 from manyref.tradeoff.results import Comparison
+from manyref.tradeoff.verdict import choice_of, lacking_lines, tradeoff_lines
 
 _MOST_FULL_SLICES = 12  # more get only the plots that they cannot do without, to save time
 _MOST_SWEPT_METRICS = 3
@@ -65,8 +66,8 @@ def _view(
         slice_choices={name: choice_of(one) for name, one in part.slices.items()},
         bars=ranking_bars(part),
         costs=costs_of(part),
-        tradeoff_lines=list(showing.tradeoff_lines(part)) if len(part.systems) > 1 else [],
-        lacking_lines=list(showing.lacking_lines(whole)),
+        tradeoff_lines=list(tradeoff_lines(part)),
+        lacking_lines=list(lacking_lines(whole)),
         ranked=ordering.ranked(part),
         deciding=ordering.deciding_metric(part),
         main=main,

@@ -9,7 +9,8 @@ from manyref.runtime.errors import listed, plural
 from manyref.scoring.scores import Score
 from manyref.stats.intervals import MIN_SOURCES
 from manyref.tradeoff.results import Comparison
-from manyref.tradeoff.showing import metric_decimals, too_few
+from manyref.tradeoff.showing import metric_decimals
+from manyref.tradeoff.verdict import too_few
 
 _IN_PAPERS = {
     **{name: name.upper() for name in ("bleu", "meteor", "nli", "sbert", "comet", "bleurt")},

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from manyref.answers.final import final_answer
+from manyref.answers.final import readings
 from manyref.answers.question import Question
 
 APPLES = "Tom has 3 boxes with 12 apples each. He eats 5. How many apples are left?"
@@ -201,6 +201,55 @@ CASES = {
         ["北京。", "中国的首都是北京。", "答案：北京"],
         ["上海", "不是北京", "北京或上海"],
     ),
+    ("18", ""): (
+        [
+            "Answer: 16\n\nWait, that's wrong. 9 * 2 = 18, so she makes $18.",
+            "The answer is calculated as follows:\n16 - 3 - 4 = 9\n9 * 2 = 18",
+            "She makes $18. Let me know if you have 1 more question!",
+            "She makes 18 dollars. I'm 95% confident.",
+            *(r"\boxed{\text{Janet makes \$18 per day}}", "{'answer': 18}", "18<|im_end|>"),
+            *("Die Antwort ist 18, denn 9 Eier bleiben.", "答えは18です。卵は9個。", "是18。"),
+            *("18 N", r"\boxed{18 \text{ J}}", "18 kg·m/s"),
+        ],
+        [
+            "Answer: 18\n\nWait, that's wrong. 8 * 2 = 16, so she makes $16.",
+            "The answer is 18. Actually, let me redo this: 8 * 2 = 16.",
+            *("I got 18, but it should be 16.", "I can't tell whether it's 18.", "17 ≈ 19"),
+            *("Es ist nicht 18.", "No es 18.", "不是18。", "17 или 18", "17 o 18", "18 n"),
+            *("Es sind 2,18 Liter.", "eighteen and a half"),
+        ],
+    ),
+    ("3.5", ""): (
+        ["3,5", "Es sind 3,5 Liter.", r"\boxed{3{,}5}", "three and a half", "3,50 €"],
+        ["3, 5", "3,5,7", "three"],
+    ),
+    ("1200", ""): (["1.200,00 €", "Das kostet 1.200,00 €."], ["1,200,00"]),
+    ("2/3", ""): (
+        ["two thirds", "Two-thirds of them.", "The chance is 2/3 ≈ 0.667.", "2/3 ≈ 67%"],
+        ["two", "one third", "2/3 ≈ 5"],
+    ),
+    ("2", ""): (["two"], ["two thirds"]),
+    ("C", OPTIONS): (
+        [
+            "**C. Nice** is the one.\n\n- A. Lyon: no\n- B. Paris: no",
+            *("B is tempting, but C is right.", "I'd say C, although A is tempting.", "选C"),
+            "C is correct, while A is not. So that is that, B fans.",
+        ],
+        [
+            "C is tempting, but A is right.",
+            "C seems plausible. But Lyon wins, so A.",
+            "C o D",
+            "C\nA",
+        ],
+    ),
+    ("true", ""): (["Yes.", "Ja, das stimmt.", "是的。"], ["No.", "Nein.", "I can't say yes."]),
+    ("Paris", "What is the capital of France?"): (
+        [
+            *("Paris 🇫🇷", "Paris, France", "It's Paris, of course!", "Paris.</s>"),
+            "Die Hauptstadt von Frankreich ist Paris.",
+        ],
+        ["Paris, Texas", "Es ist nicht Paris.", "Die Hauptstadt ist Lyon oder Paris."],
+    ),
 }
 FORMULAS = {
     (r"\frac{\sqrt{2}}{2}", ""): (
@@ -241,11 +290,11 @@ def test_right_and_wrong_outputs(reference, source):
     assert (missed, credited) == ([], [])
 
 
-def test_final_answer_needs_no_reference():
-    assert final_answer("The capital of Australia is Canberra.") == "Canberra"
-    assert final_answer("So 31 are left.", "math") == "31"
-    assert final_answer("Either 30 or 31.", "math") == "30, 31"
-    assert final_answer("I cannot say.", "math") == ""
+def test_the_final_answer_is_found_without_a_reference():
+    assert readings("The capital of Australia is Canberra.", "words")[-1] == "Canberra"
+    assert readings("So 31 are left.", "math") == ["31"]
+    assert readings("Either 30 or 31.", "math") == ["30, 31"]
+    assert readings("I cannot say.", "math") == []
 
 
 PIECES = [r"\boxed{", "}", "Answer:", "####", "$", "**", "\n", " or ", "1", ".", ",", "B", " is "]

@@ -1,4 +1,4 @@
-"""`judge` against `transformers serve`, a real OpenAI-compatible server, on loopback."""
+"""`judge` and `generate --url` against `transformers serve`, a real server, on loopback."""
 
 import socket
 import subprocess
@@ -58,3 +58,14 @@ def test_verdicts_are_read_and_cached(served, monkeypatch, caplog):
 def test_the_servers_own_refusal_is_passed_on(served):
     with pytest.raises(ValueError, match=r"has given no verdict.*400.*other"):
         manyref.score([["A pear."]], metrics=[f"judge:model=other,url={served[1]}"])
+
+
+def test_generate_gets_k_outputs_for_each_setting(served, cli, write):
+    model, url = served
+    prompts = write("prompts.txt", "Name a fruit.\nName a river.\n")
+    sweep = ("--temperature", 0, "--temperature", 1, "--max-tokens", 6)
+    cli("generate", model, prompts, "-k", 2, "--url", url, *sweep, "-o", "out.jsonl")
+    examples = manyref.read("out.jsonl")
+    assert len({example.system for example in examples}) == 2
+    assert [len(example.outputs) for example in examples] == [2] * 4
+    assert all(text.strip() for example in examples for text in example.outputs)

@@ -61,6 +61,12 @@ def test_each_distinct_output_costs_one_call_and_only_once(mock, caplog, monkeyp
     assert len(mock.requests) == 6
 
 
+def test_first_judge_pays_only_for_the_first_outputs(mock):
+    outputs = [["a 2", "b 8", "c 4"], ["d 6", "d 6", "e 1"], ["", "f 9"]]
+    assert judged(f"first-{mock.judge}", outputs).per_example == [0.2, 0.6, 0]
+    assert len(mock.requests) == 2
+
+
 def test_the_judge_sees_the_chat_the_references_and_the_rubric(mock, write):
     chat = [{"role": "system", "content": "Be brief."}, {"role": "user", "content": "Why?"}]
     write("rubric.txt", "Rhyme matters.\r\nSo\xa0does me\u0301tre.\r\n".encode("utf-16"))
@@ -99,7 +105,7 @@ def test_a_failure_is_no_score_and_is_asked_again(mock, caplog, failure):
     result = manyref.score(outputs, metrics=[metric])
     assert result[metric].per_output == [[0.2, None], [0.4]]
     assert result[metric].per_example == [None, 0.4]
-    assert "no verdict" in " ".join(result.notes) and "No verdict came of 1 call" in caplog.text
+    assert "no verdict" in " ".join(result.notes) and "no verdict in 1 call" in caplog.text
 
     mock.answer = by_last_digit
     mock.requests.clear()

@@ -38,6 +38,10 @@ RATINGS = {
     "Ｒａｔｉｎｇ：９": 0.9,
     "1. It names a fruit.\n2. It is short.\nFinal rating: 9": 0.9,
     "Style score: 3/10\nRating: 7": 0.7,
+    "Bewertung: 8": 0.8,
+    "评分：8分": 0.8,
+    "0.8/1": 0.8,
+    "1": 0.1,
     "8 - a good answer": 0.8,
     "I would rate this response a 6, as it is terse.": 0.6,
     "A fair answer, worth 7/10.": 0.7,
@@ -55,6 +59,8 @@ UNREADABLE = [
     "11",
     "80",
     "2024",
+    "0.8",
+    "Rating: 1.0",
     "-3",
     "Rating: -1",
     "Rating: 11",
@@ -127,6 +133,12 @@ def test_an_echo_is_no_verdict_and_hides_none(output):
     assert read_verdict(f"{output}\n1", question) == 0.1
     assert read_verdict("It asks for a rating of 10.", question) is None
     assert read_verdict(f"{question.label}: 10", question) == 1  # the judge's own can be read
+
+
+def test_the_label_is_insisted_on_where_a_bare_verdict_would_look_like_an_echo():
+    assert written_prompt(about("A pear.")).endswith("\nRating:")
+    assert written_prompt(about("5 + 5 is\n**10**")).endswith('start with the word "Rating".')
+    assert written_prompt(sameness_question("Yes.", "It is.", None)).endswith('word "Verdict".')
 
 
 PIECES = [

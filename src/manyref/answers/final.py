@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 
 from manyref.answers import hedges
-from manyref.answers.marks import Span, find_marks, own_part, without_exclamation
+from manyref.answers.marks import Span, after_retraction, find_marks, own_part, without_exclamation
+from manyref.answers.markup import plain
 from manyref.answers.mentions import Kind, mentions
 from manyref.answers.phrases import phrases
 from manyref.answers.prose import conclusion
@@ -15,18 +16,19 @@ _MOST_COMPARED = 6  # answers in a hedge that might all be one value, spelled in
 _FIRST_WORDS = re.compile(r"[^\n.]*\w")
 
 
-def final_answer(text: str, kind: Kind = "words", source: str = "") -> str:
-    """The answer that a text settles on, or "" if it has none of this kind.
+def readings(text: str, kind: Kind, source: str = "") -> list[str]:
+    """The answer that a text settles on, from all that is stated to its core.
 
-    A text that hedges gives all its answers, as in "17, 18", which equals none of them.
+    "It is Paris." gives "It is Paris" and then "Paris". The list is empty if the text has no answer
+    of this kind. A text that hedges gives all its answers as one, "17, 18", which equals neither.
     """
-    found = readings(text, kind, source)
-    return found[-1] if found else ""
-
-
-def readings(text: str, kind: Kind, source: str) -> list[str]:
-    """The final answer, from all that is stated to its core: "It is Paris", then "Paris"."""
     text = own_part(text)
+    if (rest := after_retraction(text)) and (found := _readings(rest, kind, source)):
+        return found
+    return _readings(text, kind, source)
+
+
+def _readings(text: str, kind: Kind, source: str) -> list[str]:
     marked = [(mark, _read(mark.text, kind, source, stated=True)) for mark in find_marks(text)]
     marked = [(mark, found) for mark, found in marked if found and not hedges.is_denied(text, mark)]
     if not marked:
@@ -35,26 +37,36 @@ def readings(text: str, kind: Kind, source: str) -> list[str]:
         return _read(without_exclamation(part.strip()), kind, source, stated=False)
     answers = [mark._replace(text=found[-1]) for mark, found in marked]
     together = hedges.chain(text, answers, len(answers) - 1, _side_by_side)
-    before, after = (
-        _offered_before(text, together[0], kind),
-        _offered_after(text, answers[-1], kind),
-    )
+    before = _offered_before(text, together[0], kind)
+    after = _offered_after(text, answers[-1], kind)
     offered = _distinct([*before, *together, *after])
     return marked[-1][1] if len(offered) == 1 else [", ".join(offered)]
 
 
 def _read(text: str, kind: Kind, source: str, stated: bool) -> list[str]:
+    """The readings of a text without marks. A `stated` one is what a mark holds or introduces."""
     if kind == "words":
         return [text, *phrases(text, source)] if text else []
     value = value_of(text)
     if kind == "math" and value.formula:
-        return [text]
+        return _exact_and_rounded(text)
     if kind == "choice" and re.fullmatch("[a-j]", value.key):
         return [value.key.upper()]
+    if text.startswith(r"\text"):  # a sentence in a box
+        text = plain(text)
     found = _distinct(conclusion(text, kind, source, stated))
     if kind == "math" and value.items and value.is_mathematical:
         return [text, *found] if len(found) == 1 and " or " in text else [text]
-    return [", ".join(found)] if found else []
+    return _exact_and_rounded(", ".join(found)) if found else []
+
+
+def _exact_and_rounded(answer: str) -> list[str]:
+    """Both sides of "2/3 ≈ 0.67" are the answer. Those of "17 ≈ 18" are two different ones."""
+    if len(sides := re.split(r"≈|\\approx", plain(answer))) == 2:
+        exact, rounded = (value_of(side).number for side in sides)
+        if exact and rounded and exact.amount.denominator > 1 and rounded.is_near(exact):
+            return sides[::-1]
+    return [answer]
 
 
 def _side_by_side(text: str, first: Span, second: Span) -> bool:
@@ -83,7 +95,7 @@ def _offered_after(text: str, answer: Span, kind: Kind) -> list[Span]:
 
 
 def _distinct(answers: Sequence[Span]) -> list[str]:
-    """Their texts. "3/4, or 0.75" is one answer, and no hedge."""
+    """The texts of some answers. "3/4, or 0.75" is one answer, and no hedge."""
     texts = list(dict.fromkeys(answer.text for answer in answers))
     if 1 < len(texts) <= _MOST_COMPARED:
         first, *others = map(value_of, texts)

@@ -22,7 +22,7 @@ from manyref.runtime import progress
 FUNCTIONS = r"(?<![a-zA-Z\\])(?:sqrt|pi|(?:arc)?(?:sin|cos|tan)|cot|sec|csc|log|ln|exp)(?![a-zA-Z])"
 
 _SECONDS = 3  # of processor time for one request, so that a busy machine gives the same scores
-_CLEARLY_APART = 1e-4  # as a share of the larger value
+_CLEARLY_APART = 1e-4  # values that differ by this share of the larger need no algebra
 _SYMBOLS = {"×": r"\times ", "·": r"\cdot ", "÷": "/", "π": r"\pi ", "∞": r"\infty ", "°": ""}
 _SYMBOLS |= {"≤": r"\le ", "≥": r"\ge ", "±": r"\pm ", "∪": r"\cup ", "√": "sqrt", "$": ""}
 _ROOT = re.compile(r"(?<!\\)sqrt ?(?:\(((?:[^()]|\([^()]*\))*)\)|(\d+|[a-z]))")

@@ -5,8 +5,14 @@ from collections.abc import Callable, Sequence
 
 from manyref.answers.marks import CORRECTION, Span
 
+# The punctuation, Markdown and LaTeX spacing that may stand between two answers.
 _GAP = r"(?:[\s,;:.!?()*_$~\"'—•-]|\\[()\[\], ]|\\q?quad|\\text\{|\})"
-_DOUBT = r"(?:or|maybe|perhaps|possibly|alternatively|otherwise|could|might|may|oder|ou|或者?|还是)"
+# Words that offer another possibility.
+_DOUBT = (
+    r"(?:or|maybe|perhaps|possibly|alternatively|otherwise|could|might|may|"
+    r"oder|vielleicht|ou|peut-être|o|quizás?|oppure|talvez|или|либо|或者?|还是|または|か|또는)"
+)
+# Words that add nothing to such an offer.
 _FILLER = (
     r"(?:it|it's|that|is|be|also|even|else|but|and|though|although|however|then|well|just|as|"
     r"easily|the|an?|other|another|possible|final|answer|option|choice|probably|about|I|think)"
@@ -17,6 +23,7 @@ _OFFER = rf"(?:{_GAP}|{_FILLER}\b)*?{_DOUBT}(?![a-z])(?:{_GAP}|(?:{_FILLER}|{_DO
 _CONDITION = rf" if [^.\n]+?(?:[,;]|\b(?:and|or|but|otherwise|else)){_GAP}*"
 OFFER = re.compile(_OFFER, re.IGNORECASE)
 _OFFER_AFTER_UNIT = re.compile(rf"(?: [a-z]++){{0,3}}?(?:{_OFFER}|{_CONDITION})", re.IGNORECASE)
+# What stands between the items of a list.
 _LISTING = re.compile(rf"(?:{_GAP}|[/&]|(?:and|to|the|final|also|\d[.)])(?!\w))*", re.IGNORECASE)
 _CORRECTION = re.compile(CORRECTION, re.IGNORECASE)
 _REMARK = re.compile(r" \([^()]*\)")
@@ -24,8 +31,9 @@ _LONGEST_LINK = 80  # characters
 
 _DENIED_BEFORE = re.compile(
     r"(?:\bnot|n['’]t|\bnever|\bcannot|\bneither|\bnor|\b(?:more|less|fewer|greater|rather|other) "
-    r"than|\binstead of|\bexcept|\brule out|\beliminate|≠|\\neq?)"
-    r"(?: (?:be|equal|to|exactly|think|it['’]s|it|is|the|answer|option|choice))*[\s*_$(\\]*$",
+    r"than|\binstead of|\bexcept|\brule out|\beliminate|\bwhether|≠|\\neq?|"
+    r"\bnicht|\bkeine?|\bpas|\b(?:no|não|non) (?:es|son|é|è)|\bне|不是|不等于)"
+    r"(?: (?:be|equal|to|exactly|think|say|it['’]s|it|is|the|answer|option|choice))*[\s*_$(\\]*$",
     re.IGNORECASE,
 )
 _DENIED_AFTER = re.compile(
@@ -49,13 +57,13 @@ def lists(text: str, first: Span, second: Span) -> bool:
 
 
 def is_denied(text: str, answer: Span) -> bool:
-    """Whether the words around an answer say that it is not the one."""
+    """Whether the words around an answer deny it: "not 18", or "18 is wrong"."""
     before = text[max(answer.start - _LONGEST_LINK, 0) : answer.start]
     return bool(_DENIED_BEFORE.search(before) or _DENIED_AFTER.match(text, answer.end))
 
 
 def chain(text: str, answers: Sequence[Span], chosen: int, link: Link) -> list[Span]:
-    """The chosen answer, with the unbroken run of its neighbours that are linked to it."""
+    """The answer at position `chosen`, with the unbroken run of neighbours that `link` joins to it."""
     first = last = chosen
     while first > 0 and link(text, answers[first - 1], answers[first]):
         first -= 1

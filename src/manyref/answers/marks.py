@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 from manyref.answers.values import LONGEST
 
-_MOST = 40  # marks of one form that are looked at, from the end
+_MOST_MARKS = 40  # only the last so many marks of each form are looked at
 
 _BOX = re.compile(r"\\(?:boxed|fbox|framebox)(?:\s?\{| ([^\s${]+))")
 _BRACE = re.compile(r"\\.|[{}]")
+# An answer between <answer> tags, or under the key "answer" in JSON.
 _ENCLOSED = re.compile(
     rf"<(?:final_)?answer>([^<]{{0,{LONGEST}}}+(?:<[^/a][^<]{{0,200}}+){{0,9}})</(?:final_)?answer>"
-    r"""|"(?:final_)?answer" ?: ?(?:"([^"\n]*+)"|([-\w.]++))""",
+    r"""|["'](?:final_)?answer["'] ?: ?(?:"([^"\n]*+)"|'([^'\n]*+)'|([-\w.]++))""",
     re.IGNORECASE,
 )
 # GSM8K's mark is also Markdown's heading, so it must end the text, or come before a bare number.
@@ -20,6 +21,7 @@ CORRECTION = (
     r"\b(?:actually|wait|sorry|oops)[,!. ]{1,4}(?:no[,.!] )?"
     r"(?:it['’]s|it is|it should be|I meant?|make that)\b"
 )
+# A label such as "Answer:" or "the correct option is", or words that correct an earlier answer.
 _LABEL = re.compile(
     r"""(?<!wrong\ )(?<!incorrect\ )(?<!hope\ the\ )(?<!hope\ this\ )(?<!hope\ my\ )(?<!your\ )
     (?<!here\ is\ the\ )(?<!here['’]s\ the\ )(?<!find\ the\ )
@@ -27,9 +29,12 @@ _LABEL = re.compile(
         \b(?:answers?|antwort|respuesta|réponse|resposta|risposta|ответ)(?:\ finale?)?
             [*_\ ]{0,4}[:：=]
       | \b(?:answers?|(?:correct|right|best)\ (?:option|choice))(?:\ to\ [^.\n]{1,60}?)?[*_]{0,2}
-            \ (?:is|are|(?:would|should|must|will)\ be)\b[*_\ ]{0,3}:?
+            \ (?:is|are|(?:would|should|must|will)\ be)\b
+            (?!\ (?:calculated|computed|found|obtained|determined|derived|given\ by|as\ follows)\b)
+            [*_\ ]{0,3}:?
+      | \b(?:antwort\ (?:ist|lautet)|(?:respuesta|réponse|resposta|risposta)(?:\ \w+)?\ (?:est?|é|è))\b:?
       | ^[#*\ ]{0,8}(?:final\ )?answer[*\ \r]{0,4}$
-      | 答案(?:[是为為][:：]?|[:：])
+      | 答案(?:[是为為][:：]?|[*]{0,2}[:：]) | 答えは | 정답[은:]
     )"""
     f"|(?-x:{CORRECTION})",
     re.VERBOSE | re.IGNORECASE | re.MULTILINE,
@@ -42,6 +47,18 @@ _STATEMENT = re.compile(
     re.DOTALL,
 )
 _NEXT_QUESTION = re.compile(r"\n(?:Question|Problem|Q) ?:")
+_END_OF_TURN = re.compile(
+    r"(?:</s>|<\|(?:im_end|eot_id|end|endoftext)\|>|<end_of_turn>|<eos>)\s*\Z"
+)
+# Words that take back all that came before them. A mere "let me check" does not.
+_RETRACTION = re.compile(
+    r"""\b(?: (?:wait|actually|no|hmm+|oops|sorry)[,.!\ ]+(?:that|this)
+                (?:['’]s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct))
+            | I(?:\ have|['’]ve)?\ made\ an?\ (?:mistake|error)
+            | let\ me\ (?:redo|correct|fix)\ (?:this|that|it|myself)
+          )\b[.,:;!]*""",
+    re.VERBOSE | re.IGNORECASE,
+)
 
 
 class Span(NamedTuple):
@@ -73,11 +90,18 @@ def find_marks(text: str) -> list[Span]:
 
 
 def own_part(text: str) -> str:
-    """A reply, less the further questions that a base model makes up after answering."""
+    """A reply without its end-of-turn token, or the further questions that a base model makes up."""
+    text = _END_OF_TURN.sub("", text)
     following = _NEXT_QUESTION.search(text)
     if following and find_marks(text[: following.start()]):
         return text[: following.start()]
     return text
+
+
+def after_retraction(text: str) -> str:
+    """What follows a reply's last admission of a mistake, or "" if it makes none."""
+    retractions = _last(_RETRACTION, text)
+    return text[retractions[-1].end() :].strip() if retractions else ""
 
 
 def without_exclamation(text: str) -> str:
@@ -86,7 +110,7 @@ def without_exclamation(text: str) -> str:
 
 
 def _last(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
-    return list(pattern.finditer(text))[-_MOST:]
+    return list(pattern.finditer(text))[-_MOST_MARKS:]
 
 
 def _box(text: str, opening: re.Match[str]) -> Span | None:
@@ -104,6 +128,7 @@ def _box(text: str, opening: re.Match[str]) -> Span | None:
 
 
 def _statement(text: str, label: re.Match[str], limit: int) -> Span:
+    """A label with the answer that it introduces, which ends by the position `limit`."""
     found = _STATEMENT.match(text, label.end(), min(limit, label.end() + LONGEST))
     assert found  # the pattern matches an empty text too
     return Span(label.start(), found.end(), without_exclamation(found[1].strip()))

@@ -13,11 +13,14 @@ _TEXT_COMMAND = re.compile(
 _SUPERSCRIPTS = "⁰¹²³⁴⁵⁶⁷⁸⁹⁻"
 _RAISED = re.compile(f"[{_SUPERSCRIPTS}]+")
 _LOWERED = str.maketrans(_SUPERSCRIPTS, "0123456789-")
+# Spellings that say the same, each with the one that is kept.
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         (r"\\(?:left|right|displaystyle|[bB]igg?)(?![a-zA-Z])|\\!|`", ""),
-        (r"(?<=\d)(?:\{,\}|\\,|\u202f|\u2009)(?=\d{3})", ","),
+        (r"(?<=\d)(?:\{,\}|(?:\\,|\u202f|\u2009)(?=\d{3}))", ","),
+        (r"(?<![\d.,])([1-9]\d{0,2})\.(\d{3}),(\d\d?)(?![\d,.]\d)", r"\1\2.\3"),  # as in 1.200,50
+        (r"(?<=\d) per cent\b", "%"),
         (r"(?<!\\)\\[,;: ]|\\q?quad|~", " "),
         (r"\\[dt]frac", r"\\frac"),
         (r"\^\{?\\circ\}?|\\degree", "°"),

@@ -11,27 +11,37 @@ _PLEASANTRY = re.compile(
     r"\W*(?:sure|certainly|of course|okay|ok|(?:great|good) question)\W*", re.I
 )
 _CONCLUDING = re.compile(r"\W*(?:so|therefore|thus|hence|actually|in conclusion)\b,? ", re.I)
+_TAKES_BACK = re.compile(r"\W*(?:no|wait|just kidding)\b[,.!]?(?! \w)", re.I)
 _OPENS_LIST = re.compile(r"\b(?:are|were|includes?|following|possible|options|candidates)\b", re.I)
 _LEAD_IN = re.compile(
     r"(?:[\w' ]{1,60}: )?(?:I (?:think|believe)(?: that)? )?(?:(?:[Ii]t|[Tt]hat)['’]s )?"
 )
 _ASIDE = re.compile(
-    r" \(|[,;] (?:which|who|where|an?|the|not|located|also known|as|with)\b| because | [-–—] |—|;"
+    r" \(|[,;] (?:which|who|where|an?|the|not|located|also known|as|with|of course)\b| because | [-–—] |—|;"
 )
 _SEVERAL = re.compile(
-    r"\b(?:or|but|however|although|though|either|maybe|perhaps|possibly|some (?:say|think))\b", re.I
+    r"\b(?:or|but|however|although|though|either|maybe|perhaps|possibly|some (?:say|think)|oder|ou|o)\b",
+    re.I,
 )
-_DENIAL = re.compile(r"\b(?:not|never|no|wrong|incorrect|false|neither)\b|n['’]t\b|[不或]")
+_DENIAL = re.compile(
+    r"\b(?:not|never|no|wrong|incorrect|false|neither|nicht|pas|não|non)\b|n['’]t\b|[不或]"
+)
 _BOLD = re.compile(r"\*\*([^*\n]+)(?<!:)\*\*(?!:)")
-_COPULA = re.compile(r" (?:is|was|are|were|would be):? (?:called |named |known as )?|[是为]")
+_COPULA = re.compile(
+    r" (?:is|was|are|were|would be|ist|est|es|é|è):? (?:called |named |known as )?|[是为]"
+)
 _AGENT = re.compile(r" (?:\w+ed|written|sung|won|made|built|given|drawn|held) by ")
+_YEAR_AT_THE_END = re.compile(r",? in \d{4}$")
 _SMALL_WORDS = frozenset("a an the is was are were it in on at of by to for from".split())
 _WORD = re.compile(r"\w+(?:['’.-]\w+)*")
 _MOST_WORDS_ALONE = 3  # in a line that is only a name
 
 
 def phrases(text: str, source: str) -> list[str]:
-    """Ever narrower readings of the sentence that answers. One that hedges or denies stays whole."""
+    """Readings of the sentence that answers, from the whole of it to its core.
+
+    A sentence that hedges or denies is not narrowed, so it equals no bare answer.
+    """
     sentences = [s for s in _SENTENCE_END.split(text) if s and not _PLEASANTRY.fullmatch(s)]
     if not sentences:
         return []
@@ -50,7 +60,7 @@ def phrases(text: str, source: str) -> list[str]:
     asked = set(_WORD.findall(source.lower())) | _SMALL_WORDS
     if any(_answers_again(other, sentence, asked) for other in sentences[1:]):
         return [text]
-    bold = [phrase for phrase in _BOLD.findall(clause) if _news(phrase, asked)]
+    bold = [phrase for phrase in _BOLD.findall(clause) if _says_more(phrase, asked)]
     if len(bold) == 1 and " and " not in clause:
         return [sentence, bold[0]]
     clause = _LEAD_IN.sub("", without_emphasis(clause), count=1)
@@ -62,9 +72,7 @@ def phrases(text: str, source: str) -> list[str]:
 
 def _is_rival(sentence: str, following: str) -> bool:
     """Whether the next sentence offers another answer, or both are items of a list."""
-    if OFFER.match(following) or re.match(
-        r"\W*(?:no|wait|just kidding)\b[,.!]?(?! \w)", following, re.I
-    ):
+    if OFFER.match(following) or _TAKES_BACK.match(following):
         return True
     lengths = [len(_WORD.findall(each)) for each in (sentence, following)]
     is_label = following.rstrip("*").endswith(":") or following.startswith("#")
@@ -81,25 +89,26 @@ def _answers_again(later: str, first: str, asked: set[str]) -> bool:
     subject, *rest = _COPULA.split(without_emphasis(later), maxsplit=1)
     if not rest or not subject.startswith("The "):
         return False
-    restates = not _news(subject, asked) or first.startswith(f"{subject} ")
+    restates = not _says_more(subject, asked) or first.startswith(f"{subject} ")
     return restates and rest[0][:1].isupper() and _WORD.findall(rest[0])[0] not in first
 
 
 def _answering_side(clause: str, asked: set[str]) -> str:
     """The side of "is" that tells what the question did not."""
     if agent := _AGENT.search(clause):
-        return clause[agent.end() :]
+        return _YEAR_AT_THE_END.sub("", clause[agent.end() :])
     sides = _COPULA.split(clause)
     if len(sides) == 1:
         return clause
     subject, complement = _COPULA.split(clause, maxsplit=1)[0], sides[-1]
-    if not _news(complement, asked) and subject.lower() != "it":
+    if not _says_more(complement, asked) and subject.lower() != "it":
         return subject
     describes = re.match(r"(?:the|an?) [a-z]", complement) and not re.match(r"The [a-z]", subject)
-    return subject if describes and _news(subject, asked) else complement
+    return subject if describes and _says_more(subject, asked) else complement
 
 
-def _news(phrase: str, asked: set[str]) -> bool:
+def _says_more(phrase: str, asked: set[str]) -> bool:
+    """Whether a phrase has a word that the question does not."""
     return not asked.issuperset(_WORD.findall(phrase.lower()))
 
 
@@ -110,11 +119,17 @@ def _trimmed(phrase: str, asked: set[str], in_sentence: bool) -> str:
     if not new:
         return phrase
     first, last = new[0], new[-1]
-    while first > 0 and words[first - 1][0].istitle() and words[first][0].istitle():
+    while first > 0 and _are_one_name(words[first - 1], words[first]):
         first -= 1
-    while last + 1 < len(words) and words[last + 1][0].istitle() and words[last][0].istitle():
+    while last + 1 < len(words) and _are_one_name(words[last], words[last + 1]):
         last += 1
     dropped = len(words) - (last - first + 1)
-    if dropped == 0 or (dropped == 1 and not in_sentence):  # a short answer is meant as it stands
+    is_bare = not in_sentence and not phrase.startswith(",", words[last].end())
+    if dropped == 0 or (dropped == 1 and is_bare):  # a short answer is meant as it stands
         return phrase
     return phrase[words[first].start() : words[last].end()]
+
+
+def _are_one_name(word: re.Match[str], following: re.Match[str]) -> bool:
+    between = word.string[word.end() : following.start()]
+    return word[0].istitle() and following[0].istitle() and "," not in between

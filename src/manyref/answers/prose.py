@@ -8,20 +8,31 @@ from manyref.answers.mentions import Kind, mentions
 from manyref.answers.values import value_of
 
 _SENTENCE_END = re.compile(r"[.!?][*\"”)]*\s|[\n。]")
+# What follows an answer, and holds no other: its explanation, a check, or a closing remark.
 _AFTERWORD = re.compile(
-    r"\n[\s#*(]{0,8}(?:explanation|reasoning|note|check|verification|to (?:check|verify))\b",
+    r"\n[\s#*(]{0,8}(?:explanation|reasoning|note|check|verification|to (?:check|verify))\b"
+    r"|\b(?:let me know|would you like|feel free|confidence:|I(?:['’]m| am) \S+ (?:sure|confident))",
     re.IGNORECASE,
 )
 _DECORATION = " \t\r\n*_#>-•`\"'.!:()"
 _BULLET = re.compile(r"[-*•\s]*(?:\d+[.)] )?[*_]*")
-_RESULT = re.compile(r"[=≈]|\b(?:so|therefore|thus|hence|leav(?:es|ing)|giv(?:es|ing))\b", re.I)
+# Words that lead up to a result.
+_RESULT = re.compile(
+    r"[=≈]|\b(?:so|therefore|thus|hence|leav(?:es|ing)|giv(?:es|ing)|should be)\b", re.I
+)
+# Words after which a sentence's further numbers only qualify its result.
 _ASIDE = re.compile(
     r"\(|\b(?:because|since|after|when|if|which|out of|in(?! \d{4}\b)|for|per|over|from)\b"
 )
 _REASON = re.compile(r"[(,;]|\b(?:because|since|as)\b")
+_CLAUSE_END = re.compile(r"[.!?][*\"”)]*\s|[\n。;]|\b(?:but|while|whereas|although|though)\b")
+# Words that show a clause to choose an option, and not just to discuss it.
 _VERDICT = re.compile(
-    r"\b(?:so|therefore|thus|hence|correct|right|best|choose|pick|select|go with)\b", re.IGNORECASE
+    r"\b(?:so|therefore|thus|hence|correct|right|best|choose|pick|select|go with|say)\b",
+    re.IGNORECASE,
 )
+# What follows the B of "B is tempting", which a later verdict can overrule.
+_IS_DISCUSSED = re.compile(r"\** (?:is|seems|looks|sounds) (?!(?:the )?(?:correct|right|best)\b)")
 
 
 def conclusion(text: str, kind: Kind, source: str, stated: bool) -> list[Span]:
@@ -36,11 +47,13 @@ def conclusion(text: str, kind: Kind, source: str, stated: bool) -> list[Span]:
     candidates = [span for span in found if not is_denied(text, span)]
     if not candidates:
         return []
-    if _opens_with(text, candidates, kind, stated):
+    verdicts = [] if kind == "math" else [span for span in candidates if _is_chosen(text, span)]
+    is_overruled = verdicts and not stated and _IS_DISCUSSED.match(text, candidates[0].end)
+    if _opens_with(text, candidates, kind, stated) and not is_overruled:
         chosen = candidates[0]
     elif kind == "math":
         chosen = _result(text, candidates, source)
-    elif verdicts := [span for span in candidates if _VERDICT.search(_sentence(text, span).text)]:
+    elif verdicts:
         chosen = verdicts[-1]
     else:
         return candidates
@@ -57,8 +70,17 @@ def _opens_with(text: str, candidates: list[Span], kind: Kind, stated: bool) -> 
         if stated:  # "9 eggs at $2 = $18" starts with its working
             return "=" not in _REASON.split(rest)[0]
         return "=" not in first.text and not _REASON.split(rest)[0].strip(_DECORATION)
-    goes_through_options = kind == "choice" and any(_starts_line(text, s) for s in candidates[1:])
-    return not goes_through_options
+    return kind != "choice" or not _opens_a_list(text, candidates)
+
+
+def _opens_a_list(text: str, letters: list[Span]) -> bool:
+    """Whether the first letter only opens a walk through the options, with a line for each."""
+    following = [letter for letter in letters[1:] if _starts_line(text, letter)]
+    return bool(following) and following[0].text.upper() != "A"  # else the walk starts there
+
+
+def _is_chosen(text: str, span: Span) -> bool:
+    return bool(_VERDICT.search(_sentence(text, span, _CLAUSE_END).text))
 
 
 def _result(text: str, candidates: list[Span], source: str) -> Span:
@@ -99,6 +121,7 @@ def _side_by_side(text: str, first: Span, second: Span) -> bool:
 
 
 def _is_working(span: Span) -> bool:
+    """Whether it is a step of a calculation, such as "36 - 5 = 31"."""
     return bool(re.search(r"\d.*=", span.text))
 
 
@@ -117,14 +140,15 @@ def _starts_line(text: str, span: Span) -> bool:
 
 
 def _stands_alone(text: str, span: Span) -> bool:
+    """Whether it is all that its sentence says."""
     sentence = _sentence(text, span)
     around = text[sentence.start : span.start] + text[span.end : sentence.end]
     return "=" not in span.text and not around.strip(_DECORATION + ",?")
 
 
-def _sentence(text: str, span: Span) -> Span:
-    """The sentence or line around a span."""
-    start = max((end.end() for end in _SENTENCE_END.finditer(text, 0, span.start)), default=0)
-    following = _SENTENCE_END.search(text, span.end)
+def _sentence(text: str, span: Span, ends: re.Pattern[str] = _SENTENCE_END) -> Span:
+    """The sentence or line around a span, or the stretch that lies between two other `ends`."""
+    start = max((end.end() for end in ends.finditer(text, 0, span.start)), default=0)
+    following = ends.search(text, span.end)
     end = following.end() if following else len(text)
     return Span(start, end, text[start:end])

@@ -10,7 +10,7 @@ import regex
 from manyref.answers.final import readings
 from manyref.answers.marks import enclosed_answers, find_marks
 from manyref.answers.markup import plain
-from manyref.answers.mentions import Kind
+from manyref.answers.mentions import YES_OR_NO, Kind
 from manyref.answers.values import LONGEST, Value, same_value, value_of
 from manyref.runtime.errors import InputError
 
@@ -20,7 +20,6 @@ _LETTER = re.compile(r"(?:[Oo]ption )?\(?([A-Ja-d])[.)]?|\(?([A-J])\) .+")
 _ORDER_MATTERS = re.compile(
     r"\b(?:sort|arrange|rank|(?<!any )order\b(?! to)|ascending|descending|respectively)", re.I
 )
-_YES_OR_NO = ("yes", "no", "true", "false")
 
 
 class Verdict(NamedTuple):
@@ -31,7 +30,10 @@ class Verdict(NamedTuple):
 
 
 class Question:
-    """The references show what kind of answer to look for, but never where an output has it."""
+    """A question and its right answers.
+
+    The references show what kind of answer to look for, but never where an output has it.
+    """
 
     def __init__(self, references: Sequence[str], source: str, pattern: str | None) -> None:
         self._source, self._pattern = source[-LONGEST:], pattern
@@ -60,7 +62,7 @@ class Question:
         return same_value(reference, answer, self._ordered)
 
     def _reference(self, reference: str) -> tuple[Kind, Value]:
-        """A reference is an answer as it stands, or a worked solution that marks one."""
+        """The kind and value of a reference: a bare answer, or a worked solution that marks one."""
         if self._pattern and (whole := compiled(self._pattern).fullmatch(reference.strip())):
             reference = _captured(whole)
         elif boxes := enclosed_answers(reference):
@@ -74,16 +76,19 @@ class Question:
             return "choice", option
         if value.items and not value.is_mathematical:
             return "choice", value
-        if value.key in _YES_OR_NO:
-            return "yes-no", value
+        if value.key in YES_OR_NO:
+            return "yes-no", value_of(YES_OR_NO[value.key])
         is_time_or_range = re.fullmatch(r"\d+[-:]\d+", plain(reference[:LONGEST]))
         return "math" if value.is_mathematical or is_time_or_range else "words", value
 
     def _values(self, output: str, kind: Kind) -> list[Value]:
+        """The readings of an output's final answer. An option's text becomes its letter."""
         if self._pattern:
             values = [value_of(answer) for answer in _matches(self._pattern, output)[-1:]]
         else:
             values = list(map(value_of, readings(output, kind, self._source)))
+        if kind == "yes-no":
+            return [value_of(YES_OR_NO[v.key]) if v.key in YES_OR_NO else v for v in values]
         if kind != "choice" or not self._options:
             return values
         if not values and not self._pattern:  # it may give an option's text, and not its letter
@@ -99,11 +104,11 @@ class Question:
 
 @functools.lru_cache(maxsize=64)
 def compiled(pattern: str) -> "regex.Pattern[str]":
-    """The user's own pattern, or a refusal."""
+    """Compile a user's own pattern, and refuse one that is not valid."""
     try:
         return regex.compile(pattern)
     except regex.error as error:
-        raise InputError(f"pattern={pattern} is no regular expression: {error}.") from None
+        raise InputError(f"pattern={pattern} is not a valid regular expression: {error}.") from None
 
 
 def _matches(pattern: str, output: str) -> list[str]:

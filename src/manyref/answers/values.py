@@ -1,10 +1,12 @@
-"""What an answer is worth, however it is written: words, a number, a formula, or several."""
+"""An answer's value, however it is written: words, a number, a formula, or a list of those."""
 
 import functools
 import re
 import unicodedata
 from dataclasses import dataclass, field
 from decimal import Decimal
+
+import regex
 
 from manyref.answers import formulas
 from manyref.answers.markup import plain
@@ -17,10 +19,13 @@ _ARTICLE = re.compile(r"(?<![\w'.-])(?:a|an|the) (?=\S)")
 _NAMED = re.compile(r"([a-zA-Z](?:_\{?\w\}?)?) ?(?:=|\\approx|≈) ?(.+)")
 _WORKED_OUT = re.compile(r"(?:[^a-zA-Z=≈<>!,]|\\[a-z]++|,\d{3})*+(?:=|≈)(.+)")
 _SEPARATOR = re.compile(r"[(\[{]|[)\]}]|(?:[,;] ?(?:and |or )?| and | or )")
+_DECIMAL_COMMA = re.compile(r"([^,]*\d),(\d\d?(?![\d.])[^,]*)")
+_EMOJI = regex.compile(r"[\p{Emoji_Presentation}\ufe0f]")
 _COMMAND = re.compile(rf"\\(?:begin|end)\{{\w+\}}|\\[a-zA-Z]+|{formulas.FUNCTIONS}")
-# A word, a code such as B12 or AC/DC, a date, a time, a range, a version, or C++.
+# Signs that a text is no formula: a word, a code such as B12 or AC/DC, a date, a time, a range,
+# a version, or C++.
 _NO_FORMULA = re.compile(
-    r"[^\W\d_]{3}|[A-Z]{2}|[A-Z]\d|\d(?:st|nd|rd|th)|[a-z]'[a-z]|[A-Z]: |\d \(|"
+    r"[^\W\d_]{3}|[\u3040-\ud7af]|[A-Z]{2}|[A-Z]\d|\d(?:st|nd|rd|th)|[a-z]'[a-z]|[A-Z]: |\d \(|"
     r"(?<![a-z])(?i:or|to|i[stnf]|o[fn]|[sn]o|[hw]e|[ap]m)(?![a-z])|"
     r"^\d+(?:[-:]\d+)+$|^\d+(?:[./]\d+){2,}$|\d \d|[-+*/^]$|\?"
 )
@@ -56,7 +61,8 @@ def value_of(answer: str) -> Value:
     if 1 < len(parts) <= _MOST_ITEMS:
         items = tuple(map(value_of, parts))
         if all(item.is_mathematical or len(item.key) == 1 for item in items):
-            return Value(",".join(item.key for item in items), items=items)
+            key = ",".join(item.key for item in items)
+            return Value(key, _with_decimal_comma(text), items=items)
     if _is_formula(text):
         return Value(text.replace(" ", "").lower(), formula=text)
     return Value(words_key(text))
@@ -70,10 +76,10 @@ def same_value(reference: Value, answer: Value, ordered: bool = False) -> bool:
         return bool(answer.key)
     if _is_title(reference, answer) or _is_title(answer, reference):
         return True
-    if reference.number and answer.number:
-        return reference.number.equals(answer.number)
     if reference.items and answer.items:
         return _same_items(reference.items, answer.items, ordered)
+    if reference.number and answer.number:
+        return reference.number.equals(answer.number)
     if (reference.number and answer.items) or (reference.items and answer.number):
         return False
     left, right = _as_formula(reference), _as_formula(answer)
@@ -81,9 +87,9 @@ def same_value(reference: Value, answer: Value, ordered: bool = False) -> bool:
 
 
 def words_key(text: str) -> str:
-    """Words without case, articles, punctuation or spaces. Digits that stood apart stay apart."""
+    """Words without case, articles, punctuation, emoji or spaces. Separate numbers stay apart."""
     text = _ARTICLE.sub("", text.casefold().replace("&", " and "))
-    kept = "".join(" " if _is_punctuation(character) else character for character in text)
+    kept = "".join(" " if _is_punctuation(mark) else mark for mark in _EMOJI.sub(" ", text))
     return "".join(re.sub(r"(?<=\d)\s+(?=\d)", ":", kept).split()) or "".join(text.split())
 
 
@@ -111,6 +117,12 @@ def _number(text: str) -> Value | None:
         formula = f"{Decimal(top) / bottom:f}" if "." in text else str(number.amount)
         return Value(key, number, formula, name=name, words=words_key(text))
     return None
+
+
+def _with_decimal_comma(text: str) -> Number | None:
+    """The text "3,5" is a list of two, and in many languages also the number 3.5."""
+    found = _DECIMAL_COMMA.fullmatch(text)
+    return read_number(f"{found[1]}.{found[2]}") if found else None
 
 
 def _split(text: str) -> list[str]:

@@ -19,13 +19,13 @@ from manyref.runtime.options import option, options_of
 from manyref.similarity.base import Part, Run
 from manyref.stats.types import Floats
 
-_PATIENCE = 30  # failures in a row
+_PATIENCE = 30  # failures in a row, after which the run stops
 _SERVER_OPTIONS = ("concurrency", "timeout", "retries", "max_tokens")
 
 
 @dataclass
 class _Health:
-    """When to stop paying: a judge has never given a verdict, or its server has gone down."""
+    """Tells when to stop asking: the judge has never given a verdict, or its server has gone down."""
 
     has_judged: bool = False
     tries_left: int = _PATIENCE  # for a first verdict
@@ -50,7 +50,7 @@ class Judge(Part):
 
     cost = "a call to your own model per verdict"
     costly = True
-    cacheable = False  # it keeps each verdict itself, and a row's values could hide a failure
+    cacheable = False  # it caches each verdict itself, and a cached row would keep a failure
     fallible = True
 
     model: str | None = option(None, "the judge: its name on the server, a hub name or a folder")
@@ -92,7 +92,7 @@ class Judge(Part):
         self._backend = LocalJudge(run.models, checkpoint, run.hardware)
 
     def settings(self) -> dict[str, Any]:
-        """Which model it is. How it is reached changes no verdict."""
+        """Which model it is. The limits on its requests change no verdict, so they are left out."""
         if isinstance(local := self._backend, LocalJudge):
             revision, precision = local.checkpoint.revision[:12], local.hardware.precision
             return {"model": self.model, "revision": revision, "precision": precision}
@@ -132,20 +132,21 @@ class Judge(Part):
                 failures += [v for v in arrived.values() if isinstance(v, Failure)]
                 health.record(arrived.values())
                 advance(len(arrived))
-        if failures and health.is_hopeless:
-            state = (
-                "keeps failing, so the run stops" if health.has_judged else "has given no verdict"
-            )
-            raise ServerError(f"the judge {self.model} {state}. {failures[-1].reason}")
         if failures:
-            count = plural(len(failures), "call")
-            progress.log.warning(
-                "No verdict came of %s to the judge. %s", count, failures[0].reason
-            )
+            self._report(failures)
         return np.array([known.get(keys[question], [np.nan])[0] for question in questions])
 
+    def _report(self, failures: list[Failure]) -> None:
+        """Stop the run if the judge is given up, and otherwise warn."""
+        if self._health.is_hopeless:
+            has_judged = self._health.has_judged
+            state = "keeps failing, so the run stops" if has_judged else "has given no verdict"
+            raise ServerError(f"the judge {self.model} {state}. {failures[-1].reason}")
+        calls = plural(len(failures), "call")
+        progress.log.warning("The judge gave no verdict in %s. %s", calls, failures[0].reason)
+
     def _key(self, question: Question) -> bytes:
-        """It does not hold manyref's version, so an upgrade pays only for prompts that changed."""
+        """A verdict's key in the cache. It holds no version, so an upgrade pays only for new prompts."""
         return cache.key_of(("verdict", *self._backend.identity(question)))
 
     def _lookup(self, keys: list[bytes]) -> dict[bytes, Sequence[float]]:

@@ -1,4 +1,4 @@
-"""A judge that runs here. Its verdict is its chance of saying yes and not no, so none can fail."""
+"""A judge on this machine. A verdict is its chance of saying yes and not no, so none can fail."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -20,7 +20,7 @@ from manyref.models.store import Models
 if TYPE_CHECKING:
     from manyref.models.generators.base import Generator
 
-_TOGETHER = 64  # questions between two saves
+_TOGETHER = 64  # questions that are scored, and then saved, at once
 _YES, _NO = ("yes", "Yes"), ("no", "No")
 
 
@@ -37,7 +37,7 @@ class LocalJudge:
         return self.checkpoint.revision, self.hardware.precision, short_prompt(question)
 
     def verdicts(self, questions: Iterator[Question]) -> Verdicts:
-        """A batch at a time. A question that needs several windows gets their mean."""
+        """The verdicts, a batch at a time. A question that needs several windows gets their mean."""
         from manyref.models.generators.load import load_generator
 
         generator = load_generator(self.models, self.checkpoint, self.hardware.resolved())
@@ -75,7 +75,7 @@ def _framing(generator: "Generator") -> tuple[Callable[[str], Ids], list[Ids]]:
 
 
 def _windows(question: Question, encode: Callable[[str], Ids], limit: int) -> list[Ids]:
-    """One output is read whole, in windows. Two that are compared must fit together."""
+    """Prompts of at most `limit` tokens. A long output gets several, but two that are compared get one."""
     alone = len(question.outputs) == 1
     context = question.context if alone else question.quotes
 

@@ -19,7 +19,7 @@ class Failure(NamedTuple):
     is_outage: bool = False  # whether any other question might have failed in the same way
 
 
-Verdicts = Iterator[dict[Question, float | Failure]]  # each dict has some that arrived together
+Verdicts = Iterator[dict[Question, float | Failure]]  # each dict holds those that came together
 
 
 @dataclass
@@ -46,7 +46,7 @@ class ServedJudge:
         return self.url, self.model, written_prompt(question)
 
     def verdicts(self, questions: Iterable[Question]) -> Verdicts:
-        """Each verdict as it arrives."""
+        """Ask several questions at once, and give each verdict as it arrives."""
         ask = functools.partial(self._ask, self._server)
         for question, verdict in as_finished(ask, questions, self.concurrency):
             yield {question: verdict}
@@ -63,4 +63,4 @@ class ServedJudge:
         said = server.excerpt(reply.text)
         if reply.finish_reason == "length":
             return Failure(f"Its reply was cut off, so raise max_tokens. It began {said!r}.")
-        return Failure(f"Its reply holds no one clear verdict of its own: {said!r}.")
+        return Failure(f"No single, clear verdict could be read from its reply: {said!r}.")

@@ -9,23 +9,28 @@ from manyref.data.thinking import answer_of
 from manyref.judging.questions import TOP, Question
 
 _WORDS = {"yes": 1.0, "true": 1.0, "same": 1.0, "no": 0.0, "false": 0.0, "different": 0.0}
+_OFF_THE_SCALE = float("inf")
 _NUMBER = r"\d{1,3}(?:[.,]\d+)?"
-_NOT_A_RANGE = r"(?![.,]?\w|\s*(?:[-–/]|to|or|out of)\s*\d|\s*%)"
+_NOT_A_RANGE = r"(?![.,]?[^\W分点]|\s*(?:[-–/]|to|or|out of)\s*\d|\s*%)"
 _RATING = (
     rf"(?P<value>{_NUMBER})(?:\s*(?:/|out of)\s*(?P<top>\d+)|\s*(?P<percent>%))?{_NOT_A_RANGE}"
 )
 _WORD = rf"(?P<value>{'|'.join(_WORDS)})(?=\s*(?:$|[.,;:!(–—-]))"
-_LABELS = "rating|score|grade|verdict|decision"
+# A judge that reads another language may answer in it.
+_LABELS = "rating|score|grade|verdict|decision|bewertung|puntuación|calificación|оценка|评分|評価"
 _I_RATE_IT = (
     r"\bi(?: would| will|['’]d)? (?:rate|give|score) (?:it|this|the)(?: response| answer)?"
     r"(?: as)?(?: an?)?"
 )
 
+# Reasoning as Mistral's and OpenAI's open models mark it.
 _OTHER_REASONING = re.compile(
     r"(?s)\A(?:\s*\[THINK\].*?(?:\[/THINK\]|\Z)|.*<\|channel\|>final<\|message\|>)"
 )
+# A text of the prompt that the judge repeats, with its tags.
 _QUOTATION = re.compile(r"(?s)<([a-z-]+-[a-z]{8})>.*?(?:</\1>|\Z)")
 _DECORATION = re.compile(r"\\boxed|</\w+>|[*_#`$\"“”{}\[\]<>]")
+# After these words, a rating in a sentence is not the judge's verdict.
 _HEDGE = re.compile(r"\b(?:not|never|cannot|if|unless|asks?|asked|wants?|says?|claims?)\b|n['’]t\b")
 
 
@@ -33,7 +38,7 @@ class _Found(NamedTuple):
     """A possible verdict."""
 
     value: float  # from 0 to 1, unless it is off the scale
-    words: str  # those that would show it to be copied from a quoted text
+    words: str  # of the reply. If a quoted text has them too, the judge only copied them
 
 
 def read_verdict(reply: str, question: Question, cut_off: bool = False) -> float | None:
@@ -114,20 +119,27 @@ def _value(match: re.Match[str], question: Question) -> float:
     if not question.graded:
         return number
     top = 100 if match["percent"] else float(match["top"] or TOP)
-    return number / top if top else float("inf")
+    # 0.8 and 1.0 are low on the scale that was asked for, and high on one from 0 to 1.
+    has_scale = match["percent"] or match["top"]
+    is_ambiguous = not has_scale and not match["value"].isdigit() and 0 < number <= 1
+    return number / top if top and not is_ambiguous else _OFF_THE_SCALE
 
 
 def _own(found: set[_Found], question: Question) -> set[float]:
-    """The values of those that no quoted text has. One word alone must be a whole line to be a copy."""
+    """The values of the verdicts that are not copied from a quoted text.
+
+    A verdict of one word counts as copied only if that word is a whole line of an output.
+    """
     quoted = "\n".join(_bare(text) for _, text in question.quotes)
     lines = {_bare(line) for _, text in question.outputs for line in text.splitlines()}
-    said = [(_bare(words), value) for value, words in found]
-    return {
-        value for words, value in said if words not in (quoted if len(words.split()) > 1 else lines)
-    }
+
+    def is_copied(words: str) -> bool:
+        return words in quoted if len(words.split()) > 1 else words in lines
+
+    return {value for value, words in found if not is_copied(_bare(words))}
 
 
 def _bare(text: str) -> str:
-    """Only the words and numbers, each between spaces."""
+    """A text's words and numbers, each between spaces."""
     words = re.findall(rf"{_NUMBER}(?!\d)|\d+|[^\W\d_]+", " ".join(_lines(text)))
     return f" {' '.join(words)} "

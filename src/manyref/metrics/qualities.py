@@ -1,15 +1,18 @@
 """Metrics made of one quality: its mean over the outputs, the best output's, and the first's."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from manyref.chunks.chunk import Group
+import numpy as np
+
+from manyref.chunks.chunk import NO_TEXT, Group
 from manyref.chunks.pairs import Pairs
 from manyref.data.example import Example
 from manyref.metrics.base import Axis, Measured, Metric
 from manyref.quality.base import Quality
 from manyref.quality.closeness import Closeness
+from manyref.stats.types import Bools
 
 
 @dataclass(kw_only=True, eq=False)
@@ -110,9 +113,29 @@ class First(OnQuality):
 
     depends_on_order = True
 
+    def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
+        """Rate only the first outputs, since a judge is paid for each."""
+        super().prefetch([part for group in groups for _, part in _first_outputs(group)], pairs)
+
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """The first score in each row."""
-        return Measured(self.quality.scores(group, pairs)[:, 0])
+        values = np.empty(len(group.at))
+        for rows, part in _first_outputs(group):
+            values[rows] = self.quality.scores(part, pairs)[:, 0]
+        return Measured(values)
+
+
+def _first_outputs(group: Group) -> Iterator[tuple[Bools, Group]]:
+    """The rows cut to their first output, with a mask of which they are. Blanks stack apart."""
+    if group.human:  # a reference is scored against the others, so they all stay
+        yield np.full(len(group.at), True), group
+        return
+    is_blank = group.slots[:, 0] == NO_TEXT
+    for rows, texts in ((~is_blank, 1), (is_blank, 0)):
+        if rows.any():
+            part = group.subset(rows)
+            outputs, slots = part.outputs[:, :texts], part.slots[:, :1]
+            yield rows, replace(part, outputs=outputs, repeats=np.ones_like(outputs), slots=slots)
 
 
 def closeness_of(metric: Metric) -> Closeness | None:

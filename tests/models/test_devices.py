@@ -85,7 +85,10 @@ def test_metrics(on_both, models, judged):
     ]
     expected, found = on_both(
         lambda device: [
-            s.value for s in manyref.compare(ROWS, metrics, device=device).systems[0].values()
+            score.value
+            for score in manyref.compare(ROWS, metrics, device=device, precision="fp32")
+            .systems[0]
+            .values()
         ]
     )
     assert found == approx(expected, abs=1e-4)

@@ -1,13 +1,21 @@
 """The choice of matrix product, and 8-bit layers."""
 
+import numpy as np
 import pytest
 import torch
+import transformers
 from pytest import approx
 
 import manyref
-from manyref.models import store
+from manyref.models import hardware, store
 from manyref.models.acceleration import linear
 from manyref.models.acceleration.int8 import Int8Linear
+from manyref.models.acceleration.rounding import ZERO, rounded
+from manyref.models.encoders.encoder import load_encoder
+from manyref.models.hardware import Hardware
+from manyref.models.loading.hub import locate
+from manyref.models.store import Models
+from manyref.scoring.settings import start_run
 
 OUTPUTS = ["It has rained.", "A pipe has burst under the road.", "No."]
 REFERENCES = ["It rained all night.", "A water pipe burst.", "The street was cleaned."]
@@ -50,7 +58,7 @@ def test_a_huge_feature_does_not_drown_the_others():
     layer.weight[:, 7] /= 100
     quantised, exact = Int8Linear(layer, inputs[:40]), layer(inputs)
     assert (quantised(inputs) - exact).std() < 0.03 * exact.std(0).mean()
-    assert torch.allclose(quantised(inputs[50:51]), quantised(inputs)[50:51], atol=1e-2)
+    assert torch.equal(quantised(inputs[50:51]), quantised(inputs)[50:51])
 
 
 @pytest.mark.parametrize(
@@ -71,3 +79,69 @@ def test_int8_is_close_and_says_so(models, metric, kind):
 def test_int8_on_the_default_models(metric):
     tolerance = {"bertscore": 0.005, "nli": 0.05}[metric]
     assert scores(metric, precision="int8") == approx(scores(metric), abs=tolerance)
+
+
+@pytest.mark.parametrize("kind", ["bert", "mpnet", "deberta-v2", "t5", "albert"])
+def test_int8_states_have_the_same_bits_in_any_batch(models, kind):
+    encoder = load_encoder(Models(), locate(str(models(kind))), Hardware("cpu", "int8"))
+    sequences = [list(range(5 + n, 5 + n + size)) for n, size in enumerate((3, 40, 3, 17, 16, 17))]
+    for n, states in encoder.each(sequences):
+        assert torch.equal(states, dict(encoder.each([sequences[n]]))[0])
+
+
+def test_the_largest_products_do_not_saturate_without_vnni():
+    """Such a processor adds each two neighbouring products in 16 bits."""
+    weights = np.random.default_rng(0).normal(size=(50, 64)).astype(np.float32)
+    integers, _ = rounded(weights, weights[0] * 0, weights[0] * 0 + 1, True)
+    pairs = (integers.astype(int) - ZERO).reshape(50, 32, 2)
+    assert 255 * max(pairs.clip(min=0).sum(2).max(), -pairs.clip(max=0).sum(2).min()) < 2**15
+
+
+@pytest.mark.parametrize("precision", ["fp32", "int8"])
+@pytest.mark.parametrize("kind", ["deberta-v2", "t5"])
+def test_weights_stored_in_half_precision_compute_in_full(models, tmp_path, kind, precision):
+    network, values = transformers.AutoModel.from_pretrained(models(kind)), []
+    for dtype in (torch.float16, torch.float32):
+        network.to(dtype).save_pretrained(tmp_path / str(dtype))
+        transformers.AutoTokenizer.from_pretrained(models(kind)).save_pretrained(
+            tmp_path / str(dtype)
+        )
+        values.append(scores(f"sbert:model={tmp_path / str(dtype)}", precision=precision))
+    assert values[0] == approx(values[1], abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("settings", "has_gpu", "expected"),
+    [
+        ({}, False, "int8"),
+        ({"precision": "fp32"}, False, "fp32"),
+        ({"precision": "bf16"}, False, "bf16"),
+        ({}, True, "fp32"),
+        ({"device": "cpu"}, True, "int8"),
+        ({"ray": "local"}, False, "int8"),
+        ({"ray": "ray://head:10001"}, False, "fp32"),
+    ],
+)
+def test_the_precision_of_the_recommended_metrics(monkeypatch, settings, has_gpu, expected):
+    monkeypatch.setattr(hardware, "_has_gpu", lambda: has_gpu)
+    run = start_run([], **settings)
+    assert run.quick_hardware.precision == expected
+    assert run.hardware.precision == settings.get("precision", "fp32")
+
+
+@pytest.mark.large
+def test_the_default_run_is_close_to_fp32_and_independent_of_its_batch():
+    rows = [
+        {"source": "Why is the street wet?", "outputs": OUTPUTS, "references": REFERENCES[:2]},
+        {"source": "Name a pet.", "outputs": ["A dog.", "Some keep cats."], "references": ["cat"]},
+    ]
+    metrics = ["accuracy", "quality", "diversity"]
+    together, alone, exact = (
+        manyref.compare(some, metrics, **settings).systems[0]
+        for some, settings in ((rows, {}), (rows[:1], {}), (rows, {"precision": "fp32"}))
+    )
+    for metric in metrics:
+        assert "precision=int8" in together[metric].signature
+        assert "precision=fp32" in exact[metric].signature
+        assert together[metric].per_example[0] == approx(alone[metric].value, abs=1e-6)
+        assert together[metric].per_example == approx(exact[metric].per_example, abs=0.03)

@@ -44,7 +44,7 @@ class ContentAlikeness(Alikeness):
 
     def prepare(self, run: Run) -> None:
         """Choose the encoders and find their files. They load at the first text."""
-        self._language, self._models, self._hardware = run.language, run.models, run.hardware
+        self._language, self._models, self._hardware = run.language, run.models, run.quick_hardware
         english = not self.encoder and run.language == "en"
         self._first = locate(self.encoder or (ENGLISH if english else MULTILINGUAL))
         self._second = locate(PARAPHRASES) if english else None

@@ -27,7 +27,7 @@ class EntailedPairs(Part):
         """Find the model, if one is named."""
         self._model = None
         if self.nli and self.nli.lower() != "none":
-            self._model = Entailment(model=self.nli, sentences="whole")
+            self._model = Entailment(model=self.nli, sentences="whole", quick=True)
             self._model.prepare(run)
 
     def settings(self) -> dict[str, Any]:

@@ -67,7 +67,8 @@ Device = Annotated[
 Precision = Annotated[
     str,
     _running(
-        "fp32 is the most exact. int8 is faster on a CPU, and fp16 or bf16 on a GPU.",
+        "fp32 is the most exact. int8 is faster on a CPU, and fp16 or bf16 on a GPU. "
+        "auto is int8 for the recommended metrics on an x86 CPU, and otherwise fp32.",
         metavar="NAME",
     ),
 ]
@@ -84,7 +85,7 @@ class Running:
 
     lang: Lang = None
     device: Device = "auto"
-    precision: Precision = "fp32"
+    precision: Precision = "auto"
     seed: Seed = 0
     cache: Annotated[
         bool, _running("Keep the models' scores on disk, so that a later run can reuse them.")

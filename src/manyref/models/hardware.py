@@ -1,8 +1,10 @@
 """Where networks run, in what precision, and in batches of what size."""
 
 import functools
+import os
 import platform
 import re
+import shutil
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, TypeVar
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 _DEVICES = re.compile(r"auto|cpu|mps|cuda(:\d+)?")
 _PRECISIONS = {"fp32": "float32", "fp16": "float16", "bf16": "bfloat16", "int8": "float32"}
+_GPU_DRIVERS = ("/dev/nvidiactl", "/dev/kfd", "/dev/dxg")  # NVIDIA's, AMD's, and either under WSL
 
 
 @dataclass(frozen=True)
@@ -27,14 +30,23 @@ class Hardware:
     def __post_init__(self) -> None:
         if not _DEVICES.fullmatch(self.device):
             raise InputError(f"unknown device {self.device!r}. Use auto, cpu, cuda, cuda:N or mps.")
+        if self.precision == "auto":  # only the recommended metrics then ask for `quickest`
+            object.__setattr__(self, "precision", "fp32")  # the class is frozen
         if self.precision not in _PRECISIONS:
-            raise InputError(f"unknown precision {self.precision!r}. Use fp32, fp16, bf16 or int8.")
+            raise InputError(
+                f"unknown precision {self.precision!r}. Use auto, fp32, fp16, bf16 or int8."
+            )
         if self.precision == "int8":
-            if self.device not in ("auto", "cpu") or platform.machine() not in ("x86_64", "AMD64"):
+            if self.device not in ("auto", "cpu") or not _is_x86():
                 raise InputError(
                     "int8 runs only on an x86 processor. Use --precision bf16 or fp32."
                 )
-            object.__setattr__(self, "device", "cpu")  # the class is frozen
+            object.__setattr__(self, "device", "cpu")
+
+    def quickest(self) -> "Hardware":
+        """The same in int8, if its networks would run on this machine's x86 processor."""
+        on_cpu = self.device == "cpu" or (self.device == "auto" and not _has_gpu())
+        return Hardware("cpu", "int8") if on_cpu and _is_x86() else self
 
     def resolved(self) -> "Hardware":
         """With "auto" replaced by a CUDA GPU if there is one. Refuses a device that is not there."""
@@ -73,7 +85,19 @@ class Hardware:
     @property
     def batch_tokens(self) -> int:
         """Tokens per pass: few enough for a CPU's caches, or enough to fill a GPU."""
-        return 1024 if self.device == "cpu" else 32768
+        if self.device != "cpu":
+            return 32768
+        return 512 if self.precision == "int8" else 1024  # smaller weights repay a pass sooner
+
+
+def _is_x86() -> bool:
+    return platform.machine() in ("x86_64", "AMD64")
+
+
+def _has_gpu() -> bool:
+    """Whether "auto" means a GPU. A run that is wholly cached is spared torch if no driver shows."""
+    has_driver = any(map(os.path.exists, _GPU_DRIVERS)) or shutil.which("nvidia-smi")
+    return bool(has_driver) and Hardware().resolved().device != "cpu"
 
 
 @functools.cache

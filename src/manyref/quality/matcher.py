@@ -44,14 +44,14 @@ class Matcher(Part):
     def prepare(self, run: Run) -> None:
         """Choose the models by the language, and find their files."""
         model = self.encoder or (ENCODER if run.language == "en" else SentenceBert.multilingual)
-        self._sentences = SentenceBert(model=model)
+        self._sentences = SentenceBert(model=model, quick=True)
         self._sentences.prepare(run)
         last_layer = depth_of(self._sentences.checkpoint.config)
-        self._tokens = BertScore(model=model, layer=last_layer, part="recall")
+        self._tokens = BertScore(model=model, layer=last_layer, part="recall", quick=True)
         self._tokens.prepare(run)
         self._entailment = None
         if (self.nli or "").lower() != "none":
-            self._entailment = Entailment(model=self.nli, sentences="whole")
+            self._entailment = Entailment(model=self.nli, sentences="whole", quick=True)
             self._entailment.prepare(run)
 
     def settings(self) -> dict[str, Any]:

@@ -72,7 +72,7 @@ class Reader(Part):
 
     def prepare(self, run: Run) -> None:
         """Choose the model by the language, and find its files."""
-        self.language, self._hardware, self._models = run.language, run.hardware, run.models
+        self.language, self._hardware, self._models = run.language, run.quick_hardware, run.models
         self.checkpoint: Checkpoint | None = None
         if (self.reader or "").lower() == "none":
             return

@@ -15,7 +15,7 @@ class Settings(TypedDict, total=False):
 
     lang: str | None  # a code such as "de"; detected by default
     device: str  # auto, cpu, cuda, cuda:N or mps
-    precision: str  # fp32, fp16, bf16 or int8
+    precision: str  # auto, fp32, fp16, bf16 or int8
     seed: int
     cache: bool  # whether costly scores are kept on disk
     ray: str | None  # a Ray cluster's address, or "local"
@@ -29,6 +29,8 @@ def start_run(systems: Sequence[Sequence[Example]], **settings: Unpack[Settings]
     lang, seed = settings.get("lang"), settings.get("seed", 0)
     if seed < 0:
         raise InputError(f"the seed cannot be negative, and is {seed}.")
-    hardware = Hardware(settings.get("device", "auto"), settings.get("precision", "fp32"))
+    precision = settings.get("precision", "auto")
+    hardware = Hardware(settings.get("device", "auto"), precision)
     language = language_code(lang) if lang else None
-    return Run(systems, language, hardware, seed, settings.get("cache", True), settings.get("ray"))
+    cache, ray = settings.get("cache", True), settings.get("ray")
+    return Run(systems, language, hardware, seed, cache, ray, may_round=precision == "auto")

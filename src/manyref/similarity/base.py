@@ -31,6 +31,13 @@ class Run:
     ray: str | None = None  # a cluster's address
     notes: list[str] = field(default_factory=list)
     models: Models = field(default_factory=lambda: Models(remember=True))
+    may_round: bool = False  # whether the user has left the precision open
+
+    @functools.cached_property
+    def quick_hardware(self) -> Hardware:
+        """For the recommended metrics, which have no other tool's values to equal."""
+        unseen = self.ray not in (None, "local") and self.hardware.device == "auto"  # maybe GPUs
+        return self.hardware.quickest() if self.may_round and not unseen else self.hardware
 
     @functools.cached_property
     def documents(self) -> list[str]:

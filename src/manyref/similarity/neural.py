@@ -27,6 +27,8 @@ class Neural(Similarity):
     multilingual: ClassVar[str]
     check_model: ClassVar[Check | None] = None  # refuses a model before its weights are fetched
 
+    quick: bool = False  # whether it serves a recommended metric, and runs in that one's precision
+
     model: str | None = option(None, "a hub name (name@revision pins it) or a folder")
     long: Long = option("windows", "read long texts whole, or cut them as other tools do")
     unknown: Literal["spell", "keep"] = option(
@@ -37,7 +39,8 @@ class Neural(Similarity):
         """Choose the model and find its files. Its weights load at the first pair."""
         self.model = self.model or (self.english if run.language == "en" else self.multilingual)
         self.checkpoint: Checkpoint = locate(self.model, type(self).check_model)
-        self.hardware, self.models = run.hardware, run.models
+        self.hardware = run.quick_hardware if self.quick else run.hardware
+        self.models = run.models
 
     def settings(self) -> dict[str, Any]:
         """The options, the identity of the weights, and the precision."""

@@ -13,6 +13,7 @@ from manyref.stats.types import Ints
 Bias = Tensor | Callable[[int, Tensor, Tensor], Tensor]
 
 _NO_TOKEN = -1
+_CPU_SLACK, _GPU_SLACK = 32, 16384  # the tokens of padding that are worth one call less
 _MOST_KEYS = 1 << 14  # of a group, since each of its sequences gets a copy of the keys it shares
 
 
@@ -32,7 +33,9 @@ def spans(lengths: Sequence[int]) -> list[Ints]:
 class Attention:
     """Who attends to whom: the tokens at `queries[i]` to those at `keys[i]`.
 
-    If it is causal, a sequence's queries are the last of its keys, and see no later key.
+    If it is causal, a sequence's queries are the last of its keys, and see no later key. Sequences
+    of about one length are padded and run together. An encoder's are never padded on a CPU, so
+    that each gets the same bits in any batch.
     """
 
     def __init__(
@@ -46,8 +49,11 @@ class Attention:
         self._causal, self._device = causal, device
         self._table = bias if isinstance(bias, Tensor) else None
         self._function = None if isinstance(bias, Tensor) else bias
+        slack = _GPU_SLACK
+        if device == "cpu":
+            slack = 0 if keys is queries and not causal else _CPU_SLACK
         self._groups = []
-        for members in _similar(queries, keys, slack=32 if device == "cpu" else 16384):
+        for members in _similar(queries, keys, slack):
             asking = _Block([queries[n] for n in members], device)
             asked = asking if keys is queries else _Block([keys[n] for n in members], device)
             self._groups.append((asking, asked))

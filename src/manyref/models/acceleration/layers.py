@@ -1,18 +1,83 @@
-"""Giving a loaded network the fastest linear layers that its precision allows."""
+"""Giving a loaded network the fastest layers that its precision allows."""
 
+from collections import Counter
+from typing import Any
+
+import torch
 from torch import nn
+from transformers.pytorch_utils import Conv1D
 
-from manyref.models.acceleration.linear import prepack
+from manyref.models.acceleration.int8 import can_quantise, quantise
+from manyref.models.acceleration.linear import Gelu, PackedLinear, can_prepack, release
 from manyref.models.hardware import Hardware
 from manyref.models.loading.tokenizer import Tokenizer
+
+# What transformers calls a feed-forward block's first layer, and the activation after it.
+_FEED_FORWARD = {
+    "dense": "intermediate_act_fn",
+    "fc1": "activation_fn",
+    "lin1": "activation",
+    "wi_0": "act",
+}
+_GELUS: dict[str, Gelu] = {"GELUActivation": "none", "NewGELUActivation": "tanh"}  # by class name
 
 
 def speed_up(
     network: nn.Module, tokenizer: Tokenizer, hardware: Hardware, keep: nn.Module | None = None
 ) -> None:
     """Replace a network's linear layers, all but `keep`. It then serves for inference only."""
-    if hardware.precision == "int8":
-        from manyref.models.acceleration.int8 import quantise
+    layers: set[Any] = {m for m in network.modules() if type(m) is nn.Linear and m is not keep}
+    users = Counter(w.data_ptr() for _, w in network.named_parameters(remove_duplicate=False))
+    tied = {layer for layer in layers if users[layer.weight.data_ptr()] > 1}
+    rounding = set(filter(can_quantise, layers - tied)) if hardware.precision == "int8" else set()
+    if hardware.dtype == torch.float32 and next(network.parameters()).dtype == torch.float16:
+        _widen(network, but=rounding)
+    if rounding:
+        _use_exact_gelu(network)
+        quantise(network, tokenizer, rounding)
+    _prepack(network, layers, tied)
 
-        quantise(network, tokenizer, keep)
-    prepack(network, keep)
+
+def _widen(network: Any, but: set[nn.Module]) -> None:
+    """Convert to fp32 a network that was loaded as it is stored, except for these layers.
+
+    The table of tokens stays as it is too, and only the rows that are looked up are converted.
+    """
+    table = network.get_input_embeddings()
+    table.register_forward_hook(lambda _table, _ids, rows: rows.float())
+    for module in set(network.modules()) - but:
+        for weight in module.parameters(recurse=False):
+            if weight is not table.weight:
+                weight.data = weight.data.float()
+
+
+def _use_exact_gelu(network: nn.Module) -> None:
+    """It is far closer to its approximation by tanh than int8 can tell, and four times as fast."""
+    for parent in network.modules():
+        for name, child in parent.named_children():
+            if type(child).__name__ in _GELUS:
+                setattr(parent, name, nn.GELU())
+
+
+def _prepack(network: nn.Module, layers: set[Any], tied: set[Any]) -> None:
+    """Replace these layers, and GPT-2's, where oneDNN is the faster kernel."""
+    for parent in list(network.modules()):
+        own = {name: child for name, child in parent.named_children() if child in layers}
+        for name, child in parent.named_children():
+            if type(child) is Conv1D and can_prepack(child.weight):  # it is stored transposed
+                setattr(parent, name, PackedLinear(child.weight.T.contiguous(), child.bias))
+            elif isinstance(child, nn.Linear) and name in own and can_prepack(child.weight):
+                # A third layer is a gate, and only T5's is known to follow its activation.
+                gelu = _take_gelu(parent, name) if len(own) <= 2 or name == "wi_0" else None
+                setattr(parent, name, PackedLinear(child.weight, child.bias, gelu))
+                if child not in tied:
+                    release(child.weight)
+
+
+def _take_gelu(parent: nn.Module, name: str) -> Gelu | None:
+    """Remove the GELU that follows a layer, if there is one, so that the layer can apply it."""
+    activation = _FEED_FORWARD.get(name, "")
+    gelu = _GELUS.get(type(getattr(parent, activation, None)).__name__)
+    if gelu:
+        setattr(parent, activation, nn.Identity())
+    return gelu

@@ -6,20 +6,18 @@ import mmap
 import os
 import sys
 import timeit
-from collections import Counter
-from typing import Any
+from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
-from transformers.pytorch_utils import Conv1D
 
 from manyref.models.guest import inference
 from manyref.runtime.errors import InputError
 
+Gelu = Literal["none", "tanh"]  # the approximation that a GELU uses
+
 _ROUNDS = 6
 _PLAIN_MUST_WIN_BY = 1.03  # oneDNN also fuses the activation, which the timing leaves out
-# What transformers calls a feed-forward block's first layer, and the activation after it.
-_FEED_FORWARD = {"dense": "intermediate_act_fn", "fc1": "activation_fn", "lin1": "activation"}
 
 
 def can_prepack(weight: Tensor) -> bool:
@@ -64,50 +62,26 @@ def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor
 
 
 class PackedLinear(nn.Module):
-    """An inference-only stand-in for `nn.Linear`."""
+    """An inference-only stand-in for `nn.Linear`. With `gelu`, which needs oneDNN, a GELU follows."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: Gelu | None = None) -> None:
         super().__init__()
-        self.weight, self.gelu = weight.detach(), False
+        self.weight, self._gelu = weight.detach(), gelu
         self.bias = None if bias is None else bias.detach().clone()
         if can_prepack(weight):
             self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
 
     def forward(self, inputs: Tensor) -> Tensor:
-        """Apply the layer, and its activation if that has been fused into it."""
-        if self.gelu:
-            fused: Tensor = torch.ops.mkldnn._linear_pointwise(
-                inputs, self.weight, self.bias, "gelu", [], "none"
-            )
-            return fused
-        return linear(inputs, self.weight, self.bias)
+        """From (..., in) to (..., out)."""
+        if self._gelu is None:
+            return linear(inputs, self.weight, self.bias)
+        fused: Tensor = torch.ops.mkldnn._linear_pointwise(
+            inputs, self.weight, self.bias, "gelu", [], self._gelu
+        )
+        return fused
 
 
-def prepack(network: nn.Module, keep: nn.Module | None = None) -> None:
-    """Replace a network's linear layers, all but `keep`, where oneDNN can serve them."""
-    users = Counter(w.data_ptr() for _, w in network.named_parameters(remove_duplicate=False))
-    for module in [m for m in network.modules() if type(m) is not nn.Linear]:
-        for name, child in list(module.named_children()):
-            if type(child) is Conv1D and can_prepack(child.weight):  # GPT-2's, stored transposed
-                setattr(module, name, PackedLinear(child.weight.T.contiguous(), child.bias))
-        layers = {
-            name: child
-            for name, child in module.named_children()
-            if type(child) is nn.Linear and child is not keep and can_prepack(child.weight)
-        }
-        for name, layer in layers.items():
-            packed = PackedLinear(layer.weight, layer.bias)
-            setattr(module, name, packed)
-            if users[layer.weight.data_ptr()] == 1:
-                _release(layer.weight)
-            activation = _FEED_FORWARD.get(name, "")
-            exact_gelu = type(getattr(module, activation, None)).__name__ == "GELUActivation"
-            if exact_gelu and len(layers) <= 2:  # a third layer would be a gate
-                packed.gelu = True
-                setattr(module, activation, nn.Identity())
-
-
-def _release(weight: Tensor) -> None:
+def release(weight: Tensor) -> None:
     """Give back the pages of a weight that will not be read again.
 
     Weights are mapped from one file, which would otherwise stay resident beside their packed copies.

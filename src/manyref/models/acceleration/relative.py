@@ -131,11 +131,10 @@ def _by_distance(tokens: Tensor, table: Tensor) -> Tensor:
 
     `tokens` is (sequences, heads, n, width), and `table` is (heads, 2n - 1, width).
     """
-    sequences, heads, size, _ = tokens.shape
-    products = tokens.transpose(0, 1).flatten(1, 2) @ table.mT  # (heads, sequences x n, 2n - 1)
-    cells = size * (2 * size - 1)
-    strides = (cells, sequences * cells, 2 * size - 2, 1)
-    return products.as_strided((sequences, heads, size, size), strides, size - 1)
+    products = tokens @ table.mT  # (sequences, heads, n, 2n - 1)
+    size = tokens.shape[2]
+    strides = (*products.stride()[:2], 2 * size - 2, 1)
+    return products.as_strided((*tokens.shape[:3], size), strides, size - 1)
 
 
 def _convolved(convolution: Any, embedded: Tensor, states: Tensor, places: Tensor) -> Tensor:

@@ -1,7 +1,8 @@
 """One forward pass over a packed row, for each family of architectures."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import torch
@@ -115,19 +116,29 @@ class T5Stack(Stack):
     def __call__(
         self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
     ) -> Tensor:
-        """Embed, run the layers, and scale a decoder's states as its output layer expects."""
+        """Run the layers, and scale a decoder's states as its output layer expects."""
         module = self.module
-        states = module.dropout(module.embed_tokens(packing.ids))
+        (states,) = deque(self.layer_by_layer(packing, sources, shift), maxlen=1)
+        last: Tensor = module.dropout(module.final_layer_norm(states))
+        if module.is_decoder and getattr(module.config, "scale_decoder_outputs", False):
+            last = last * module.config.d_model**-0.5
+        return last
+
+    def layer_by_layer(
+        self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
+    ) -> Iterator[Tensor]:
+        """The embeddings and then each layer's states, (tokens, width).
+
+        They are in fp32 at any precision, because they grow too large for half of it.
+        """
+        states = self.module.dropout(self.module.embed_tokens(packing.ids)).float()
+        yield states[0]
         no_bias = states.new_zeros(())  # the packing's attention holds the real one
         for number, layer in enumerate(self.layers):
             if shift:
-                states = states + shift(number).to(states.dtype)
+                states = states + shift(number)
             states = layer(states, None, no_bias, sources, None, no_bias, packing=packing)[0]
-        states = module.dropout(module.final_layer_norm(states))
-        if module.is_decoder and getattr(module.config, "scale_decoder_outputs", False):
-            states = states * module.config.d_model**-0.5
-        last: Tensor = states[0]
-        return last
+            yield states[0]
 
     def bias(self, length: int) -> Tensor:
         """The first layer's table, which all the layers use."""

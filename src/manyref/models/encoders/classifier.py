@@ -26,7 +26,9 @@ class Classifier:
     """Scores pairs of token sequences."""
 
     def __init__(self, models: Models, checkpoint: Checkpoint, hardware: Hardware) -> None:
-        self._network = load_network(checkpoint, "AutoModelForSequenceClassification", hardware)
+        self._network = load_network(
+            checkpoint, "AutoModelForSequenceClassification", hardware, as_stored=True
+        )
         kind, tokenizer = self._network.config.model_type, load_tokenizer(models, checkpoint)
         speed_up(self._network, tokenizer, hardware)
         self._encoder = Encoder(

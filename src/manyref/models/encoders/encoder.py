@@ -69,6 +69,8 @@ class Encoder:
             return self.hardware.finite(work(order[part]))
 
         budget = self.hardware.batch_tokens
+        if self.stack is None and self.hardware.precision == "int8":
+            budget = 0  # each sequence runs alone, because padding would change its rounding
         with progress.task(label, sum(lengths)) as advance:
             for part, result in run_batches(lengths, budget, run, padded=self.stack is None):
                 yield order[part], result
@@ -80,6 +82,20 @@ class Encoder:
             sequences, lambda batch: self.forward([sequences[n] for n in batch]).float(), "Encoding"
         )
 
+    def each(
+        self,
+        sequences: Sequence[Sequence[int]],
+        forward: Callable[[Sequence[Sequence[int]]], Tensor] | None = None,
+        label: str = "Encoding",
+    ) -> Iterator[tuple[int, Tensor]]:
+        """Each sequence's index with its fp32 states, by another `forward` pass if one is given."""
+        run = forward or self.forward
+        for batch, states in self.batches(
+            sequences, lambda batch: run([sequences[n] for n in batch]).float(), label
+        ):
+            lengths = [len(sequences[n]) for n in batch]
+            yield from zip(batch, torch.split(states, lengths), strict=True)
+
 
 @stored
 def load_encoder(
@@ -87,8 +103,11 @@ def load_encoder(
 ) -> Encoder:
     """Load an encoder, with only its first `layers` layers."""
     settings = {} if layers is None else {"num_hidden_layers": layers}
-    network = load_network(checkpoint, "AutoModel", hardware, **settings)
-    module = network.get_encoder() if hasattr(network, "decoder") else network
+    # A sentence encoder's T5 has no decoder, and AutoModel would fill one with random numbers.
+    is_t5 = checkpoint.config.get("model_type") in ("t5", "mt5", "umt5")
+    kind = "AutoModelForTextEncoding" if is_t5 else "AutoModel"
+    network = load_network(checkpoint, kind, hardware, as_stored=True, **settings)
+    module = network.get_encoder() if is_t5 or hasattr(network, "decoder") else network
     tokenizer = load_tokenizer(models, checkpoint)
     speed_up(module, tokenizer, hardware)
     return Encoder(module, tokenizer, hardware)

@@ -26,10 +26,11 @@ class TokenVectors(NamedTuple):
 def token_vectors(encoder: Encoder, texts: Sequence[Sequence[list[int]]]) -> list[TokenVectors]:
     """Encode texts, each given as its windows."""
     sequences = [window for windows in texts for window in windows]
-    encoded: dict[int, Tensor] = {}
-    for batch, states in encoder.states(sequences):
-        parts = nn.functional.normalize(states).split([len(sequences[n]) for n in batch])
-        encoded.update(zip(batch, parts, strict=True))
+    encoded = dict(
+        encoder.each(
+            sequences, lambda batch: nn.functional.normalize(encoder.forward(batch).float())
+        )
+    )
     results, start = [], 0
     for windows in texts:
         own = [encoded.pop(start + n) for n in range(len(windows))]

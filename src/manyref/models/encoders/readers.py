@@ -1,23 +1,26 @@
 """Networks that read a request with its response, and give states for small fitted heads."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 from torch.nn import functional
+from torch.nn.utils.rnn import pad_sequence
 
-from manyref.models.acceleration.linear import prepack
-from manyref.models.encoders.encoder import load_encoder
+from manyref.models.acceleration.layers import speed_up
+from manyref.models.acceleration.linear import linear
+from manyref.models.acceleration.stacks import T5Stack
+from manyref.models.encoders.encoder import Encoder, load_encoder
 from manyref.models.guest import inference
-from manyref.models.hardware import Hardware, run_batches
+from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import load_network, load_tokenizer
 from manyref.models.store import Models, stored
-from manyref.runtime import progress
 
 States = NDArray[np.float32]
 
@@ -25,8 +28,8 @@ _T5_PROMPT = ("Request:", "Response:", "Is the response sensible?")
 _T5_SKIMMED = 3  # the encoder layers that it takes to see word order
 _T5_ENCODER_LAYERS = (8, 12)
 _T5_DECODER_LAYERS = (6, 12)
+_T5_DECODED_TOGETHER = 64  # responses, which share one reading of the decoder's weights
 _ENCODER_LAYERS = 10  # above these, a model trained for entailment forgets all else
-_MASKED = -1e9
 
 
 class Framed(NamedTuple):
@@ -40,6 +43,10 @@ class Framed(NamedTuple):
     def of(cls, before: list[int], response: list[int], after: list[int]) -> "Framed":
         """Join the three parts."""
         return cls([*before, *response, *after], len(before), len(before) + len(response))
+
+    def mean(self, states: Tensor) -> Tensor:
+        """From the states of all its tokens, (tokens, ...), to the mean of the response's."""
+        return states[self.start : self.stop].mean(dim=0)
 
 
 class Network(Protocol):
@@ -58,97 +65,67 @@ class T5Reader:
     def __init__(self, models: Models, checkpoint: Checkpoint, hardware: Hardware) -> None:
         if hardware.precision == "fp16":  # T5's activations overflow in it
             hardware = dataclasses.replace(hardware, precision="fp32")
-        self._hardware, self._t5 = hardware, load_network(checkpoint, "T5Model", hardware)
+        t5 = load_network(checkpoint, "T5Model", hardware)
         tokenizer = load_tokenizer(models, checkpoint)
+        # The decoder reads one token per response, too few to repay preparing its weights.
+        speed_up(t5.encoder, tokenizer, hardware)
+        self._encoder, self._stack = Encoder(t5.encoder, tokenizer, hardware), T5Stack(t5.encoder)
+        self._decoder = t5.decoder
         self._request, self._response, question = tokenizer.encode(_T5_PROMPT)
         self._question, self._end = question + tokenizer.suffix, tokenizer.suffix
-        self._heads = self._t5.config.num_heads
-        # The decoder has one query, so it is cheaper to move that than every token's key and value.
-        self._keys_and_values = []
-        for block in self._t5.decoder.block:
-            attention = block.layer[1].EncDecAttention
-            weights = [layer.weight.detach() for layer in (attention.k, attention.v)]
-            self._keys_and_values.append([w.unflatten(0, (self._heads, -1)) for w in weights])
-            # A lone token attends only to itself, so its own query and key are not needed.
-            own = block.layer[0].SelfAttention
-            del attention.k, attention.v, own.q, own.k
-        prepack(self._t5)
 
+    @inference()
     def read(self, pairs: Sequence[tuple[list[int], list[int]]]) -> States:
         """The response's mean states in two encoder layers, and two of the decoder's states."""
-
-        def work(batch: list[Framed]) -> Tensor:
-            layers, mask = self._encode(batch, len(self._t5.encoder.block))
-            means = [_response_means(_unit(layers[n]), batch) for n in _T5_ENCODER_LAYERS]
-            steps = self._decode(self._t5.encoder.final_layer_norm(layers[-1]), mask)
-            return torch.cat([*means, *(_unit(steps[n]) for n in _T5_DECODER_LAYERS)], dim=1)
-
         framed = [
             Framed.of(self._request + request + self._response, response, self._question)
             for request, response in pairs
         ]
-        return self._in_batches(framed, work)
-
-    def skim(self, windows: Sequence[list[int]]) -> States:
-        """Mean states after the first few layers."""
-        return self._in_batches(
-            [Framed.of([], window, self._end) for window in windows],
-            lambda batch: _response_means(_unit(self._encode(batch, _T5_SKIMMED)[0][-1]), batch),
-        )
-
-    def _encode(self, batch: list[Framed], depth: int) -> tuple[list[Tensor], Tensor]:
-        """Each layer's states from 0, (batch, tokens, width), and the mask, (batch, 1, tokens)."""
-        rows = [torch.tensor(item.ids) for item in batch]
-        ids = nn.utils.rnn.pad_sequence(rows, batch_first=True, padding_value=-1)
-        ids = ids.to(self._hardware.device)
-        layers = [self._t5.shared(ids.clamp(min=0)).float()]
-        mask = torch.zeros_like(ids, dtype=self._hardware.dtype).masked_fill(ids < 0, _MASKED)
-        blocks, size = self._t5.encoder.block, ids.shape[1]
-        bias = blocks[0].layer[0].SelfAttention.compute_bias(size, size) + mask[:, None, None]
-        for block in blocks[:depth]:
-            step, states = block.layer[0], layers[-1]
-            attention, normed = step.SelfAttention, step.layer_norm(states)
-            query, key, value = (
-                layer(normed).unflatten(2, (self._heads, -1)).transpose(1, 2)
-                for layer in (attention.q, attention.k, attention.v)
-            )
-            mixed = functional.scaled_dot_product_attention(query, key, value, bias, scale=1.0)
-            states = states + attention.o(mixed.transpose(1, 2).flatten(2))
-            layers.append(states + _feed_forward(block.layer[1], states))
-        return layers, mask[:, None]
-
-    def _decode(self, encoded: Tensor, mask: Tensor) -> list[Tensor]:
-        """Each layer's state at the decoder's first step, from 0, (batch, width)."""
-        start = self._t5.shared.weight[self._t5.config.decoder_start_token_id]
-        layers = [start.float().repeat(len(encoded), 1)]
-        for block, (keys, values) in zip(
-            self._t5.decoder.block, self._keys_and_values, strict=True
-        ):
-            own, across, last = block.layer
-            state = layers[-1]
-            state = state + own.SelfAttention.o(own.SelfAttention.v(own.layer_norm(state)))
-            query = across.EncDecAttention.q(across.layer_norm(state))
-            query = torch.einsum("bhd,hdw->bhw", query.unflatten(1, (self._heads, -1)), keys)
-            attended = (query @ encoded.transpose(1, 2) + mask).softmax(dim=2) @ encoded
-            mixed = torch.einsum("bhw,hdw->bhd", attended, values)
-            state = state + across.EncDecAttention.o(mixed.flatten(1))
-            layers.append(state + _feed_forward(last, state))
-        return layers
+        encoded, rows = self._encode(framed, _T5_ENCODER_LAYERS), {}
+        while some := dict(islice(encoded, _T5_DECODED_TOGETHER)):
+            steps = self._decode([layers[:, -1] for layers in some.values()])
+            for (n, layers), step in zip(some.items(), steps, strict=True):
+                rows[n] = torch.cat([framed[n].mean(layers).flatten(), step])
+        return _in_order(rows)
 
     @inference()
-    def _in_batches(self, items: list[Framed], work: Callable[[list[Framed]], Tensor]) -> States:
-        order = sorted(range(len(items)), key=lambda n: -len(items[n].ids))
-        lengths, parts = [len(items[n].ids) for n in order], []
-        with progress.task("Reading answers", sum(lengths)) as advance:
-            for part, states in run_batches(
-                lengths,
-                self._hardware.batch_tokens,
-                lambda part: work([items[n] for n in order[part]]),
-                padded=True,
-            ):
-                parts.append(self._hardware.finite(states).cpu().numpy())
-                advance(sum(lengths[part]))
-        return np.concatenate(parts)[np.argsort(order)]
+    def skim(self, windows: Sequence[list[int]]) -> States:
+        """Mean states after the first few layers."""
+        framed = [Framed.of([], window, self._end) for window in windows]
+        encoded = self._encode(framed, (_T5_SKIMMED,))
+        return _in_order({n: framed[n].mean(layers[:, 0]) for n, layers in encoded})
+
+    def _encode(self, items: list[Framed], depths: Sequence[int]) -> Iterator[tuple[int, Tensor]]:
+        """Each item's index with its normed states at some depths, (tokens, depths, width)."""
+
+        def forward(sequences: Sequence[Sequence[int]]) -> Tensor:
+            layers = self._stack.layer_by_layer(self._encoder.packing(sequences))
+            wanted = enumerate(islice(layers, max(depths) + 1))
+            return _unit(torch.stack([states for n, states in wanted if n in depths], dim=1))
+
+        return self._encoder.each([item.ids for item in items], forward, "Reading answers")
+
+    def _decode(self, last_layers: list[Tensor]) -> Tensor:
+        """From each item's last states, (tokens, width), to those of the decoder's first step.
+
+        The result is (items, `_T5_DECODER_LAYERS` x width).
+        """
+        decoder, scale = self._decoder, self._encoder.module.final_layer_norm.weight
+        encoded = (pad_sequence(last_layers, batch_first=True) * scale).to(scale.dtype)
+        real = self._encoder.mask(last_layers).bool()[:, None]
+        start = decoder.embed_tokens.weight[decoder.config.decoder_start_token_id]
+        state, found = start.float().repeat(len(encoded), 1), []
+        for depth, block in enumerate(decoder.block, start=1):
+            own, across, last = block.layer
+            # A lone token attends only to itself, so its own query and key are not needed.
+            state = state + _apply(own.layer_norm(state), own.SelfAttention.v, own.SelfAttention.o)
+            state = state + _attend(across.EncDecAttention, across.layer_norm(state), encoded, real)
+            dense, normed = last.DenseReluDense, last.layer_norm(state)
+            gate = functional.gelu(_apply(normed, dense.wi_0), approximate="tanh")
+            state = state + _apply(gate * _apply(normed, dense.wi_1), dense.wo)
+            if depth in _T5_DECODER_LAYERS:
+                found.append(_unit(state))
+        return self._encoder.hardware.finite(torch.cat(found, dim=1))
 
 
 class EncoderReader:
@@ -162,13 +139,8 @@ class EncoderReader:
         """The mean state of each response's tokens."""
         first, separator = self._encoder.tokenizer.prefix, self._encoder.tokenizer.suffix
         framed = [Framed.of(first + a + separator, b, separator) for a, b in pairs]
-        means = {}
-        for batch, states in self._encoder.states([item.ids for item in framed]):
-            for n, own in zip(
-                batch, states.split([len(framed[n].ids) for n in batch]), strict=True
-            ):
-                means[n] = own[framed[n].start : framed[n].stop].mean(dim=0).cpu().numpy()
-        return np.stack([means[n] for n in range(len(framed))])
+        encoded = self._encoder.each([item.ids for item in framed])
+        return _in_order({n: framed[n].mean(states) for n, states in encoded})
 
     def skim(self, windows: Sequence[list[int]]) -> States:
         """Each window as a response to nothing."""
@@ -182,20 +154,31 @@ def load_reader(models: Models, checkpoint: Checkpoint, hardware: Hardware) -> N
     return kind(models, checkpoint, hardware)
 
 
-def _feed_forward(step: Any, states: Tensor) -> Tensor:
-    """T5's gated layer. Torch's own GELU gives the same numbers as transformers', in one pass."""
-    layers, normed = step.DenseReluDense, step.layer_norm(states)
-    gate = functional.gelu(layers.wi_0(normed), approximate="tanh")
-    result: Tensor = layers.wo(gate.mul_(layers.wi_1(normed)).to(layers.wo.weight.dtype))
-    return result
+def _attend(attention: Any, state: Tensor, encoded: Tensor, real: Tensor) -> Tensor:
+    """One token's attention, (items, width), to the `real` tokens of (items, tokens, width).
+
+    Moving the one query through the keys' weights is far cheaper than making every token's key,
+    and the same goes for the values.
+    """
+    keys, values = (
+        layer.weight.unflatten(0, (attention.n_heads, -1)) for layer in (attention.k, attention.v)
+    )
+    query = torch.unflatten(_apply(state, attention.q), 1, keys.shape[:2])
+    scores = torch.einsum("bhd,hdw->bhw", query, keys) @ encoded.mT
+    attended = scores.masked_fill(~real, -torch.inf).softmax(dim=2) @ encoded
+    return _apply(torch.einsum("bhw,hdw->bhd", attended, values).flatten(1), attention.o)
+
+
+def _apply(states: Tensor, *layers: Any) -> Tensor:
+    """Run T5's linear layers, which have no bias, one after another."""
+    for layer in layers:
+        states = linear(states, layer.weight)
+    return states
 
 
 def _unit(states: Tensor) -> Tensor:
     return functional.rms_norm(states, states.shape[-1:])
 
 
-def _response_means(states: Tensor, batch: list[Framed]) -> Tensor:
-    """From (batch, tokens, width) to (batch, width)."""
-    return torch.stack(
-        [own[item.start : item.stop].mean(dim=0) for own, item in zip(states, batch, strict=True)]
-    )
+def _in_order(rows: dict[int, Tensor]) -> States:
+    return torch.stack([rows[n] for n in range(len(rows))]).cpu().numpy()

@@ -9,7 +9,7 @@ from typing import Any
 
 import torch
 import transformers
-from safetensors import SafetensorError
+from safetensors import SafetensorError, safe_open
 from safetensors.torch import load_file
 from torch import Tensor, nn
 from transformers.utils import logging
@@ -76,8 +76,14 @@ def load_config(checkpoint: Checkpoint) -> Any:
         return transformers.AutoConfig.from_pretrained(checkpoint.path, trust_remote_code=False)
 
 
-def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settings: Any) -> Any:
-    """Load as the transformers class `kind`, with `settings` overriding the configuration."""
+def load_network(
+    checkpoint: Checkpoint, kind: str, hardware: Hardware, as_stored: bool = False, **settings: Any
+) -> Any:
+    """Load as the transformers class `kind`, with `settings` overriding the configuration.
+
+    With `as_stored`, weights in half precision may stay mapped from their file, which saves time
+    and memory. `speed_up` must then convert what the network needs of them.
+    """
     with quietly(checkpoint.name):
         config = load_config(checkpoint)
         for key, value in settings.items():
@@ -86,10 +92,11 @@ def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settin
         attention = ATTENTION if stack and stack.registers_attention else None
         if config.model_type == "umt5":  # under transformers 5.17, its sdpa decoder looks ahead
             attention = "eager"
+        stays = as_stored and hardware.device == "cpu" and hardware.dtype == torch.float32
         network, report = getattr(transformers, kind).from_pretrained(
             checkpoint.path,
             config=config,
-            dtype=hardware.dtype,
+            dtype=torch.float16 if stays and _can_stay_half(checkpoint) else hardware.dtype,
             attn_implementation=attention,
             trust_remote_code=False,
             output_loading_info=True,
@@ -104,6 +111,16 @@ def load_network(checkpoint: Checkpoint, kind: str, hardware: Hardware, **settin
                 "Choose a model of the right kind."
             )
         return network.to(hardware.device).eval()
+
+
+def _can_stay_half(checkpoint: Checkpoint) -> bool:
+    """Whether it is stored in fp16, and of a kind that computes no table of its own at loading."""
+    path = checkpoint.path / "model.safetensors"
+    if checkpoint.config.get("model_type") not in ("deberta-v2", "t5") or not path.is_file():
+        return False
+    opened: Any = safe_open(path, "pt")
+    kinds = {opened.get_slice(key).get_dtype() for key in opened.keys()}  # noqa: SIM118
+    return kinds - {"I64"} == {"F16"}
 
 
 def read_tensors(path: Path) -> dict[str, Tensor]:

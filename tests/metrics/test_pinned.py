@@ -59,7 +59,8 @@ def measured(family, models):
         {"source": source, "references": references, "outputs": outputs}
         for source, references, outputs in zip(SOURCES, REFERENCES, OUTPUTS, strict=True)
     ]
-    system, human = manyref.compare(rows, list(names.values()), cache=False).everyone
+    # In int8, the last digits differ from one kind of processor to another.
+    system, human = manyref.compare(rows, [*names.values()], cache=False, precision="fp32").everyone
     return {
         key: [system[name].value, *(system[name].per_example or ()), human[name].value]
         for key, name in names.items()

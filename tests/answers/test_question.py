@@ -223,6 +223,7 @@ CASES = {
         ["3,5", "Es sind 3,5 Liter.", r"\boxed{3{,}5}", "three and a half", "3,50 €"],
         ["3, 5", "3,5,7", "three"],
     ),
+    ("3,5", ""): (["3.5", "Antwort: 3,50", "3 and 5"], ["Antwort: 5,3"]),
     ("1200", ""): (["1.200,00 €", "Das kostet 1.200,00 €."], ["1,200,00"]),
     ("2/3", ""): (
         ["two thirds", "Two-thirds of them.", "The chance is 2/3 ≈ 0.667.", "2/3 ≈ 67%"],

@@ -176,6 +176,14 @@ def test_meta(mock):
     assert result.value == pytest.approx(1)
 
 
+def test_meta_never_shows_the_source_as_a_right_answer(mock):
+    rows = [{"source": f"a {n}?", "outputs": [f"a {n}"], "human": n} for n in range(4)]
+    evaluation = manyref.meta_evaluate(rows, [mock.judge, "chrf"], statistics=["pearson"])
+    assert [result.metric for result in evaluation.results] == [mock.judge, "chrf"]
+    assert "for chrf the source stands in" in evaluation.notes[0]
+    assert mock.requests and not any("reference" in prompt_of(r) for r in mock.requests)
+
+
 def test_nothing_is_sent_without_a_url(mock, monkeypatch, tmp_path):
     monkeypatch.setenv("OPENAI_BASE_URL", mock.url)
     with pytest.raises(ValueError, match="add url="):

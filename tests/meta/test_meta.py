@@ -104,7 +104,7 @@ def test_intervals_cover_and_tests_tell_metrics_apart():
 def test_too_few_sources_are_not_tested(cli, write):
     rows = write("few.jsonl", rated_rows(sources=19))
     printed = cli("meta", rows, "-m", "opposite", "-m", "number", "--report", "board.html").out
-    assert "number is highest, but too few examples to test" in printed
+    assert "number is highest, but there are too few examples to test" in printed
     assert not {"*", "["} & set(printed)
     assert "too few examples to test" in Path("board.html").read_text()
 

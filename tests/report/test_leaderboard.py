@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from manyref.meta.evaluation import Evaluation, Result
+from manyref.meta.results import Evaluation, Result
 from manyref.report.leaderboard import leaderboard_page
 
 

@@ -76,10 +76,10 @@ def same_value(reference: Value, answer: Value, ordered: bool = False) -> bool:
         return bool(answer.key)
     if _is_title(reference, answer) or _is_title(answer, reference):
         return True
-    if reference.items and answer.items:
-        return _same_items(reference.items, answer.items, ordered)
     if reference.number and answer.number:
         return reference.number.equals(answer.number)
+    if reference.items and answer.items:
+        return _same_items(reference.items, answer.items, ordered)
     if (reference.number and answer.items) or (reference.items and answer.number):
         return False
     left, right = _as_formula(reference), _as_formula(answer)

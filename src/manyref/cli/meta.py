@@ -60,8 +60,9 @@ def meta(
 ) -> None:
     """Measure how well metrics agree with human ratings."""
     from manyref.meta import prompt_search
-    from manyref.meta.evaluation import Evaluation, meta_evaluate
+    from manyref.meta.evaluation import meta_evaluate
     from manyref.meta.rated import load_rated
+    from manyref.meta.results import Evaluation
     from manyref.report.files import check_page_name
     from manyref.report.leaderboard import evaluation_text, leaderboard_page
     from manyref.scoring.names import parse_metrics

@@ -1,12 +1,13 @@
 """What prompts changed, by the kind of quality that was rated."""
 
+from collections.abc import Hashable
 from statistics import fmean
 from typing import NamedTuple
 
-from manyref.meta.evaluation import Evaluation, Result
 from manyref.meta.protocols import PERSPECTIVE_GROUPS, PERSPECTIVES
+from manyref.meta.results import Evaluation, Result
 from manyref.scoring.names import parse_options
-from manyref.stats.intervals import LEVEL
+from manyref.stats.intervals import ALPHA
 
 _PROMPT_KEYS = {"prompt", "prompts", "side"}
 
@@ -17,46 +18,53 @@ class PromptEffect(NamedTuple):
     metric: str
     group: str
     change: float  # the mean change in the statistic
-    better: int  # significantly
+    better: int  # the cases in which it is significantly better
     worse: int
     cases: int
 
 
 def perspective(aspect: str) -> str:
-    """The paper's name for what an aspect rates."""
+    """The name that Yuan et al. (2021) give to what an aspect rates."""
     return PERSPECTIVES.get(aspect, aspect)
 
 
-def _split(result: Result) -> tuple[tuple[object, ...], bool]:
-    """What a result is apart from prompts, and whether it has any."""
-    family, _, rest = result.metric.partition(":")
-    options = parse_options(rest)
-    others = sorted((key, value) for key, value in options.items() if key not in _PROMPT_KEYS)
-    return (result.dataset, result.aspect, family.lower(), *others), len(others) < len(options)
-
-
 def prompt_effects(evaluation: Evaluation) -> list[PromptEffect]:
-    """An entry for each prompted metric that has an unprompted twin, and each group."""
-    results = [(r, *_split(r)) for r in evaluation.headlines() if r.value is not None]
-    plain = {key: result for result, key, prompted in results if not prompted}
-    changes: dict[tuple[str, str], list[tuple[float, bool]]] = {}
-    for result, key, prompted in results:
-        if prompted and key in plain:
-            groups = (
-                g for g, names in PERSPECTIVE_GROUPS.items() if perspective(result.aspect) in names
-            )
-            change = (result.value or 0) - (plain[key].value or 0)
-            clear = result.p_values.get(plain[key].metric, 1) < 1 - LEVEL
-            changes.setdefault(
-                (result.metric, next(groups, perspective(result.aspect))), []
-            ).append((change, clear))
-    return [
-        PromptEffect(
-            *key,
-            fmean(change for change, _ in cases),
-            sum(clear and change > 0 for change, clear in cases),
-            sum(clear and change < 0 for change, clear in cases),
-            len(cases),
-        )
-        for key, cases in changes.items()
-    ]
+    """An entry per group of aspects, for each prompted metric that also ran without prompts."""
+    results = [result for result in evaluation.headlines() if result.value is not None]
+    plain = {_without_prompts(result): result for result in results if not _is_prompted(result)}
+    twins: dict[tuple[str, str], list[tuple[Result, Result]]] = {}
+    for result in filter(_is_prompted, results):
+        if twin := plain.get(_without_prompts(result)):
+            twins.setdefault((result.metric, _group(result.aspect)), []).append((result, twin))
+    return [_effect(metric, group, own) for (metric, group), own in twins.items()]
+
+
+def _options(result: Result) -> dict[str, str]:
+    return parse_options(result.metric.partition(":")[2])
+
+
+def _is_prompted(result: Result) -> bool:
+    return not _PROMPT_KEYS.isdisjoint(_options(result))
+
+
+def _without_prompts(result: Result) -> Hashable:
+    """What a prompted result shares with its twin that has no prompts."""
+    others = sorted(item for item in _options(result).items() if item[0] not in _PROMPT_KEYS)
+    return result.dataset, result.aspect, result.metric.partition(":")[0].lower(), *others
+
+
+def _group(aspect: str) -> str:
+    name = perspective(aspect)
+    return next((group for group, names in PERSPECTIVE_GROUPS.items() if name in names), name)
+
+
+def _effect(metric: str, group: str, twins: list[tuple[Result, Result]]) -> PromptEffect:
+    changes, significant = [], []
+    for prompted, plain in twins:
+        changes.append((prompted.value or 0) - (plain.value or 0))
+        if prompted.p_values.get(plain.metric, 1) < ALPHA:
+            significant.append(changes[-1])
+    better = len([change for change in significant if change > 0])
+    return PromptEffect(
+        metric, group, fmean(changes), better, len(significant) - better, len(twins)
+    )

@@ -1,18 +1,21 @@
 """Choosing BARTScore's prompt on half of the sources, and reporting it on the other half."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from manyref.meta.agreement import agreement
-from manyref.meta.evaluation import Evaluation, Trial
 from manyref.meta.protocols import Level
 from manyref.meta.rated import Rated
+from manyref.meta.results import Evaluation
+from manyref.meta.trial import Trial
 from manyref.runtime.errors import InputError
 from manyref.scoring.names import parse_options, with_option, with_options
 from manyref.similarity.base import Similarity
 from manyref.similarity.prompts import load_prompts
+from manyref.stats.types import Floats
+
+_FEWEST_SOURCES = 4  # two to search on, and two to report on
 
 
 def search_prompts(
@@ -37,37 +40,33 @@ def search_prompts(
     similarities = [part for part in parts if isinstance(part, Similarity)]
     if len(similarities) != 1 or not hasattr(similarities[0], "prompt"):
         raise InputError(f"{metric} takes no prompt. Use bartscore or prism.")
-    if rated.sources.max() < 3:
+    if rated.source_count < _FEWEST_SOURCES:
         raise InputError(
             f"{rated.name} has fewer than four sources, too few to search and report on."
         )
 
-    searched = rated.shuffled_sources(settings.get("seed", 0)) % 2 == 0
-    seen, unseen = (rated.subset(np.flatnonzero(half)) for half in (searched, ~searched))
-    candidates = [
-        with_option(metric, "prompt", p) for p in load_prompts(prompts, similarities[0].against)
-    ]
+    is_searched = rated.shuffled_sources(settings.get("seed", 0)) % 2 == 0
+    seen, unseen = (rated.subset(np.flatnonzero(half)) for half in (is_searched, ~is_searched))
+    tried = load_prompts(prompts, similarities[0].against)
+    candidates = [with_option(metric, "prompt", prompt) for prompt in tried]
     search = Trial(seen, candidates, statistics, level, **settings)
-
-    def merit(scores: Any) -> float:
-        values = [
-            agreement(seen, scores, h, search.statistics[0], search.level, 0)[0]
-            for h in seen.ratings.values()
-        ]
-        return float(np.nan_to_num(values, nan=-1).mean())
-
-    merits = {candidate: merit(scores) for candidate, scores in search.scores().items()}
+    merits = {name: _merit(search, scores) for name, scores in search.scores().items()}
     best = max(merits, key=merits.__getitem__)
-    report = Trial(
-        replace(unseen, name=f"{rated.name} (held out)"),
-        [plain, best],
-        statistics,
-        level,
-        **settings,
-    )
+
+    unseen.name = f"{rated.name} (held out)"
+    report = Trial(unseen, [plain, best], statistics, level, **settings)
     note = (
         f"{rated.name}: of {len(candidates)} prompts, {best} did best on the {len(seen.rows):,} "
         f"rows searched ({search.statistics[0]} {merits[best]:.3f}). The results are for the "
         f"other {len(unseen.rows):,}."
     )
     return Evaluation(report.results(report.scores()), [note])
+
+
+def _merit(trial: Trial, scores: Floats) -> float:
+    """The mean of the first statistic over the aspects. Where it is undefined, it counts as -1."""
+    values = [
+        agreement(trial.rated, scores, human, trial.statistics[0], trial.level, draws=0)[0]
+        for human in trial.rated.ratings.values()
+    ]
+    return float(np.nan_to_num(values, nan=-1).mean())

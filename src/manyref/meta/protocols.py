@@ -10,7 +10,7 @@ from manyref.similarity.nli import Entailment
 
 Level = Literal["all", "source", "system"]
 
-# Aspects by the paper's perspectives, and those by the groups in which it discusses prompts.
+# The paper calls what an aspect rates its perspective, and discusses prompts by groups of those.
 PERSPECTIVES = {
     "consistency": "factuality",
     "fact": "factuality",
@@ -53,7 +53,6 @@ def protocol_of(dataset: Dataset) -> Protocol:
         return Protocol("pearson", detokenize=True, defaults=faithful)
     if dataset.kind == "summaries":
         direction = {"direction": "recall"} if dataset.name == "realsumm" else {}
-        return Protocol(
-            "spearman", "source", True, defaults=faithful | direction | {"usual_refs": "mean"}
-        )
+        defaults = faithful | direction | {"usual_refs": "mean"}
+        return Protocol("spearman", "source", detokenize=True, defaults=defaults)
     raise InputError(f"{dataset.name} has no human ratings. It is for `manyref train`.")

@@ -6,7 +6,7 @@ import re
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -38,8 +38,13 @@ class Rated:
         """Whether the rows are ranked pairs."""
         return len(self.rows[0]) == 2
 
+    @property
+    def source_count(self) -> int:
+        """The number of different sources."""
+        return int(self.sources.max()) + 1
+
     def subset(self, at: Sequence[int] | Ints) -> "Rated":
-        """Some of the rows."""
+        """The rows at some positions, with their sources numbered from 0 again."""
         return replace(
             self,
             rows=[self.rows[n] for n in at],
@@ -49,8 +54,8 @@ class Rated:
 
     def shuffled_sources(self, seed: int) -> Ints:
         """For each row, the place of its source in a random order."""
-        count = int(self.sources.max()) + 1
-        return np.array(random.Random(seed).sample(range(count), count))[self.sources]
+        places = random.Random(seed).sample(range(self.source_count), self.source_count)
+        return np.array(places)[self.sources]
 
 
 def load_rated(
@@ -75,9 +80,7 @@ def load_rated(
     protocol = Protocol()
     if not isinstance(data, str | Path):
         name, examples = "rows", from_rows(data)
-    elif str(data) == "-" or (
-        Path(data).exists() and not (Path(data).is_dir() and str(data).lower() in DATASETS)
-    ):
+    elif _is_a_file(data):
         columns = replace(columns or Columns(), other=tuple(human))
         name, examples = system_names([data])[0], read_rows(data, columns=columns, format=format)
     else:
@@ -86,54 +89,63 @@ def load_rated(
         examples = from_rows(splits(dataset, fetch(dataset, data_dir))[name])
     rated = _rated(name, examples, protocol, human)
     if size is not None:
-        order = np.argsort(
-            rated.sources if sample is None else rated.shuffled_sources(seed), kind="stable"
-        )
-        rated = rated.subset(np.sort(order[:size]))
+        places = rated.sources if sample is None else rated.shuffled_sources(seed)
+        rated = rated.subset(np.sort(np.argsort(places, kind="stable")[:size]))
     if protocol.detokenize:
         rated.rows = [tuple(map(_detokenized, row)) for row in rated.rows]
     return rated
 
 
+def _is_a_file(data: str | Path) -> bool:
+    """A folder with a data set's name, as where it was downloaded to, stands for that set."""
+    path = Path(data)
+    is_named_set = path.is_dir() and str(data).lower() in DATASETS
+    return str(data) == "-" or (path.exists() and not is_named_set)
+
+
+class _Entry(NamedTuple):
+    """One row, with the number of its source and its rating for each aspect."""
+
+    source: int
+    row: tuple[Example, ...]
+    ratings: dict[str, float]
+
+
 def _rated(name: str, examples: list[Example], protocol: Protocol, human: Sequence[str]) -> Rated:
-    # Without any references, a metric that wants them gets the source, as in the paper.
-    stand_in = not any(example.references for example in examples)
     numbers: dict[Hashable, int] = {}
     entries = []
     for position, example in enumerate(examples):
-        cells = {normalise(str(key)): value for key, value in example.columns.items()}
-        if stand_in and example.source:
-            example = replace(example, references=(example.source,))
+        key = example.id if protocol.level == "source" else example.source or example.key
+        source = numbers.setdefault(key or position, len(numbers))
         try:
-            if "better" in cells and "worse" in cells and not human:
-                row = tuple(
-                    replace(example, outputs=as_outputs(cells[side]))
-                    for side in ("better", "worse")
-                )
-                ratings = {protocol.aspect: 1.0}
-            else:
-                row, ratings = (example,), _ratings(cells, human)
+            entries.append(_entry(example, source, protocol, human))
         except InputError as error:
             raise InputError(f"{example.label}: {error}") from None
-        key = example.id if protocol.level == "source" else example.source or example.key
-        entries.append((numbers.setdefault(key or position, len(numbers)), row, ratings))
-    if len({len(row) for _, row, _ in entries}) > 1:
+    if len({len(entry.row) for entry in entries}) > 1:
         raise InputError(f"{name} mixes rated rows and ranked pairs. Put them in two files.")
-    entries.sort(key=lambda entry: entry[0])
-    aspects = dict.fromkeys(aspect for _, _, ratings in entries for aspect in ratings)
+    entries.sort(key=lambda entry: entry.source)
+    aspects = dict.fromkeys(aspect for entry in entries for aspect in entry.ratings)
     missing = [column for column in human if normalise(column) not in aspects]
     if missing or not aspects:
         raise InputError(
             f"{name} has no {missing or 'ratings'}. Rows need `human`, or `better` and `worse`; "
             f"--human names another column. They have {list(examples[0].columns)}."
         )
-    table = {a: np.array([ratings.get(a, np.nan) for _, _, ratings in entries]) for a in aspects}
-    return Rated(
-        name, [row for _, row, _ in entries], np.array([n for n, _, _ in entries]), table, protocol
-    )
+    ratings = {a: np.array([entry.ratings.get(a, np.nan) for entry in entries]) for a in aspects}
+    sources = np.array([entry.source for entry in entries])
+    return Rated(name, [entry.row for entry in entries], sources, ratings, protocol)
+
+
+def _entry(example: Example, source: int, protocol: Protocol, human: Sequence[str]) -> _Entry:
+    cells = {normalise(str(key)): value for key, value in example.columns.items()}
+    if "better" in cells and "worse" in cells and not human:
+        pair = (replace(example, outputs=as_outputs(cells[side])) for side in ("better", "worse"))
+        return _Entry(source, tuple(pair), {protocol.aspect: 1.0})
+    return _Entry(source, (example,), _ratings(cells, human))
 
 
 def _ratings(cells: dict[str, Any], human: Sequence[str]) -> dict[str, float]:
+    """A row's ratings by aspect: the columns named in `human`, or else those that say "human"."""
     found: dict[str, Any] = {}
     for column, value in cells.items():
         if column == "human" and isinstance(value, Mapping):

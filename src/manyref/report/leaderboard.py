@@ -5,20 +5,19 @@ from typing import NamedTuple
 
 from manyref.display.tables import text_table
 from manyref.display.text import number, printable
-from manyref.meta.evaluation import Evaluation, Result
 from manyref.meta.prompt_effects import perspective, prompt_effects
+from manyref.meta.results import Evaluation, Result
 from manyref.report.pages import render
 
 _LEVELS = {"all": "", "source": " per source", "system": " over systems"}
 
 
 def evaluation_text(evaluation: Evaluation, width: int) -> str:
-    """A table a data set: a row for each aspect and metric, and a column for each statistic."""
+    """One table per data set, with a row per aspect and metric, and a column per statistic."""
     sets: dict[str, dict[tuple[str, str], list[Result]]] = {}
     for result in evaluation.results:
-        sets.setdefault(result.dataset, {}).setdefault((result.aspect, result.metric), []).append(
-            result
-        )
+        rows = sets.setdefault(result.dataset, {})
+        rows.setdefault((result.aspect, result.metric), []).append(result)
     parts = []
     for name, rows in sets.items():
         first = next(iter(rows.values()))
@@ -37,11 +36,10 @@ def evaluation_text(evaluation: Evaluation, width: int) -> str:
 
 def _cell(result: Result) -> str:
     interval = "" if result.low is None else f" [{number(result.low)}, {number(result.high)}]"
-    return (
-        number(result.value, 4)
-        + interval
-        + (("*" if result.leads else " ") if result.p_values else "")
-    )
+    cell = number(result.value, 4) + interval
+    if not result.p_values:
+        return cell
+    return cell + ("*" if result.leads else " ")
 
 
 class _Column(NamedTuple):

@@ -106,7 +106,8 @@ def lacking_lines(comparison: "Comparison") -> Iterator[str]:
 def tradeoff_lines(comparison: "Comparison") -> Iterator[str]:
     """The systems that no other beats on both axes, and how the axes go together."""
     if comparison.axes and comparison.front and len(comparison.systems) > 1:
-        yield f"Pareto front of {' and '.join(comparison.axes)}: {', '.join(comparison.front)}."
+        axes, front = " and ".join(comparison.axes), ", ".join(comparison.front)
+        yield f"Pareto front of {axes} (no other system is better on both): {front}."
     if comparison.correlation:
         value = interval(comparison.correlation, 2)
-        yield f"Correlation of the two over systems: {value}; below 0 is a trade-off."
+        yield f"Over the systems, the two correlate at {value}. Below 0 is a trade-off."

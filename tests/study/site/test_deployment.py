@@ -43,7 +43,7 @@ def running(handle, tls=None):
 
 
 def proxy_to(url):
-    """Serves the study under /study/, with the headers that docs/study.md has nginx add."""
+    """Serves the study under /study/, with the headers that docs/raters.md has nginx add."""
 
     def handle(request):
         if not request.path.startswith("/study/"):

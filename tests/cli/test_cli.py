@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
+from manyref.cli import console
 from manyref.cli.help import EXAMPLES
 
 EXAMPLE = Path(__file__).parents[2] / "examples/everyday.jsonl"
@@ -57,6 +58,26 @@ def test_the_table_fits_and_shows_the_digits_that_mean_something(cli):
     assert "bleu (sentence, 1 ref)" in printed.out
     assert "not standard" in printed.out
     assert "standard" not in cli("score", EXAMPLE, "-mcorpus-bleu", "-mbleu:refs=joint").out
+
+
+@pytest.mark.large
+def test_the_default_run_explains_its_columns(cli, write):
+    write("runs.jsonl", [{"prompt": "Name a fruit.", "outputs": ["An apple.", "A mango."]}])
+    printed = cli("score", "runs.jsonl", "--per-output", "each.csv")
+    explained = re.findall(r"(?m)^  (\w+) +[A-Z]", printed.out)
+    assert explained == ["quality", "diversity", "modes", "overall"]
+    assert "Wrote each.csv." in printed.err
+
+
+def test_progress_in_a_log_counts_the_outermost_task(capsys, monkeypatch):
+    monkeypatch.setattr(console, "_LINE_EVERY", -1)
+    display = console.ProgressDisplay()
+    with display("Scoring examples", 24) as advance_examples:
+        with display("Encoding", 4000) as advance_tokens:
+            advance_tokens(1000)
+        advance_examples(3)
+    lines = ["Scoring examples: 0 of 24 (Encoding: 25%)", "Scoring examples: 3 of 24"]
+    assert capsys.readouterr().err.splitlines() == lines
 
 
 @pytest.mark.parametrize("command", EXAMPLES)

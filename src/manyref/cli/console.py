@@ -4,9 +4,11 @@ import json
 import logging
 import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from manyref.display.tables import WIDTH
@@ -36,6 +38,15 @@ def print_notes(notes: Iterable[str], label: str = "note") -> None:
         print(f"{label}: {printable(note)}", file=sys.stderr)
 
 
+def print_definition(name: str, text: str, name_width: int = 18) -> None:
+    """Print a name, with its description wrapped beside it."""
+    label = f"  {name:{name_width}} "
+    wrapper = textwrap.TextWrapper(
+        min(width(), WIDTH), label, " " * len(label), break_on_hyphens=False
+    )
+    print(wrapper.fill(text))
+
+
 class Messages(logging.Handler):
     """Prints the library's log to standard error, above any progress bar."""
 
@@ -44,12 +55,27 @@ class Messages(logging.Handler):
         print(printable(record.getMessage()), file=sys.stderr, flush=True)
 
 
+@dataclass(eq=False)
+class _Task:
+    label: str
+    total: int
+    done: int = 0
+
+
+def _progress_line(tasks: list[_Task]) -> str:
+    """The outermost task's count. An inner task may count tokens, so it gives only its share."""
+    outer, inner = tasks[0], tasks[-1]
+    line = f"{outer.label}: {outer.done:,} of {outer.total:,}"
+    return line if inner is outer else f"{line} ({inner.label}: {inner.done / inner.total:.0%})"
+
+
 class ProgressDisplay:
     """Shows bars on a terminal, and an occasional line in a log. Quick work shows nothing."""
 
     def __init__(self) -> None:
         self._began = self._printed = time.monotonic()
         self._bars: Progress | None = None
+        self._tasks: list[_Task] = []  # those under way in a log, outermost first
 
     @contextmanager
     def __call__(self, label: str, total: int) -> Iterator[Advance]:
@@ -62,16 +88,19 @@ class ProgressDisplay:
             yield from self._lines(label, total)
 
     def _lines(self, label: str, total: int) -> Iterator[Advance]:
-        done = 0
+        task = _Task(label, total)
 
         def advance(steps: int) -> None:
-            nonlocal done
-            done += steps
+            task.done += steps
             if time.monotonic() - self._printed > _LINE_EVERY:
                 self._printed = time.monotonic()
-                print(f"{label}: {done:,} of {total:,}", file=sys.stderr, flush=True)
+                print(_progress_line(self._tasks), file=sys.stderr, flush=True)
 
-        yield advance
+        self._tasks.append(task)
+        try:
+            yield advance
+        finally:
+            self._tasks.remove(task)
 
     def _bar(self, label: str, total: int) -> Iterator[Advance]:
         from rich.console import Console

@@ -8,6 +8,8 @@ from typer import Argument, Option
 
 from manyref.cli import options
 from manyref.cli.groups import with_groups
+from manyref.runtime import progress
+from manyref.runtime.errors import plural
 from manyref.runtime.files import check_targets, write_jsonl
 
 
@@ -47,3 +49,4 @@ def rerank(
     examples = read(file, None, sources, lines, **asdict(reading))
     kept = reranking.rerank(examples, k, quality, weight, encoder, **asdict(running))
     write_jsonl(out, (replace(e, system=f"{e.system}/reranked").to_row() for e in kept))
+    progress.log.info("Wrote %s to %s.", plural(len(kept), "example"), out)

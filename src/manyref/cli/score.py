@@ -8,6 +8,8 @@ from typer import Argument, Exit, Option
 
 from manyref.cli import console, options
 from manyref.cli.groups import with_groups
+from manyref.runtime import progress
+from manyref.runtime.errors import listed
 from manyref.runtime.files import check_targets
 
 _WORSE = 3  # the exit status of a gate that fails
@@ -94,9 +96,8 @@ def score(
 
         for path in report:
             check_export_name(path)
-    check_targets(
-        [per_example, per_output, *(report or ())], [*files, *(references or ()), sources]
-    )
+    written = [path for path in (per_example, per_output, *(report or ())) if path]
+    check_targets(written, [*files, *(references or ()), sources])
     examples = read(files, references, sources, k, **asdict(reading))
     comparison = compare(
         examples,
@@ -120,8 +121,23 @@ def score(
             console.print_json(comparison.to_dict())
         else:
             print(as_text(comparison, console.width()))
+            if not metric:
+                _print_meanings(comparison.metrics)
         if signatures:
             console.print_notes((m.signature for m in comparison.measured), "signature")
+    if written:
+        progress.log.info("Wrote %s.", listed(map(str, written)))
     if comparison.failures:
         console.print_notes(comparison.failures, "failed")
         raise Exit(_WORSE)
+
+
+def _print_meanings(shown: list[str]) -> None:
+    """Explain the recommended metrics, to a user who did not choose them."""
+    from manyref.scoring.catalogue import overview
+
+    print()
+    for entry in overview()["Recommended"]:
+        if entry.name in shown:
+            console.print_definition(entry.name, entry.meaning, name_width=9)
+    print("`manyref metrics` explains the others.")

@@ -9,7 +9,6 @@ import numpy as np
 
 import manyref
 from benchmarks.harness import timed
-from manyref.data.systems import by_system
 from manyref.stats.intervals import BySource, mean_intervals
 from tests.shared import DATA
 
@@ -17,7 +16,7 @@ rng = random.Random(0)
 
 
 def sets(name, system, count):
-    examples = by_system(manyref.read(DATA / f"systems/{name}.jsonl.gz"))[system]
+    examples = [e for e in manyref.read(DATA / f"systems/{name}.jsonl.gz") if e.system == system]
     return rng.sample(examples, count)
 
 

@@ -26,7 +26,7 @@ def test_a_pattern_takes_the_place_of_the_search():
     assert value(metric, ["RESULT=7 RESULT=18, of 20", "18"]) == 0.5
     assert value(metric, ["RESULT=18"], ["RESULT=18"]) == 1
     assert value(r"majority:pattern=\[(\d+)\]", ["[18] 5", "5", "5"]) == 1
-    with pytest.raises(manyref.InputError, match="no regular expression"):
+    with pytest.raises(manyref.InputError, match="not a valid regular expression"):
         manyref.Scorer(["correct:pattern=(a"])
 
 

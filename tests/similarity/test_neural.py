@@ -16,7 +16,7 @@ from manyref.models.hardware import Hardware, run_batches
 from manyref.models.loading.hub import locate
 from manyref.models.loading.identity import short_name
 from manyref.models.store import Models
-from manyref.similarity.base import Run
+from manyref.scoring.settings import start_run
 from manyref.similarity.bertscore import BertScore
 from manyref.similarity.bertscore_tables import LAYERS
 from manyref.text.language import detect_language
@@ -151,7 +151,7 @@ def test_idf_counts_only_what_is_read_of_a_cut_text_and_loads_no_weights(models,
 
     def idf(end, long):
         similarity = BertScore(model=str(models("roberta")), idf=True, long=long)
-        similarity.prepare(Run([[manyref.Example(("a",), (kept + end, "snow"))]], lang="en"))
+        similarity.prepare(start_run([[manyref.Example(("a",), (kept + end, "snow"))]], lang="en"))
         return similarity.settings()["idf"]
 
     assert idf("won", "truncate") == idf("", "truncate") == idf("", "windows")

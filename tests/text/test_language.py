@@ -1,7 +1,7 @@
 import pytest
 
 import manyref
-from manyref.similarity.base import Run
+from manyref.scoring.settings import start_run
 from manyref.text.language import detect_language, is_foreign, language_of, names_language
 
 GERMAN = ["Jemand hat Wasser verschüttet.", "Es wurde eben gewischt."]
@@ -30,7 +30,7 @@ def test_the_language_of_a_short_text(text, language):
 
 
 def language(outputs, references=(), source=None):
-    return Run([[manyref.Example(tuple(outputs), tuple(references), source)]]).language
+    return start_run([[manyref.Example(tuple(outputs), tuple(references), source)]]).language
 
 
 def test_a_run_has_the_language_that_it_should_be_answered_in():

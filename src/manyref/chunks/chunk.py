@@ -1,15 +1,13 @@
 """A chunk of examples as arrays of text ids, stacked by shape so that reductions are vectorised."""
 
 import dataclasses
-from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import chain, count, repeat
+from itertools import chain, compress, count, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from manyref.chunks.rows import Row, Rows, TextSets
-from manyref.data.example import blanks_among
+from manyref.chunks.rows import Row, Rows
 from manyref.runtime.compiled import kernel
 from manyref.similarity.base import Texts
 from manyref.stats.types import Floats, Ints
@@ -46,7 +44,7 @@ class Group:
     @property
     def rows(self) -> list[Row]:
         """The rows as they were given."""
-        return [self.chunk_rows[at] for at in self.at.tolist()]
+        return [self.chunk_rows.each[at] for at in self.at.tolist()]
 
     def per_output(self, scores: Floats, blank: float) -> Floats:
         """Turn a score per distinct output, (rows, n), into one per output as given, (rows, size)."""
@@ -63,20 +61,36 @@ class Group:
 
 
 class Chunk:
-    """Gives each distinct text of some rows an id."""
+    """Gives an id to each distinct text of some rows, unless it is blank."""
 
     def __init__(self, rows: Rows) -> None:
-        sources = filter(None, rows.sources or ())
-        distinct = dict.fromkeys(chain(sources, rows.outputs.texts, rows.references.texts))
-        for blank in blanks_among(distinct):
-            del distinct[blank]
-        self.texts = Texts(list(distinct))
-        self._ids: dict[str | None, int] = dict(zip(distinct, count()))
+        every: list[Any] = [*rows.sources, *rows.outputs.items[:], *rows.references.items[:]]
+        self._first_places: dict[str | None, int] = {}
+        firsts = np.fromiter(
+            map(self._first_places.setdefault, every, count()), np.int64, len(every)
+        )
+        has_source = np.array(list(map(bool, rows.sources)), dtype=np.bool_)
+        is_new = firsts == np.arange(len(every))
+        is_new &= np.concatenate(
+            [has_source, rows.outputs.lengths > 0, rows.references.lengths > 0]
+        )
+        self.texts = Texts(every if is_new.all() else compress(every, is_new.tolist()))
+        # By a text's first place. The last entry stands for a blank that none of the rows has.
+        self._ids = np.full(len(every) + 1, NO_TEXT)
+        self._ids[:-1][is_new] = np.arange(len(self.texts))
+        self._rows, self._firsts = rows, firsts
 
     def groups(self, rows: Rows) -> list[Group]:
-        """Stack rows of this chunk's texts by shape."""
-        outputs, references = self._sets(rows.outputs), self._sets(rows.references)
-        sources = self._numbered(rows.sources) if rows.sources else np.full(len(rows), NO_TEXT)
+        """Stack the chunk's rows by shape, or other rows that hold only its texts and blanks."""
+        firsts = self._firsts
+        if rows is not self._rows:
+            every = chain(rows.sources, rows.outputs.items, rows.references.items)
+            firsts = np.fromiter(map(self._first_places.get, every, repeat(-1)), np.int64)
+        ids, start = self._ids[firsts], len(rows.sources)
+        end = start + len(rows.outputs.items)
+        sources = ids[:start] if start else np.full(len(rows), NO_TEXT)
+        outputs = _Sets.of(ids[start:end], rows.outputs.offsets, len(self.texts))
+        references = _Sets.of(ids[end:], rows.references.offsets, len(self.texts))
         human = rows.human
         shapes = np.array([lengths_of(outputs.offsets), outputs.counts, references.counts, human])
         order = np.lexsort(shapes)
@@ -96,13 +110,6 @@ class Chunk:
             for at in alike
         ]
 
-    def _numbered(self, texts: Sequence[str | None]) -> Ints:
-        return np.fromiter(map(self._ids.get, texts, repeat(NO_TEXT)), np.int64, len(texts))
-
-    def _sets(self, sets: TextSets) -> "_Sets":
-        ids, offsets = self._numbered(sets.texts), sets.offsets
-        return _Sets(offsets, ids, *_move_distinct_to_front(ids, offsets, len(self.texts)))
-
 
 class _Sets(NamedTuple):
     """Sets of text ids, end to end. Set i starts at `offsets[i]` with its `counts[i]` distinct ids."""
@@ -113,7 +120,13 @@ class _Sets(NamedTuple):
     slots: Ints
     counts: Ints
 
+    @classmethod
+    def of(cls, ids: Ints, offsets: Ints, texts: int) -> "_Sets":
+        """Arrange sets of ids that are below `texts`."""
+        return cls(offsets, ids, *_move_distinct_to_front(ids, offsets, texts))
+
     def distinct(self, at: Ints) -> tuple[Ints, Ints]:
+        """The distinct ids of some sets that have equally many, and how often each stands."""
         places = self.offsets[at, None] + np.arange(self.counts[at[0]])
         return self.ids[places], self.repeats[places]
 

@@ -1,19 +1,20 @@
 """`manyref inspect`."""
 
 import json as json_module
-from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from manyref.cli import console, options
 from manyref.cli.groups import with_groups
-from manyref.data.example import Example, is_blank
-from manyref.data.systems import by_system
+from manyref.data.example import Example
 from manyref.display.text import printable
 from manyref.runtime.errors import plural
+
+if TYPE_CHECKING:
+    from manyref.data.table import Table
 
 _SYSTEMS = 4  # the most systems whose examples are shown
 _TEXTS = 5  # the most outputs, and the most references, that are shown per example
@@ -38,11 +39,11 @@ def inspect(
 
     Run it when a score looks odd, to see which texts were taken as outputs. No model is loaded.
     """
-    from manyref.data.reader import read
+    from manyref.data.reader import read_table
     from manyref.data.thinking import without_thinking
     from manyref.data.tokenised import tokenisation_notes
 
-    examples = read(files, references, sources, k, **asdict(reading))
+    examples = read_table(files, references, sources, k, reading.columns(), reading.format)
     answered, thinking = without_thinking(examples)
     console.print_notes([*filter(None, [thinking]), *tokenisation_notes(answered)])
     if json:
@@ -53,36 +54,33 @@ def inspect(
         print("\n".join(_overview(answered, first)))
 
 
-def _overview(examples: Sequence[Example], first: int) -> Iterator[str]:
-    systems = by_system(examples)
-    for name, rows in systems.items():
-        yield printable(f"{name}: {_summary(rows)}")
-    if columns := dict.fromkeys(str(name) for example in examples for name in example.columns):
-        yield printable(f"Other columns: {', '.join(columns)}")
-    for rows in list(systems.values())[:_SYSTEMS]:
-        for example in rows[:first]:
+def _overview(table: "Table", first: int) -> Iterator[str]:
+    systems = {name: table.take(rows) for name, rows in table.by_system().items()}
+    for name, examples in systems.items():
+        yield printable(f"{name}: {_summary(examples)}")
+    if table.names:
+        yield printable(f"Other columns: {', '.join(map(str, table.names))}")
+    for examples in list(systems.values())[:_SYSTEMS]:
+        for example in examples[:first]:
             yield ""
             yield from _shown(example)
 
 
-def _summary(examples: Sequence[Example]) -> str:
+def _summary(table: "Table") -> str:
     """A system's numbers of examples, outputs and references, and what its examples lack."""
 
-    def each(noun: str, counts: list[int]) -> str:
-        least, most = min(counts), max(counts)
+    def each(noun: str, least: int, most: int) -> str:
         return plural(most, noun) if least == most else f"{least:,} to {most:,} {noun}s"
 
-    repeats = len({example.repeat for example in examples})
-    count = plural(len(examples) // repeats, "example")
+    repeats = len(set(table.repeat))
+    count = plural(len(table) // repeats, "example")
     count += f" in each of {repeats} repeats" if repeats > 1 else ""
-    outputs = each("output", [len(example.outputs) for example in examples])
-    references = each("reference", [len(example.references) for example in examples])
+    outputs = each("output", table.outputs.sizes.min(), table.outputs.sizes.max())
+    references = each("reference", table.references.sizes.min(), table.references.sizes.max())
     parts = [f"{count}, with {outputs} and {references} per example"]
-    if unsourced := sum(1 for example in examples if example.source is None):
-        parts.append(
-            "no sources" if unsourced == len(examples) else f"{unsourced:,} without a source"
-        )
-    if blanks := sum(1 for example in examples for text in example.outputs if is_blank(text)):
+    if unsourced := int((~table.source.filled).sum()):
+        parts.append("no sources" if unsourced == len(table) else f"{unsourced:,} without a source")
+    if blanks := int((table.outputs.lengths == 0).sum()):
         parts.append(plural(blanks, "blank output"))
     return "; ".join(parts)
 

@@ -81,7 +81,7 @@ def score(
     A system is one model with one set of settings. An example is its outputs for one source, which
     is the prompt. Without -m, the recommended metrics run, and their models are downloaded once.
     """
-    from manyref.data.reader import read
+    from manyref.data.reader import read_table
     from manyref.report.files import check_rows_name, write_rows
     from manyref.scoring.scorer import Scorer
     from manyref.tradeoff.comparing import compare
@@ -98,7 +98,7 @@ def score(
             check_export_name(path)
     written = [path for path in (per_example, per_output, *(report or ())) if path]
     check_targets(written, [*files, *(references or ()), sources])
-    examples = read(files, references, sources, k, **asdict(reading))
+    examples = read_table(files, references, sources, k, reading.columns(), reading.format)
     comparison = compare(
         examples,
         scorer,

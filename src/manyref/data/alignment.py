@@ -1,12 +1,24 @@
 """Lining systems up on the examples that they share, and telling examples' sources apart."""
 
-from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from manyref.data.example import Example
-from manyref.data.systems import by_system, merge
+from manyref.data.keys import (
+    NO_MATCH,
+    NOTHING,
+    combined,
+    count_distinct,
+    matches,
+    numbered,
+    ranks,
+)
+from manyref.data.merging import merged
+from manyref.data.table import Table
 from manyref.runtime.errors import InputError, plural
+from manyref.stats.types import Hashes, Ints
 
 _TELLING = 30  # characters. Shorter texts, such as "yes" or "42", recur in unrelated examples
 
@@ -15,100 +27,113 @@ _TELLING = 30  # characters. Shorter texts, such as "yes" or "42", recur in unre
 class Alignment:
     """Systems on their shared examples, in one order."""
 
-    runs: dict[str, list[list[Example]]]  # by system: a list of examples for each repeat of it
-    keys: dict[str, set[Hashable]]  # by system: all the examples that it has, shared or not
+    runs: dict[str, list[Table]]  # by system: its examples, for each time that it was run
+    keys: dict[str, Hashes]  # by system: all the different examples that it has, shared or not
     notes: list[str] = field(default_factory=list)
 
     def lacking(self, others: Iterable[str]) -> dict[str, int]:
         """For each system that lacks examples which one of `others` has: how many."""
-        wanted = set().union(*(self.keys[other] for other in others))
-        counts = {name: len(wanted - keys) for name, keys in self.keys.items()}
+        if len(self.keys) == 1:
+            return {}
+        wanted = np.concatenate([self.keys[other] for other in others])
+        wanted = wanted[numbered(wanted).firsts]
+        counts = {
+            name: int(np.count_nonzero(matches(wanted, keys) == NO_MATCH))
+            for name, keys in self.keys.items()
+        }
         return {name: count for name, count in counts.items() if count}
 
 
 def align(examples: Iterable[Example]) -> Alignment:
     """Merge each system's rows, and keep the examples that all systems have."""
-    keyed = {name: _keyed(rows) for name, rows in by_system(merge(examples)).items()}
-    if not keyed:
+    table = merged(Table.holding(examples))
+    if not (rows := table.by_system()):
         raise InputError("there are no examples to score.")
-    first = next(iter(keyed))
-    shared = list(keyed[first])
-    for name, rows in keyed.items():
-        if next(iter(rows.values()))[0].key is None and len(rows) != len(keyed[first]):
+    # Examples that nothing tells apart are matched by their order.
+    has_key = table.keys != NOTHING
+    keys = combined(table.keys, ranks(combined(table.system.keys, table.repeat.keys, table.keys)))
+    alignment = Alignment(
+        {}, {name: keys[at[numbered(keys[at]).firsts]] for name, at in rows.items()}
+    )
+    counts = {name: len(own) for name, own in alignment.keys.items()}
+    first = next(iter(rows))
+    shared = alignment.keys[first]
+    for name, own in list(alignment.keys.items())[1:]:
+        if not has_key[rows[name][0]] and counts[name] != counts[first]:
             raise InputError(
-                f"{name} has {len(rows):,} examples and {first} has {len(keyed[first]):,}, "
+                f"{name} has {counts[name]:,} examples and {first} has {counts[first]:,}, "
                 "with no id, source or references to match them by. Add ids."
             )
-        shared = [key for key in shared if key in rows]
-        if not shared:
+        shared = shared[matches(shared, own) != NO_MATCH]
+        if not len(shared):
             raise InputError(
                 f"{name} shares no example with the systems before it. Examples match by id, or "
                 "without ids by source and references. Add ids, or score the systems separately."
             )
-    alignment = Alignment({}, {name: set(rows) for name, rows in keyed.items()})
-    if left_out := len(set().union(*alignment.keys.values())) - len(shared):
-        fewest = min(keyed, key=lambda name: len(keyed[name]))
+    if left_out := count_distinct(keys) - len(shared):
+        fewest = min(counts, key=counts.__getitem__)
         alignment.notes.append(
             f"The systems are compared on the {plural(len(shared), 'example')} that they share, "
-            f"which leaves out {left_out:,}. {fewest} has the fewest, {len(keyed[fewest]):,}."
+            f"which leaves out {left_out:,}. {fewest} has the fewest, {counts[fewest]:,}."
         )
-    for name, rows in keyed.items():
-        alignment.runs[name] = _runs(name, [rows[key] for key in shared], alignment.notes)
+    for name, at in rows.items():
+        places = matches(keys[at], shared)
+        is_shared = places != NO_MATCH
+        alignment.runs[name] = _runs(table, at[is_shared], places[is_shared], alignment.notes)
     return alignment
 
 
-def _keyed(examples: Sequence[Example]) -> dict[Hashable, list[Example]]:
-    """One system's repeats of each example. Examples that nothing tells apart go by position."""
-    keyed: dict[Hashable, list[Example]] = {}
-    seen: dict[Hashable, int] = {}
-    for example in examples:
-        key = example.key
-        earlier = seen.get((example.repeat, key), 0)
-        seen[example.repeat, key] = earlier + 1
-        keyed.setdefault((key, earlier) if earlier else key, []).append(example)
-    return keyed
-
-
-def _runs(name: str, repeats: list[list[Example]], notes: list[str]) -> list[list[Example]]:
-    """Turn each example's repeats into as many runs as most examples have."""
-    counts = Counter(map(len, repeats))
-    if counts.keys() == {1}:
-        return [[own[0] for own in repeats]]
-    usual = max(counts, key=lambda count: (counts[count], count))
-    if odd := len(repeats) - counts[usual]:
+def _runs(table: Table, rows: Ints, places: Ints, notes: list[str]) -> list[Table]:
+    """Sort one system's rows by their examples' places, into as many runs as most examples have."""
+    counts = np.bincount(places)
+    if counts.max() == 1:
+        return [table.take(rows[places.argsort(kind="stable")])]
+    tally = np.bincount(counts)
+    usual = int(np.flatnonzero(tally == tally.max())[-1])
+    if odd := len(counts) - tally[usual]:
         notes.append(
-            f"{name} was run {plural(usual, 'time')} on most examples, but not on {odd:,}. There, "
-            "further runs are left out, and a missing one is stood in for by another."
+            f"{table.system[rows[0]]} was run {plural(usual, 'time')} on most examples, but not on "
+            f"{odd:,}. There, further runs are left out, and another stands in for a missing one."
         )
-    ordered = [sorted(own, key=_repeat_order) for own in repeats]
-    return [[own[run % len(own)] for own in ordered] for run in range(usual)]
+    numbers, firsts = numbered(table.repeat.keys[rows])
+    repeats = [repeat or "" for repeat in table.repeat.fetch(rows[firsts])]
+    order = sorted(range(len(repeats)), key=lambda n: (len(repeats[n]), repeats[n]))  # 2 before 10
+    rows, starts = rows[np.lexsort([np.argsort(order)[numbers], places])], counts.cumsum() - counts
+    return [table.take(rows[starts + run % counts]) for run in range(usual)]
 
 
-def _repeat_order(example: Example) -> tuple[int, str]:
-    """Puts seed 2 before seed 10."""
-    return len(example.repeat or ""), example.repeat or ""
-
-
-def source_numbers(systems: Sequence[Sequence[Example]]) -> list[int]:
+def source_numbers(systems: Sequence[Sequence[Example]]) -> Ints:
     """For each aligned example, a number from 0 that it shares with the others of its source.
 
     Examples of one source are not independent, whatever their ids. Where there is no source, or
     the same one throughout, equal references show it, or else equal outputs from every system.
     """
-    first = systems[0]
-    sources: list[str | None] = [example.source for example in first]
-    for examples in systems[1:]:
-        sources = [source or e.source for source, e in zip(sources, examples, strict=True)]
-    if len(set(sources)) == 1 and any(e.references != first[0].references for e in first):
-        sources = [None] * len(first)  # such as "Describe the image."
+    tables = list(map(Table.holding, systems))
+    keys = tables[0].source.keys
+    for table in tables[1:]:
+        if (keys == NOTHING).any():
+            keys = np.where(keys == NOTHING, table.source.keys, keys)
+    if count_distinct(keys) == 1 and count_distinct(tables[0].references.keys) > 1:
+        keys = np.full(len(keys), NOTHING)  # a source such as "Describe the image."
+    if (keys == NOTHING).any():
+        keys = np.where(keys == NOTHING, _stand_ins(tables), keys)
+    return numbered(keys).numbers
 
-    def stand_in(at: int) -> Hashable:
-        texts = [tuple(sorted(first[at].references))]
-        if sum(map(len, texts[0])) < _TELLING:
-            texts += [tuple(sorted(examples[at].outputs)) for examples in systems]
-        distinct = {text for own in texts for text in own}
-        return tuple(texts) if sum(map(len, distinct)) >= _TELLING else at
 
-    numbers: dict[Hashable, int] = {}
-    keys = (source or stand_in(at) for at, source in enumerate(sources))
-    return [numbers.setdefault(key, len(numbers)) for key in keys]
+def _stand_ins(tables: Sequence[Table]) -> Hashes:
+    """Keys in place of sources: equal texts that are long enough to tell, or else the position."""
+    references = tables[0].references
+    keys, are_short = references.keys, references.characters < _TELLING
+    if are_short.any():
+        keys = np.where(are_short, combined(keys, *(t.outputs.keys for t in tables)), keys)
+    numbers, firsts = numbered(keys)
+    recurring = np.flatnonzero(np.bincount(numbers) > 1)
+    rows = firsts[recurring]
+
+    def tells(is_short: bool, own: tuple[str, ...], *outputs: tuple[str, ...]) -> bool:
+        return sum(map(len, set(own).union(*outputs if is_short else ()))) >= _TELLING
+
+    outputs = (table.outputs.take(rows) for table in tables)
+    is_telling = np.zeros(len(firsts), dtype=np.bool_)
+    is_telling[recurring] = list(map(tells, are_short[rows], references.take(rows), *outputs))
+    return np.where(is_telling[numbers], keys, np.arange(len(keys), dtype=np.uint64))

@@ -1,7 +1,10 @@
 """Python arguments (lists, arrays, data-frame columns) as examples."""
 
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
+from itertools import chain
 from typing import Any
+
+import numpy as np
 
 from manyref.data.cells import as_outputs, as_text
 from manyref.data.example import Example
@@ -9,7 +12,12 @@ from manyref.data.formats.records import ReadOptions, Records
 from manyref.data.identity import identify, line_up, tell_apart
 from manyref.data.messages import as_messages, is_chat, source_of
 from manyref.data.rows import file_of
+from manyref.data.series import Series
+from manyref.data.sets import Survey, TextSets
+from manyref.data.table import LazyList, Table
 from manyref.runtime.errors import InputError
+
+_FEW = 8  # examples, which are quicker to make one by one than to check as a table
 
 
 def from_lists(outputs: Any, references: Any = None, sources: Any = None) -> list[Example]:
@@ -17,6 +25,23 @@ def from_lists(outputs: Any, references: Any = None, sources: Any = None) -> lis
 
     A source may also be a list of chat messages, and an output a list that ends in a reply.
     """
+    lists = _lists(outputs, references, sources)
+    examples = []
+    for n in range(len(lists["outputs"])):
+        try:
+            texts = as_outputs(lists["outputs"][n])
+            answers = () if references is None else as_outputs(lists["references"][n])
+            prompt = None if sources is None else _plain(lists["sources"][n])
+            messages = as_messages(prompt or ()) if is_chat(prompt) else None
+            source = source_of(messages) if messages else as_text(prompt)
+        except InputError as error:
+            raise InputError(f"example {n}: {error}") from None
+        examples.append(Example(texts, answers, source, str(n), messages=messages))
+    return examples
+
+
+def _lists(outputs: Any, references: Any, sources: Any) -> dict[str, list[Any]]:
+    """Those of the arguments that are given, as lists of one length."""
     given = {"outputs": outputs, "references": references, "sources": sources}
     lists = {name: _entries(name, value) for name, value in given.items() if value is not None}
     count = len(lists.get("outputs", ()))
@@ -28,18 +53,7 @@ def from_lists(outputs: Any, references: Any = None, sources: Any = None) -> lis
                 f"outputs has {count} entries but {name} has {len(entries)}. Give one entry per "
                 f"example: {name}[i] belongs to outputs[i]."
             )
-    examples = []
-    for n in range(count):
-        try:
-            texts = as_outputs(lists["outputs"][n])
-            answers = () if references is None else as_outputs(lists["references"][n])
-            prompt = None if sources is None else _plain(lists["sources"][n])
-            messages = as_messages(prompt or ()) if is_chat(prompt) else None
-            source = source_of(messages) if messages else as_text(prompt)
-        except InputError as error:
-            raise InputError(f"example {n}: {error}") from None
-        examples.append(Example(texts, answers, source, str(n), messages=messages))
-    return examples
+    return lists
 
 
 def _plain(value: Any) -> Any:
@@ -64,15 +78,50 @@ def _entries(name: str, value: Any) -> list[Any]:
     return list(value.tolist() if hasattr(value, "tolist") else value)
 
 
-def from_rows(rows: Any) -> list[Example]:
+def table_from_lists(
+    outputs: Any, references: Any = None, sources: Any = None
+) -> Sequence[Example]:
+    """What `from_lists` gives. Many entries that are plain texts become a table without a copy."""
+    lists = _lists(outputs, references, sources)
+    count = len(lists["outputs"])
+    if count > _FEW:
+        fields: dict[str, Any] = {n: _plain_sets(lists[n]) for n in lists.keys() - {"sources"}}
+        if "sources" in lists:
+            is_plain = set(map(type, lists["sources"])) == {str}
+            fields["source"] = Series.of(lists["sources"][:]) if is_plain else None
+        if all(series is not None for series in fields.values()):
+            return Table.with_fields(count, id=Series.of(range(count)).map(str), **fields)
+    return from_lists(**lists)
+
+
+def _plain_sets(entries: list[Any]) -> TextSets | None:
+    """The entries as sets, if all are texts or all are lists of texts."""
+    kinds = set(map(type, entries))
+    if kinds == {str}:
+        return TextSets(Survey.of(Series.of(entries[:])), np.arange(len(entries) + 1))
+    if kinds <= {list, tuple} and set(map(type, chain.from_iterable(entries))) <= {str}:
+        return TextSets.listed(entries)
+    return None
+
+
+def table_from_rows(rows: Any) -> Table:
     """Accept examples, dicts shaped like rows of a file, or a pandas or polars frame."""
+    if isinstance(rows, LazyList):
+        rows = rows.table or rows.data
+    if isinstance(rows, Table):
+        return rows
     if hasattr(rows, "columns"):
         rows = rows.to_dicts() if hasattr(rows, "to_dicts") else _plain(rows.to_dict("records"))
     items = _entries("examples", rows)
     if all(isinstance(item, Example) for item in items):
-        return items
+        return Table.holding(items)
     file = file_of(Records("examples", "rows", enumerate(items), "row"), ReadOptions(), "system")
     identify(file, "system")
-    tell_apart(file.examples)
+    tell_apart([file])
     line_up([file])
-    return file.examples
+    return file.table
+
+
+def from_rows(rows: Any) -> list[Example]:
+    """The same as a list."""
+    return list(table_from_rows(rows))

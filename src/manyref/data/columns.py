@@ -4,9 +4,7 @@ import functools
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
-from manyref.data.example import Example
 from manyref.runtime.errors import InputError
 
 # The first name of a role is the canonical one, and wins when a row has several.
@@ -44,20 +42,6 @@ def natural_order(text: str) -> list[tuple[int, str]]:
     """A key that sorts "q2" before "q10"."""
     parts = re.findall(r"[0-9]+|[^0-9]+", text)
     return [(len(part), part) if part.isdigit() else (0, part) for part in parts]
-
-
-def spellings(examples: Sequence[Example], wanted: Sequence[str]) -> dict[str, list[str]]:
-    """Those of the wanted spare columns that the examples have, each with its names as written."""
-    written = sorted({name for example in examples for name in example.columns}, key=str)
-    found = {name: [n for n in written if normalise(str(n)) == name] for name in wanted}
-    return {name: names for name, names in found.items() if names}
-
-
-def values_in(examples: Sequence[Example], names: Sequence[str]) -> list[Any]:
-    """Each example's cell under the first of some names that it has, or None."""
-    if len(names) == 1:
-        return [example.columns.get(names[0]) for example in examples]
-    return [next((e.columns[n] for n in names if n in e.columns), None) for e in examples]
 
 
 def _spells(column: str, name: str, role: str) -> bool:

@@ -1,18 +1,20 @@
 """A file's bytes, unpacked and within the limits, and its text a block at a time."""
 
+import codecs
 import functools
 import gzip
-import io
 import re
 import sys
-import unicodedata
+import tempfile
+import weakref
 import zlib
 from collections.abc import Iterator
-from contextlib import nullcontext
+from io import BufferedIOBase
+from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
-from manyref.data.example import is_blank
+from manyref.data.example import is_blank, normalised
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
 
@@ -21,6 +23,8 @@ MAX_ROWS = 20_000_000
 MAX_RATIO = 250  # of compression; real text reaches about 5, and with much repetition 50
 _ANY_RATIO_UNDER = 1 << 28
 _BLOCK = 1 << 20
+_MOST_IN_MEMORY = 1 << 26  # bytes of a copy. A larger one goes to a temporary file
+_SAMPLE = 1 << 22  # bytes that the encoding is told from
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"),
@@ -30,23 +34,21 @@ Record = tuple[int, Any]  # a line or row number, and the object, cells or text 
 
 
 class Content:
-    """A file, or standard input for "-". Its text is never held whole: an emoji makes that 4x."""
+    """A file, or standard input for "-". It can be read many times, and is not held in memory."""
 
     def __init__(self, path: StrPath) -> None:
         self.name = "stdin" if str(path) == "-" else str(path)
         try:
-            if str(path) != "-":
-                self.check_size(Path(path).stat().st_size)
-            with (
-                nullcontext(sys.stdin.buffer) if str(path) == "-" else Path(path).open("rb") as file
-            ):
-                self.data = b"".join(self._checked(file))
-            if self.data[:2] == b"\x1f\x8b":
-                with gzip.GzipFile(fileobj=io.BytesIO(self.data)) as packed:
-                    # Measured first, so that a refusal needs no memory.
-                    size = sum(map(len, self._checked(packed, len(self.data))))
-                    packed.seek(0)
-                    self.data = packed.read(size)
+            if str(path) == "-":
+                self._use(self._copy(sys.stdin.buffer))
+            elif Path(path).is_file():
+                self._use(Path(path).open("rb"))  # noqa: SIM115
+            else:  # a pipe can be read only once
+                with Path(path).open("rb") as pipe:
+                    self._use(self._copy(pipe))
+            if self.read(2) == b"\x1f\x8b":
+                self._file.seek(0)
+                self._use(self._copy(gzip.GzipFile(fileobj=self._file), packed=self.size))
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(
                 f"{self.name}: the gzip file is damaged ({error}). Copy it again."
@@ -56,11 +58,27 @@ class Content:
                 f"cannot read {self.name}: {error.strerror}. Check the path."
             ) from error
 
-    def _checked(self, file: Any, packed: int | None = None) -> Iterator[bytes]:
-        size = 0
-        while block := file.read(_BLOCK):
-            self.check_size(size := size + len(block), packed)
-            yield block
+    def _use(self, file: IO[bytes]) -> None:
+        weakref.finalize(self, file.close)
+        self._file, self.size = file, file.seek(0, 2)
+        self.check_size(self.size)
+
+    def _copy(self, stream: IO[bytes] | BufferedIOBase, packed: int | None = None) -> IO[bytes]:
+        copy = tempfile.SpooledTemporaryFile(_MOST_IN_MEMORY)  # noqa: SIM115
+        weakref.finalize(self, copy.close)
+        while block := stream.read(_BLOCK):
+            self.check_size(copy.tell() + len(block), packed)
+            copy.write(block)
+        return copy
+
+    def read(self, count: int = -1, start: int = 0) -> bytes:
+        """Some of the bytes, or by default all of them."""
+        self._file.seek(start)
+        return self._file.read(count)
+
+    def byte_blocks(self) -> Iterator[bytes]:
+        """All the bytes, a block at a time."""
+        return (self.read(_BLOCK, start) for start in range(0, self.size, _BLOCK))
 
     def check_size(self, size: int, packed: int | None = None) -> None:
         """Refuse this many bytes, or their unpacking from `packed` bytes."""
@@ -81,35 +99,53 @@ class Content:
 
     @functools.cached_property
     def _encoding(self) -> str:
+        """The encoding, as chardet tells it from the first part of the file that is not ASCII."""
         import chardet
 
-        self.check_rows(self.data.count(b"\n") or self.data.count(b"\r"))
-        found = chardet.detect(
-            self.data, max_bytes=len(self.data) + 1, include_encodings=_ENCODINGS
-        )
+        rows, starts = 0, []
+        for number, block in enumerate(self.byte_blocks()):
+            self.check_rows(rows := rows + (block.count(b"\n") or block.count(b"\r")))
+            if not block.isascii():
+                starts.append(number * _BLOCK)
+        sample = self.read(_SAMPLE + 1, min(starts, default=0))
+        found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
         return found["encoding"] or "utf-8"
 
     def blocks(self) -> Iterator[str]:
         """The text, in blocks of whole lines."""
-        stream = io.TextIOWrapper(io.BytesIO(self.data), self._encoding, newline="\n")
+        unfinished: list[str] = []
         try:
-            while block := stream.read(_BLOCK) + stream.readline():
-                # The marks of files joined by `cat`.
-                yield block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+            for text in codecs.iterdecode(self.byte_blocks(), self._encoding):
+                whole, line_feed, rest = text.rpartition("\n")
+                if line_feed:
+                    yield _without_marks("".join([*unfinished, whole, line_feed]))
+                    unfinished.clear()
+                unfinished.append(rest)
         except UnicodeError as error:
             raise InputError(
                 f"{self.name} is not text in a known encoding. Save it as UTF-8."
             ) from error
+        if last := _without_marks("".join(unfinished)):
+            yield last
 
     def lines(self) -> Iterator[str]:
         """The lines, without their ends."""
-        for number, block in enumerate(self.blocks()):
-            if not number and "\n" not in block:
-                block = block.replace("\r", "\n")
-            block = block.replace("\r\n", "\n")
-            if "\r" in block:  # only a line feed ends a line; a stray carriage return is a space
-                block = re.sub(r" ?\r+ ?", " ", re.sub(r"(?m)^\r+|(?<!\r)\r+$", "", block))
-            yield from block.removesuffix("\n").split("\n")
+        return chain.from_iterable(_lines(*numbered) for numbered in enumerate(self.blocks()))
+
+
+def _without_marks(block: str) -> str:
+    """Files that were joined by `cat` each bring their byte order mark."""
+    return block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
+
+
+def _lines(number: int, block: str) -> list[str]:
+    """Only a line feed ends a line, unless the file has none. A stray carriage return is a space."""
+    if number == 0 and "\n" not in block:
+        block = block.replace("\r", "\n")
+    block = block.replace("\r\n", "\n")
+    if "\r" in block:
+        block = re.sub(r" ?\r+ ?", " ", re.sub(r"(?m)^\r+|(?<!\r)\r+$", "", block))
+    return block.removesuffix("\n").split("\n")
 
 
 def read_text(path: StrPath) -> str:
@@ -118,6 +154,5 @@ def read_text(path: StrPath) -> str:
 
 
 def read_lines(path: StrPath) -> list[str]:
-    """The lines of a text file that are not blank, composed as examples are."""
-    lines = (line.strip() for line in Content(path).lines() if not is_blank(line))
-    return [unicodedata.normalize("NFC", line) for line in lines]
+    """The lines of a text file that are not blank, in the form that examples have."""
+    return [normalised(line.strip()) for line in Content(path).lines() if not is_blank(line)]

@@ -2,9 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from itertools import filterfalse
 from typing import Any, NamedTuple
 
 from manyref.runtime.errors import InputError
@@ -21,24 +20,12 @@ def is_blank(text: str) -> bool:
     return _VISIBLE.search(text) is None
 
 
-def blanks_among(texts: Iterable[str]) -> list[str]:
-    """Those of many texts that are blank. One that starts with a visible ASCII character is not."""
-    return [text for text in texts if not "!" <= text < "\x7f" and is_blank(text)]
+def normalised(text: str) -> str:
+    """A text in Unicode's composed form, so that an accent typed apart from its letter matches.
 
-
-def are_clean(texts: Sequence[str], may_be_blank: bool) -> bool:
-    """Whether an `Example` would keep all these texts as they are."""
-    if max(map(len, texts)) > MAX_TEXT_LENGTH or (not may_be_blank and blanks_among(texts)):
-        return False
-    return all(_normalised(text) == text for text in filterfalse(str.isascii, texts))
-
-
-def _normalised(text: str) -> str:
-    """An accent typed apart from its letter is the same text.
-
-    Half an emoji, as a cut-off API response leaves it, cannot be encoded or tokenised.
+    Half an emoji, as a cut-off API response leaves it, cannot be encoded, so it is replaced.
     """
-    return unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
+    return text if text.isascii() else unicodedata.normalize("NFC", _SURROGATE.sub("\ufffd", text))
 
 
 class Message(NamedTuple):
@@ -83,21 +70,7 @@ class Example:
                 f"{self.label}: a text is longer than the limit of {MAX_TEXT_LENGTH:,} "
                 "characters. Split it into parts."
             )
-        return texts if joined.isascii() else tuple(map(_normalised, texts))
-
-    @property
-    def key(self) -> Hashable | None:
-        """What matches this example with another system's, if anything does."""
-        if self.id is not None:
-            return self.id
-        if self.source is None and not self.references:
-            return None
-        return (self.source, tuple(sorted(self.references)))
-
-    @property
-    def identity(self) -> Hashable | None:
-        """What rows of one system merge on. References alone are not enough: many can be "yes"."""
-        return None if self.id is None and self.source is None else self.key
+        return texts if joined.isascii() else tuple(map(normalised, texts))
 
     @property
     def label(self) -> str:

@@ -3,8 +3,13 @@
 import re
 from dataclasses import dataclass, field
 
-from manyref.data.example import Example, is_blank
+import numpy as np
+
+from manyref.data.example import is_blank
+from manyref.data.keys import NOTHING, count_distinct, numbered
 from manyref.data.layouts import Layout
+from manyref.data.series import Series
+from manyref.data.table import Table
 from manyref.runtime.errors import plural
 
 _TOTAL = re.compile(r"\s*(grand )?(totals?|sum|average|mean):?\s*", re.IGNORECASE)
@@ -21,23 +26,32 @@ class File:
 
     name: str
     kind: str
-    examples: list[Example]
+    table: Table
     used: dict[str, list[str]] = field(default_factory=dict)
     layouts: list[Layout] = field(default_factory=list)
     fields: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        # For each row, whether a file gave it an id. One that manyref makes up does not count.
+        self.has_id = self.table.id.filled
+
+    def forget_ids(self) -> None:
+        """Take the id from every row."""
+        self.table.id = Series.same(None, len(self.table))
+        self.has_id = self.table.id.filled
+
     def drop_totals(self) -> None:
         """Leave out the row of totals under a spreadsheet, which would count as a blank output."""
-        last = self.examples[-1]
-        if len(self.examples) < 2 or not last.outputs or not is_blank("".join(last.outputs)):
+        last = self.table[-1]
+        if len(self.table) < 2 or not last.outputs or not is_blank("".join(last.outputs)):
             return
         labels = [last.id, last.system, last.source, *last.columns.values()]
         if last.references:  # the word may stand under the references, if they are the first column
             is_alone = last.id is None and last.source is None and any(last.columns.values())
             labels = list(last.references) if is_alone else []
         if any(_TOTAL.fullmatch(str(label)) for label in labels):
-            self.examples.pop()
+            self.table, self.has_id = self.table.take(range(len(self.table) - 1)), self.has_id[:-1]
             self.remarks.append("the row of totals left out")
 
     def describe(self) -> str:
@@ -54,22 +68,21 @@ class File:
         return f"{self.name} as {kind}: {'; '.join(filter(None, parts))}"
 
     def _counts(self) -> str:
-        examples = self.examples
-        systems = list(dict.fromkeys(example.system for example in examples))
-        repeats = {example.repeat for example in examples} - {None}
-        outputs = sum(len(example.outputs) for example in examples)
-        if not outputs:
-            references = sum(len(example.references) for example in examples)
-            sources = sum(1 for example in examples if example.source is not None)
-            counts = [(references, "reference"), (sources, "source")]
+        table = self.table
+        if not (outputs := len(table.outputs.items)):
+            sources = int(np.count_nonzero(table.source.filled))
+            counts = [(len(table.references.items), "reference"), (sources, "source")]
             return ", ".join(plural(*count) for count in counts if count[0]) or "no texts"
-        keys = [example.identity for example in examples]
-        count = len(set(keys) - {None}) + keys.count(None) // len(systems) // (len(repeats) or 1)
+        systems = table.system.fetch(numbered(table.system.keys).firsts)
+        repeats = count_distinct(table.repeat.keys[table.repeat.filled])
+        known = table.identities
+        known = known[known != NOTHING]
+        count = count_distinct(known) + (len(table) - len(known)) // len(systems) // (repeats or 1)
         text = f"{plural(count, 'example')}, {plural(outputs, 'output')}"
         if len(systems) > 1:
             names = ", ".join(systems[:_NAMED]) + (", ..." if len(systems) > _NAMED else "")
             text += f", {plural(len(systems), 'system')} ({names})"
-        return f"{text}, {plural(len(repeats), 'repeat')}" if repeats else text
+        return f"{text}, {plural(repeats, 'repeat')}" if repeats else text
 
 
 def _short(path: str) -> str:

@@ -2,16 +2,32 @@
 
 import hashlib
 import re
-from collections.abc import Hashable, Sequence
-from itertools import groupby
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import accumulate, pairwise
 from typing import Any
 
+import numpy as np
+
 from manyref.data.cells import as_label
-from manyref.data.columns import normalise, spellings, values_in
-from manyref.data.example import Example
+from manyref.data.columns import normalise
 from manyref.data.file import File
-from manyref.data.runs import mark_repeats, name_by_model, name_by_settings, system_prompt
-from manyref.data.systems import by_system
+from manyref.data.keys import (
+    NO_MATCH,
+    NOTHING,
+    combined,
+    count_distinct,
+    determines,
+    groups,
+    have_same_values,
+    key_of,
+    matches,
+    numbered,
+    ranks,
+)
+from manyref.data.runs import mark_repeats, name_by_model, name_by_settings, system_prompts
+from manyref.data.series import Series
+from manyref.data.table import Table
 from manyref.runtime.errors import InputError, plural
 
 # Ids of what was asked. Those of a call or an answer, such as `request_id`, are not among them.
@@ -35,17 +51,6 @@ _CONTEXT_COLUMNS = (*MEDIA_COLUMNS, "context", "passage", "article", "document",
 _DIGEST_LENGTH = 12
 
 
-class StandIn(str):
-    """An id that manyref made, such as a line's number. It keeps examples apart, and no more."""
-
-    __slots__ = ()
-
-
-def has_id(example: Example) -> bool:
-    """Whether a file gave the example an id."""
-    return example.id is not None and not isinstance(example.id, StandIn)
-
-
 def label_of(cell: Any) -> str:
     """A cell as part of a key, whatever it holds."""
     try:
@@ -56,130 +61,135 @@ def label_of(cell: Any) -> str:
 
 def find_ids(file: File) -> None:
     """Take the ids from columns such as `task_id`, unless one value has different examples."""
-    examples = file.examples
+    table = file.table
     if file.used.get("id"):
         return
-    columns = _labels(examples, ID_COLUMNS) or _labels_of_sets(examples)
+    columns = _labels(table, ID_COLUMNS) or _labels_of_sets(table)
     if not columns:
         return
-    ids = ["/".join(parts) for parts in zip(*columns.values(), strict=True)]
-    count = len(set(ids))
-    enough = next((name for name, labels in columns.items() if len(set(labels)) == count), None)
-    ids = ids if enough is None else columns[enough]
-    first: dict[Hashable, Hashable] = {}
-    for example, key in zip(examples, ids, strict=True):
-        references = tuple(sorted(example.references)) if example.outputs else ()
-        about = example.source or references
-        if first.setdefault((example.system, key), about) != about:
-            return
-    for example, key in zip(examples, ids, strict=True):
-        example.id = key
-    file.used["id"] = list(columns) if enough is None else [enough]
+    count = count_distinct(combined(*(labels.keys for labels in columns.values())))
+    enough = [name for name, labels in columns.items() if count_distinct(labels.keys) == count]
+    names = enough[:1] or list(columns)
+    ids: Series[Any] = columns[names[0]]
+    for name in names[1:]:
+        ids = ids.map("{}/{}".format, columns[name])
+    subjects = table.source.keys
+    if (is_bare := (subjects == NOTHING) & (table.outputs.sizes > 0)).any():
+        subjects = np.where(is_bare, table.references.keys, subjects)
+    if determines(combined(table.system.keys, ids.keys), subjects):
+        table.id, file.used["id"] = ids, names
+        file.has_id[:] = True
 
 
-def _labels(examples: Sequence[Example], wanted: Sequence[str]) -> dict[str, list[str]]:
-    """Those of the wanted columns that every example fills."""
-    return {
-        names[0]: labels
-        for names in spellings(examples, wanted).values()
-        if all(labels := list(map(label_of, values_in(examples, names))))
-    }
+def _labels(table: Table, wanted: Sequence[str]) -> dict[str, Series[str]]:
+    """Those of the wanted columns that every row fills."""
+    columns = {name: cells.map(label_of) for name, cells in table.other_columns(wanted).values()}
+    return {name: labels for name, labels in columns.items() if key_of("") not in labels.keys}
 
 
-def _labels_of_sets(examples: Sequence[Example]) -> dict[str, list[str]]:
+def _labels_of_sets(table: Table) -> dict[str, Series[str]]:
     """Where there is no source, any id that comes in equally long runs of rows, as samples do."""
-    if examples[0].source is not None or not examples[0].outputs:
+    first = table[0]
+    if first.source is not None or not first.outputs:
         return {}
-    names = (normalise(str(name)) for name in examples[0].columns)
+    names = (normalise(str(name)) for name in first.columns)
     wanted = [name for name in names if _ANY_ID.fullmatch(name) and not _OTHER_ID.match(name)]
-    systems = [example.system for example in examples]
-    for name, labels in _labels(examples, wanted).items():
-        runs = [len(list(run)) for _, run in groupby(zip(systems, labels, strict=True))]
-        is_regular = len(set(runs)) == 1 and len(runs) == len(
-            set(zip(systems, labels, strict=True))
-        )
-        if is_regular and runs[0] > 1 and len(set(labels)) > 1:
+    for name, labels in _labels(table, wanted).items():
+        numbers, firsts = numbered(combined(table.system.keys, labels.keys))
+        length = len(table) // len(firsts)
+        is_regular = np.array_equal(numbers, np.arange(len(firsts)).repeat(length))
+        if is_regular and length > 1 and count_distinct(labels.keys) > 1:
             return {name: labels}
     return {}
 
 
 def identify(file: File, default_system: str) -> None:
     """Settle the systems and ids that one file's own columns give."""
-    name_by_model(file.examples, default_system)
+    name_by_model(file.table, default_system)
     find_ids(file)
 
 
-def tell_apart(examples: Sequence[Example], by_settings: bool = True) -> None:
+def tell_apart(files: Sequence[File], by_settings: bool = True) -> None:
     """Keep rows from merging that differ in their settings, their context or their seed."""
+    table = Table.stacked([file.table for file in files])
     if by_settings:
-        name_by_settings(examples)
-    _keep_contexts_apart([example for example in examples if example.id is None])
-    mark_repeats(examples)
+        name_by_settings(table)
+    _keep_contexts_apart(table)
+    mark_repeats(table)
+    ends = accumulate((len(file.table) for file in files), initial=0)
+    for file, (start, end) in zip(files, pairwise(list(ends)), strict=True):
+        own = table.take(range(start, end))
+        own.names = tuple(name for name in file.table.names if name in own.names)
+        # The texts have not changed, and the file's own series remember their keys.
+        file.table = replace(own, outputs=file.table.outputs, references=file.table.references)
 
 
-def _keep_contexts_apart(examples: Sequence[Example]) -> None:
+def _keep_contexts_apart(table: Table) -> None:
     """Give ids to rows whose source does not say all, as "Caption this" beside an image does."""
-    columns = spellings(examples, _CONTEXT_COLUMNS)
-    parts = [list(map(label_of, values_in(examples, names))) for names in columns.values()]
-    if any(example.messages for example in examples):
-        parts.append(list(map(system_prompt, examples)))
-    telling = [labels for labels in parts if _differs_within_example(examples, labels)]
-    for example, *labels in zip(examples, *telling, strict=True) if telling else ():
-        digest = hashlib.sha256(ascii((example.source, labels)).encode()).hexdigest()
-        example.id = StandIn(digest[:_DIGEST_LENGTH])
+    lacks_id = ~table.id.filled
+    if not lacks_id.any():
+        return
+    parts = [cells.map(label_of) for _, cells in table.other_columns(_CONTEXT_COLUMNS).values()]
+    if any(table.messages):
+        parts += filter(None, [system_prompts(table)])
+    if not parts:
+        return
+    rows = lacks_id & table.source.filled
+    examples = combined(table.system.keys, table.keys)[rows]
 
+    def digest(source: str | None, *labels: str) -> str:
+        return hashlib.sha256(ascii((source, list(labels))).encode()).hexdigest()[:_DIGEST_LENGTH]
 
-def _differs_within_example(examples: Sequence[Example], labels: Sequence[str]) -> bool:
-    first: dict[Hashable, str] = {}
-    return any(
-        first.setdefault((example.system, example.identity), label) != label
-        for example, label in zip(examples, labels, strict=True)
-        if example.source is not None
-    )
+    if telling := [labels for labels in parts if not determines(examples, labels.keys[rows])]:
+        table.id = table.id.replaced(lacks_id, table.source.map(digest, *telling))
 
 
 def line_up(files: Sequence[File]) -> None:
     """Let systems be compared whose files identify the same examples in different ways."""
-    _forget_ids_of_calls([example for file in files for example in file.examples])
-    model = next((file for file in files if all(map(has_id, file.examples))), None)
-    for file in files if model else ():
-        if model and not any(map(has_id, file.examples)):
+    _forget_ids_of_calls(files)
+    model = next((file for file in files if file.has_id.all()), None)
+    for file in files:
+        if model and not file.has_id.any():
             _borrow_ids(file, model)
 
 
-def _forget_ids_of_calls(examples: Sequence[Example]) -> None:
+def _forget_ids_of_calls(files: Sequence[File]) -> None:
     """Drop ids that no two systems share, where the systems do share their sources."""
-    systems = list(by_system(examples).values())
-    if len(systems) < 2 or not all(has_id(example) and example.source for example in examples):
+    if not all(file.has_id.all() for file in files):
         return
-    ids = [{example.id for example in rows} for rows in systems]
-    if sum(map(len, ids)) > len(set().union(*ids)):
+    table = Table.stacked([file.table for file in files])
+    systems = count_distinct(table.system.keys)
+    if systems < 2 or not determines(table.id.keys, table.system.keys):
         return
-    if set.intersection(*({example.source for example in rows} for rows in systems)):
-        for example in examples:
-            example.id = None
-        tell_apart(examples, by_settings=False)
+    sources = table.source.keys
+    once_per_system = sources[numbered(combined(sources, table.system.keys)).firsts]
+    if NOTHING not in sources and np.bincount(numbered(once_per_system).numbers).max() == systems:
+        for file in files:
+            file.forget_ids()
+        tell_apart(files, by_settings=False)
 
 
 def _borrow_ids(file: File, model: File) -> None:
     """Give a file the ids of another: by source, or else by position."""
-    known = {example.id: example for example in model.examples}
-    by_source = {example.source: key for key, example in known.items() if example.source}
-    if len(by_source) == len(known) and any(e.source in by_source for e in file.examples):
-        for example in file.examples:
-            example.id = by_source.get(example.source or "")
-        file.remarks.append(f"matched with {model.name} by source")
-        return
-    if any(example.id is None and example.source for example in file.examples):
+    table, known = file.table, model.table.take(numbered(model.table.id.keys).firsts)
+    if known.source.filled.all() and count_distinct(known.source.keys) == len(known):
+        places = matches(table.source.keys, known.source.keys)
+        if (is_found := places != NO_MATCH).any():
+            file.forget_ids()
+            table.id = table.id.replaced(is_found, known.id.take(places.clip(0)))
+            file.has_id[is_found] = True
+            file.remarks.append(f"matched with {model.name} by source")
+            return
+    if (~table.id.filled & table.source.filled).any():
         return  # sources that match nothing are other examples, whatever their place
-    if {example.id for example in file.examples} == known.keys():
+    if have_same_values(table.id.keys, known.id.keys):
         return  # the ids are the numbers of the lines
-    for rows in by_system(file.examples).values():
+    for rows in groups(table.system.keys):
         if len(rows) != len(known):
             raise InputError(
                 f"{file.name} has {plural(len(rows), 'example')} and {model.name} has "
                 f"{len(known):,}, with no id or source in common to match them by. Add ids."
             )
-        for example, key in zip(rows, known, strict=True):
-            example.id = key
+    table.id = known.id.take(ranks(table.system.keys))
+    file.has_id[:] = True
     file.remarks.append(f"matched with {model.name} by position")

@@ -1,25 +1,39 @@
 """Joining references and sources to examples: on an id, else on the source, else by position."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
+
+import numpy as np
 
 from manyref.data.columns import natural_order, normalise
 from manyref.data.example import Example
 from manyref.data.file import File
-from manyref.data.identity import ID_COLUMNS, MEDIA_COLUMNS, has_id, label_of
-from manyref.data.sides import Key, Side, spaced
+from manyref.data.identity import ID_COLUMNS, MEDIA_COLUMNS, label_of
+from manyref.data.keys import (
+    NO_MATCH,
+    NOTHING,
+    combined,
+    count_distinct,
+    groups,
+    have_same_values,
+    keys_of,
+    matches,
+    numbered,
+)
+from manyref.data.sets import TextSets
+from manyref.data.sides import Side, source_keys
+from manyref.data.table import Table
 from manyref.runtime.errors import InputError, plural
-
-Pairs = list[tuple[Example, Example]]  # an example, and its row of the other file
+from manyref.stats.types import Bools, Hashes, Ints
 
 
 class _Link(NamedTuple):
-    """Something that both files have. If `binding`, they must match on it or be refused."""
+    """Something that both files have, with a key for each of the examples and each of the side's rows."""
 
     name: str
-    own: Key
-    theirs: Key
-    binding: bool = False
+    keys: Sequence[Hashes]  # the examples', and the rows'
+    binding: bool = False  # the files must match on it, or be refused
     exact: bool = False  # it is used only if both files have the same values, one of them once each
 
 
@@ -30,105 +44,169 @@ def is_batch(file: File) -> bool:
 
 def join(files: Sequence[File], side: Side) -> None:
     """Give each example its references or its source."""
-    ways: dict[str, None] = {}
-    places: dict[Hashable, Example] = {}
-    unused: dict[str, dict[Hashable, Example]] = {}
+    joiner = _Joiner(side)
     for file in files:
-        pairs, how = _by_link(file, side, unused) or _by_position(file, side, places)
-        ways[how] = None
-        for example, row in pairs:
-            _give(example, row, side.options.role)
-    side.file.remarks += ways
-    for name, rows in unused.items():
-        if rows and any(layout.partial for layout in side.file.layouts):
-            side.file.remarks.append(f"{plural(len(rows), 'example')} without outputs left out")
-        elif rows:
-            examples = [example for file in files for example in file.examples]
-            count = len({example.identity for example in examples})
-            raise _mismatch(side, name, count + len(rows), count, next(iter(rows.values())))
+        _give(file, joiner.by_link(file) or joiner.by_position(file), side.options.role)
+    side.file.remarks += joiner.ways
+    for name, (rows, is_unused) in joiner.unused.items():
+        if (unused := int(is_unused.sum())) and joiner.is_partial:
+            side.file.remarks.append(f"{plural(unused, 'example')} without outputs left out")
+        elif unused:
+            count = count_distinct(np.concatenate([file.table.identities for file in files]))
+            raise _mismatch(side, name, count + unused, count, rows[int(is_unused.argmax())])
 
 
-def _give(example: Example, row: Example, role: str) -> None:
-    if role == "source":
-        example.source, example.messages = row.source, row.messages
-        if row.columns:
-            example.columns = {**row.columns, **example.columns}
-    else:
-        own = example.references
-        example.references += (
-            tuple(t for t in row.references if t not in own) if own else row.references
-        )
-        if example.source is None:
-            example.source, example.messages = row.source, row.messages
-    if has_id(row) and not has_id(example):
-        example.id = row.id
+def _give(file: File, rows: Table, role: str) -> None:
+    """Give each example what its row of the other file has."""
+    table = file.table
+    wants_source = np.full(len(table), True) if role == "source" else ~table.source.filled
+    table.source = table.source.replaced(wants_source, rows.source)
+    table.messages = table.messages.replaced(wants_source, rows.messages)
+    if role == "references":
+        table.references = _with_new_texts(table.references, rows.references)
+    elif rows.names:
+        table.columns = table.columns.map(lambda own, theirs: {**theirs, **own}, rows.columns)
+        table.names = tuple(dict.fromkeys(rows.names + table.names))
+    wants_id = rows.id.filled & ~file.has_id
+    table.id, file.has_id = table.id.replaced(wants_id, rows.id), file.has_id | wants_id
+
+
+def _with_new_texts(own: TextSets, more: TextSets) -> TextSets:
+    """Each set, followed by those texts of the other that it does not have."""
+    if not own.items:
+        return more
+    known, offered = (
+        combined(sets.owners, keys_of(sets.items, len(sets.items))) for sets in (own, more)
+    )
+    more = more.keeping(matches(offered, known) == NO_MATCH)
+    return TextSets.stacked([own, more]).gathered(np.tile(np.arange(len(own)), 2), len(own))
 
 
 def _links(file: File, side: Side) -> Iterator[_Link]:
     """What the two files could be joined on, the surest first."""
-    own, theirs = _names(file), _names(side.file)
+    tables = file.table, side.rows
+    own, theirs = (
+        [normalise(str(name)) for row in table[:1] for name in row.columns] for table in tables
+    )
 
-    def on_columns(wanted: Sequence[str]) -> tuple[list[str], Key, Key]:
+    def on_columns(wanted: Sequence[str]) -> list[Hashes]:
         shared = [name for name in wanted if name in own and name in theirs]
+        return [_column_keys(table, shared) for table in tables]
 
-        def key(names: dict[str, str]) -> Key:
-            return lambda row: tuple(label_of(row.columns.get(names[name])) for name in shared)
-
-        return shared, key(own), key(theirs)
-
-    is_found = [
-        set(map(normalise, f.used.get("id", ()))) & set(ID_COLUMNS) for f in (file, side.file)
-    ]
-    shared, own_key, their_key = on_columns(ID_COLUMNS)
-    if set(shared) & (is_found[0] | is_found[1]):
-        yield _Link(" + ".join(shared), own_key, their_key, binding=True)
-    if any(map(has_id, file.examples)) and any(map(has_id, side.rows)):
-        for row in (*file.examples, *side.rows):
-            if not has_id(row):
-                raise InputError(f"{row.label} has no id, though other rows do. Give it one.")
-        yield _Link("id", lambda row: row.id, lambda row: row.id, binding=not any(is_found))
-    if side.has_sources and all(example.source for example in file.examples):
-        _, own_media, their_media = on_columns(MEDIA_COLUMNS)
+    own_ids, their_ids = (set(map(normalise, f.used.get("id", ()))) for f in (file, side.file))
+    found = (own_ids | their_ids) & set(ID_COLUMNS)
+    shared = [name for name in ID_COLUMNS if name in own and name in theirs]
+    if found.intersection(shared):
+        yield _Link(" + ".join(shared), on_columns(shared), binding=True)
+    if file.has_id.any() and side.rows.id.filled.any():
+        for table, has_id in ((file.table, file.has_id), (side.rows, side.rows.id.filled)):
+            if not has_id.all():
+                label = table[int(has_id.argmin())].label
+                raise InputError(f"{label} has no id, though other rows do. Give it one.")
+        yield _Link("id", [table.id.keys for table in tables], binding=not found)
+    if side.has_sources and file.table.source.filled.all():
         yield _Link(
-            "source",
-            lambda row: (spaced(row.source), own_media(row)),
-            lambda row: (spaced(row.source), their_media(row)),
+            "source", list(map(combined, map(source_keys, tables), on_columns(MEDIA_COLUMNS)))
         )
     # Any other column may only number each file's rows, so it counts only if the values agree.
-    for name in own:
-        shared, own_key, their_key = on_columns([name])
-        if shared:
-            is_id = name in map(normalise, file.used.get("id", ()))
-            yield _Link(name, own_key, their_key, binding=is_id, exact=not is_id)
+    for name in (name for name in own if name in theirs):
+        yield _Link(name, on_columns([name]), binding=name in own_ids, exact=name not in own_ids)
 
 
-def _names(file: File) -> dict[str, str]:
-    """The first row's spare columns, by their normalised names."""
-    return {normalise(str(name)): name for row in file.examples[:1] for name in row.columns}
+def _column_keys(table: Table, names: Sequence[str]) -> Hashes:
+    labels = (cells.map(label_of).keys for _, cells in table.other_columns(names).values())
+    return combined(np.zeros(len(table), dtype=np.uint64), *labels)
 
 
-def _by_link(
-    file: File, side: Side, unused: dict[str, dict[Hashable, Example]]
-) -> tuple[Pairs, str] | None:
-    for link in _links(file, side):
-        keys, theirs = list(map(link.own, file.examples)), list(map(link.theirs, side.rows))
-        distinct = set(keys)
-        is_unique = len(distinct) > 1 and len(distinct) in (len(keys), len(theirs))
-        if link.exact and not (is_unique and distinct == set(theirs)):
-            continue
-        if distinct.isdisjoint(theirs) and not link.binding:
-            continue
-        rows = side.grouped(link.theirs)
-        pairs = [(e, rows[key]) for e, key in zip(file.examples, keys, strict=True) if key in rows]
-        may_lack = side.options.role == "references" and any(x.partial for x in side.file.layouts)
-        if len(pairs) < len(keys) and not (may_lack and pairs):
-            odd = next(e for e, key in zip(file.examples, keys, strict=True) if key not in rows)
-            raise _mismatch(side, link.name, len(rows), len(distinct), odd)
-        _check_sources(pairs, link.name)
-        left = unused.get(link.name, rows)
-        unused[link.name] = {key: row for key, row in left.items() if key not in distinct}
-        return pairs, f"joined by {link.name}"
-    return None
+class _Joiner:
+    """Finds the side's row for each example of one file after another."""
+
+    def __init__(self, side: Side) -> None:
+        self._side = side
+        self.is_partial = any(layout.partial for layout in side.file.layouts)
+        self.ways: dict[str, None] = {}  # how the files were joined
+        self.unused: dict[
+            str, tuple[Table, Bools]
+        ] = {}  # by link: a row per key, and which no file has
+        # The ids that were joined by position so far, and the place that each got.
+        self._ids, self._places = keys_of([], 0), np.zeros(0, dtype=np.int64)
+
+    def by_link(self, file: File) -> Table | None:
+        """The row of each example, if the files have something in common to find it by."""
+        for link in _links(file, self._side):
+            own, theirs = link.keys
+            count = count_distinct(own)
+            is_unique = count > 1 and count in (len(own), len(theirs))
+            if link.exact and not (is_unique and have_same_values(own, theirs)):
+                continue
+            places = matches(own, theirs[numbered(theirs).firsts])
+            is_found = places != NO_MATCH
+            if not is_found.any() and not link.binding:
+                continue
+            rows = self._side.grouped(theirs)
+            _, is_unused = self.unused.setdefault(link.name, (rows, np.full(len(rows), True)))
+            is_unused[places[is_found]] = False
+            if not is_found.all():
+                if not (
+                    self.is_partial and self._side.options.role == "references" and is_found.any()
+                ):
+                    odd = file.table[int(is_found.argmin())]
+                    raise _mismatch(self._side, link.name, len(rows), count, odd)
+                places[~is_found] = len(rows)
+                rows = Table.stacked([rows, Table.holding([Example()])])
+            rows = rows.take(places)
+            _check_sources(file.table, rows, link.name)
+            self.ways[f"joined by {link.name}"] = None
+            return rows
+        return None
+
+    def by_position(self, file: File) -> Table:
+        """The row of each example, where each run's examples stand in the order of the rows."""
+        table, side = file.table, self._side
+        order = (natural_order(key or "") for key in table.id) if is_batch(file) else ()
+        if any(before > after for before, after in pairwise(order)):
+            raise InputError(
+                f"{file.name} holds a batch's results, which come in any order, and {side.file.name} "
+                "has no ids. Give it a custom_id column, or give the requests with -s."
+            )
+        identities = table.identities
+        identities = np.where(
+            identities == NOTHING, np.arange(len(table), dtype=np.uint64), identities
+        )
+        places = np.empty(len(table), dtype=np.int64)
+        for run in groups(combined(table.system.keys, table.repeat.keys)):
+            places[run] = self._places_in_order(file, identities[run])
+            self._check_order(file, run[file.has_id[run]], places)
+        return Table.stacked([cut.rows for cut in side.cuts]).take(places)
+
+    def _places_in_order(self, file: File, identities: Hashes) -> Ints:
+        """For each row of one run, its place among the rows of all the cuts, laid end to end."""
+        cuts, (numbers, firsts) = self._side.cuts, numbered(identities)
+        fitting = next((n for n, cut in enumerate(cuts) if cut.fits(len(firsts))), None)
+        if fitting is None and cuts[0].fits(len(identities)):
+            fitting, numbers = 0, np.arange(len(identities))
+        if fitting is None:
+            others = "".join(f" ({cut.least:,} with {cut.how})" for cut in cuts[1:])
+            raise InputError(
+                f"{file.name} has {plural(len(firsts), 'example')} but {self._side.file.name} has "
+                f"{cuts[0].least:,}{others}. Line them up, or use -k for several lines per example."
+            )
+        self.ways[", ".join(filter(None, (cuts[fitting].how, "joined by position")))] = None
+        return numbers + sum(len(cut.rows) for cut in cuts[:fitting])
+
+    def _check_order(self, file: File, rows: Ints, places: Ints) -> None:
+        """Refuse a run whose ids come in another order than an earlier run's."""
+        ids = file.table.id.keys
+        rows = rows[numbered(ids[rows]).firsts]
+        every_id = np.concatenate([self._ids, ids[rows]])
+        every_place = np.concatenate([self._places, places[rows]])
+        numbers, firsts = numbered(every_id)
+        if (moved := (every_place != every_place[firsts[numbers]])[len(self._ids) :]).any():
+            raise InputError(
+                f"{file.table[rows[moved.argmax()]].label} stands at another place in another "
+                f"system, so {self._side.file.name} cannot be joined by position. Give it ids."
+            )
+        self._ids, self._places = every_id[firsts], every_place[firsts]
 
 
 def _mismatch(side: Side, name: str, theirs: int, own: int, odd: Example) -> InputError:
@@ -139,60 +217,12 @@ def _mismatch(side: Side, name: str, theirs: int, own: int, odd: Example) -> Inp
     )
 
 
-def _check_sources(pairs: Pairs, name: str) -> None:
+def _check_sources(table: Table, rows: Table, name: str) -> None:
     """Refuse ids that only number each file's rows, and so pair one source with another."""
-    differing = [(e, row) for e, row in pairs if e.source and row.source and e.source != row.source]
-    sources = {row.source for _, row in differing}
-    for example, row in differing:
-        if example.source in sources:
-            raise InputError(
-                f"{example.label} and {row.place} have one {name} but different sources. Give "
-                "both the same ids, or join on the source with --id-column source."
-            )
-
-
-def _by_position(file: File, side: Side, places: dict[Hashable, Example]) -> tuple[Pairs, str]:
-    """Pair each run's examples with the rows in order. `places` has the row that each id got."""
-    ids = [example.id or "" for example in file.examples] if is_batch(file) else []
-    if ids != sorted(ids, key=natural_order):
+    own, theirs = table.source.keys, rows.source.keys
+    differing = np.flatnonzero((own != NOTHING) & (theirs != NOTHING) & (own != theirs))
+    if len(swapped := differing[matches(own[differing], theirs[differing]) != NO_MATCH]):
         raise InputError(
-            f"{file.name} holds a batch's results, which come in any order, and {side.file.name} "
-            "has no ids. Give it a custom_id column, or give the requests with -s."
+            f"{table[swapped[0]].label} and {rows.place[swapped[0]]} have one {name} but different "
+            "sources. Give both the same ids, or join on the source with --id-column source."
         )
-    runs: dict[Hashable, list[Example]] = {}
-    for example in file.examples:
-        runs.setdefault((example.system, example.repeat), []).append(example)
-    pairs: Pairs = []
-    for examples in runs.values():
-        rows, how = _rows_in_order(file, examples, side)
-        run = list(zip(examples, rows, strict=False))
-        _check_order(run, places, side)
-        pairs += run
-    return pairs, ", ".join(filter(None, (how, "joined by position")))
-
-
-def _check_order(pairs: Pairs, places: dict[Hashable, Example], side: Side) -> None:
-    """Refuse a run whose ids come in another order than an earlier run's."""
-    firsts = {example.id: (example, row) for example, row in reversed(pairs) if has_id(example)}
-    for key, (example, row) in firsts.items():
-        if places.setdefault(key, row) is not row:
-            raise InputError(
-                f"{example.label} stands at another place in another system, so "
-                f"{side.file.name} cannot be joined by position. Give it ids."
-            )
-
-
-def _rows_in_order(file: File, examples: list[Example], side: Side) -> tuple[list[Example], str]:
-    """The row of each example, and how the file was divided into those rows."""
-    keys = [n if (key := example.identity) is None else key for n, example in enumerate(examples)]
-    position = {key: n for n, key in enumerate(dict.fromkeys(keys))}
-    for cut in side.cuts:
-        if cut.fits(len(position)):
-            return [cut.rows[position[key]] for key in keys], cut.how
-    if side.cuts[0].fits(len(examples)):
-        return side.cuts[0].rows, side.cuts[0].how
-    others = "".join(f" ({cut.least:,} with {cut.how})" for cut in side.cuts[1:])
-    raise InputError(
-        f"{file.name} has {plural(len(position), 'example')} but {side.file.name} has "
-        f"{side.cuts[0].least:,}{others}. Line them up, or use -k for several lines per example."
-    )

@@ -1,22 +1,28 @@
 """Lines of plain text as examples: a line each, `k` lines each, tabs between texts, or blocks."""
 
 from collections.abc import Sequence
-from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from manyref.data.example import Example, is_blank
+import numpy as np
+
 from manyref.data.file import File
 from manyref.data.formats.records import Lines, ReadOptions
 from manyref.data.formats.text import INNER_TAB
-from manyref.data.identity import StandIn
+from manyref.data.series import Series
+from manyref.data.sets import Survey, TextSets
+from manyref.data.table import Table
 from manyref.runtime.errors import InputError, plural
+from manyref.stats.types import Ints
+from manyref.text.arrays import offsets_of
+
+_BLOCKS = "a block per example"
 
 
 class Cut(NamedTuple):
     """One way to divide a file into examples. Rows after the first `least` are blank lines."""
 
     how: str
-    rows: list[Example]
+    rows: Table
     least: int
 
     def fits(self, count: int) -> bool:
@@ -24,21 +30,24 @@ class Cut(NamedTuple):
         return self.least <= count <= len(self.rows)
 
 
+class _Groups(NamedTuple):
+    """A file's lines in groups, each of which becomes an example."""
+
+    texts: TextSets
+    starts: Ints | range  # the number of each group's first line, from 1
+
+
 def side_cuts(file: Lines, options: ReadOptions, alone: bool) -> list[Cut]:
     """The ways to read a file of references or sources. `alone` is whether it is the only one."""
-    splits = options.role == "references" and _has_tabs_between(file, options, alone)
-    texts: list[Any] = [line.split("\t") for line in file.lines] if splits else file.lines
+    of_references = options.role == "references"
+    splits = of_references and _has_tabs_between(file, options, alone)
     cuts = []
     if options.format != "blocks":
-        rows = _examples(file, list(enumerate(texts)), options.role, "")
-        cuts.append(
-            Cut("tabs between references" if splits else "", rows, _filled_length(file.lines))
-        )
-    if options.format == "blocks" or (
-        options.role == "references" and _may_be_blocks(file, options)
-    ):
-        rows = _examples(file, _blocks(file.lines, options.role, splits), options.role, "")
-        cuts.append(Cut("a block per example", rows, len(rows)))
+        rows = _table(file, _runs(file, len(file.lines), 1), options, splits)
+        cuts.append(Cut("tabs between references" if splits else "", rows, _filled_length(file)))
+    if options.format == "blocks" or (of_references and _may_be_blocks(file, options)):
+        rows = _table(file, _blocks(file), options, splits)
+        cuts.append(Cut(_BLOCKS, rows, len(rows)))
     return cuts
 
 
@@ -46,56 +55,65 @@ def lines_file(
     file: Lines, options: ReadOptions, system: str, k: int | None, sides: Sequence[Sequence[Cut]]
 ) -> File:
     """The examples in lines of outputs or sources. `sides` has the cuts of each file to join."""
-    lines, role = file.lines, options.role
+    of_outputs, size, splits = options.role == "outputs", k or 1, False
     if options.format in ("tabs", "blocks") and k is not None:
         raise InputError(f"-k groups lines, and so does {options.flag(options.format)}. Drop one.")
-    groups: list[tuple[int, Any]]
-    if options.format == "blocks" or (role == "outputs" and _is_in_blocks(file, options, k, sides)):
-        how, groups = "a block per example", _blocks(lines, role, splits=False)
-    elif role == "outputs" and _has_tabs_between(file, options, alone=True):
-        lines = lines[: _wanted(lines, 1, sides)]
-        how, groups = (
-            "tabs between outputs",
-            [(n, line.split("\t")) for n, line in enumerate(lines)],
-        )
-    elif (size := k or 1) == 1:
-        how, groups = "", list(enumerate(lines[: _wanted(lines, 1, sides)]))
+    if options.format == "blocks" or (of_outputs and _is_in_blocks(file, options, k, sides)):
+        how, groups = _BLOCKS, _blocks(file)
+    elif splits := of_outputs and _has_tabs_between(file, options, alone=True):
+        how, groups = "tabs between outputs", _runs(file, _wanted(file, 1, sides), 1)
+    elif (count := _wanted(file, size, sides)) * size <= len(file.lines):
+        how, groups = f"{size} lines per example" if size > 1 else "", _runs(file, count, size)
     else:
-        lines = lines[: _wanted(lines, size, sides) * size]
-        if len(lines) % size:
-            raise InputError(
-                f"{file.name} has {plural(len(lines), 'line')}, which is not a multiple of -k {k}. "
-                "Give every example the same number of lines."
-            )
-        how = f"{size} lines per example"
-        groups = [(n, lines[n : n + size]) for n in range(0, len(lines), size)]
-    if not groups:
+        raise InputError(
+            f"{file.name} has {plural(len(file.lines), 'line')}, which is not a multiple of -k {k}. "
+            "Give every example the same number of lines."
+        )
+    if not groups.texts:
         raise InputError(f"{file.name} is empty. Check that it is the right file.")
-    examples = _examples(file, groups, role, system)
-    for number, example in enumerate(examples, 1):
-        example.id = StandIn(number)
-    return File(file.name, ", ".join(filter(None, (file.kind, how))), examples)
+    table = _table(file, groups, options, splits)
+    found = File(file.name, ", ".join(filter(None, (file.kind, how))), table)
+    table.system = Series.same(system, len(table))
+    table.id = Series.of(range(1, len(table) + 1)).map(str)  # these only keep the examples apart
+    return found
 
 
-def _examples(
-    file: Lines, groups: Sequence[tuple[int, Any]], role: str, system: str
-) -> list[Example]:
-    """An example of each group: the index of its first line, and its text or texts."""
-    prefix = f"{file.name}, {file.unit} "
-    return [
-        Example(system=system, place=f"{prefix}{start + 1}", **{role: texts})
-        for start, texts in groups
-    ]
+def _runs(file: Lines, count: int, size: int) -> _Groups:
+    """The first `count` groups of `size` lines each."""
+    lines = TextSets(file.survey, np.append(np.arange(count + 1) * size, len(file.lines)))
+    return _Groups(lines.take(range(count)), range(1, count * size + 1, size))
 
 
-def _filled_length(lines: Sequence[str]) -> int:
+def _blocks(file: Lines) -> _Groups:
+    """The runs of lines between blank lines."""
+    filled = file.survey.lengths > 0
+    starts, ends = np.flatnonzero(np.diff(filled, prepend=False, append=False)).reshape(-1, 2).T
+    texts, lengths, has_tags = file.survey
+    survey = Survey(texts.take(np.flatnonzero(filled)), lengths[filled], has_tags)
+    return _Groups(TextSets(survey, offsets_of(ends - starts)), starts + 1)
+
+
+def _table(file: Lines, groups: _Groups, options: ReadOptions, splits: bool) -> Table:
+    """An example of each group. `splits` is whether tabs separate the texts within a line."""
+    texts, starts = groups
+    numbers = Series.of(starts if isinstance(starts, range) else starts.tolist())
+    place = numbers.map(lambda number: f"{file.name}, {file.unit} {number}")
+    if options.role == "source":
+        return Table.with_fields(len(texts), place=place, source=texts.map("\n".join))
+    if splits:
+        texts = TextSets.shelved(("\t".join(lines).split("\t") for lines in texts), options.shelf)
+    return Table.with_fields(len(texts), place=place, **{options.role: texts})
+
+
+def _filled_length(file: Lines) -> int:
     """The number of lines up to the last one that is not blank."""
-    return next((n for n in range(len(lines), 0, -1) if not is_blank(lines[n - 1])), 0)
+    filled = file.survey.lengths > 0
+    return len(filled) - int(filled[::-1].argmax()) if filled.any() else 0
 
 
-def _wanted(lines: Sequence[str], k: int, sides: Sequence[Sequence[Cut]]) -> int:
+def _wanted(file: Lines, k: int, sides: Sequence[Sequence[Cut]]) -> int:
     """The number of examples. Blank lines at the end count as far as the other files ask."""
-    needed, available = -(-_filled_length(lines) // k), len(lines) // k
+    needed, available = -(-_filled_length(file) // k), len(file.lines) // k
     asked = (
         min((cut.least for cut in cuts if needed <= cut.least <= available), default=0)
         for cuts in sides
@@ -108,11 +126,10 @@ def _has_tabs_between(file: Lines, options: ReadOptions, alone: bool) -> bool:
     """Whether tabs separate a line's texts. Where that is in doubt, the file is refused."""
     if options.format or file.unit != "line":
         return options.format == "tabs"
-    tabbed = [line for line in file.lines if "\t" in line and not is_blank(line)]
-    inner = sum(1 for line in tabbed if INNER_TAB.search(line))
+    inner = sum(1 for line in file.lines if "\t" in line and INNER_TAB.search(line))
     if not inner:
         return False
-    filled = sum(1 for line in file.lines if not is_blank(line))
+    filled = np.count_nonzero(file.survey.lengths)
     choice = (
         f"Give {options.flag('tabs')} if tabs separate {options.role}, or {options.flag('text')} "
         "if they are part of the text."
@@ -121,30 +138,20 @@ def _has_tabs_between(file: Lines, options: ReadOptions, alone: bool) -> bool:
         if inner == filled > 1:
             raise InputError(f"{file.name} has a tab in every line, and no header. {choice}")
         return False
-    if len(tabbed) < filled and alone:
-        first = file.lines.index(tabbed[0]) + 1
+    has_tab = np.fromiter(("\t" in line for line in file.lines), np.bool_, len(file.lines))
+    tabbed = np.flatnonzero(has_tab & (file.survey.lengths > 0))
+    if 0 < len(tabbed) < filled and alone:
         raise InputError(
             f"{file.name} has tabs in {len(tabbed):,} of its {filled:,} lines, first in line "
-            f"{first}. {choice}"
+            f"{tabbed[0] + 1}. {choice}"
         )
-    return len(tabbed) == filled and (alone or filled > 1)
-
-
-def _blocks(lines: Sequence[str], role: str, splits: bool) -> list[tuple[int, Any]]:
-    """The runs of lines between blank lines."""
-    blocks: list[tuple[int, Any]] = []
-    for blank, run in groupby(enumerate(lines), lambda line: is_blank(line[1])):
-        if not blank:
-            starts, texts = zip(*run, strict=True)
-            texts = tuple("\t".join(texts).split("\t")) if splits else texts
-            blocks.append((starts[0], "\n".join(texts) if role == "source" else texts))
-    return blocks
+    return bool(len(tabbed) == filled and (alone or filled > 1))
 
 
 def _may_be_blocks(file: Lines, options: ReadOptions) -> bool:
     if options.format or file.unit != "line":
         return False
-    return any(map(is_blank, file.lines[: _filled_length(file.lines)]))
+    return not file.survey.lengths[: _filled_length(file)].all()
 
 
 def _is_in_blocks(
@@ -153,12 +160,12 @@ def _is_in_blocks(
     """Whether blank lines separate the examples: `-k` or the other files must bear it out."""
     if not ((k or 1) > 1 or sides) or not _may_be_blocks(file, options):
         return False
-    blocks = _blocks(file.lines, options.role, splits=False)
+    texts, starts = _blocks(file)
     if k is not None and k > 1:
-        regular = [(start, k) for start in range(0, len(blocks) * (k + 1), k + 1)]
-        return [(start, len(texts)) for start, texts in blocks] == regular
+        regular = 1 + np.arange(len(texts)) * (k + 1)
+        return np.array_equal(starts, regular) and bool((texts.sizes == k).all())
 
     def agreed(count: int) -> bool:
         return all(any(cut.fits(count) for cut in cuts) for cuts in sides)
 
-    return k is None and not agreed(_wanted(file.lines, 1, sides)) and agreed(len(blocks))
+    return k is None and not agreed(_wanted(file, 1, sides)) and agreed(len(texts))

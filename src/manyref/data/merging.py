@@ -1,85 +1,144 @@
 """Making one example of several rows, with each column still in step with the outputs."""
 
 import re
-from collections.abc import Hashable, Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
 
-from manyref.data.example import Example
+import numpy as np
+
+from manyref.data.keys import NOTHING, combined, count_distinct, in_turn, numbered, ranks
+from manyref.data.series import Grouped, Series
+from manyref.data.sets import TextSets
+from manyref.data.table import Table
 from manyref.runtime.errors import InputError
+from manyref.stats.types import Bools, Hashes, Ints
 
 _SPELLED_NUMBERS = re.compile(r"\[[\w\s.,+-]*\]")  # a list, as a table's cell spells it
 _LEAST_SOURCES = 2  # that must show a row per reference, so that one coincidence does not decide
 
 
-def merged(rows: list[Example]) -> Example:
-    """One example with the outputs and references of rows that have the same key."""
-    sourced = [row for row in rows if row.source is not None]
-    for row in sourced:
-        if row.source != sourced[0].source:
-            raise InputError(
-                f"{row.label} has the same system and id as {sourced[0].place or 'an earlier row'}"
-                ", but another source. Give different examples different ids."
-            )
-    # Rows that repeat a list of references add nothing; rows with one each add theirs.
-    groups = _by_references(rows)
-    references = [text for group in groups for text in group[0].references]
-    if sum(1 for group in groups if group[0].references) > 1:
-        references = list(dict.fromkeys(references))
-    kept = groups[0] if _repeat_their_outputs(groups) else rows
-    names = dict.fromkeys(name for row in kept for name in row.columns)
-    return replace(
-        rows[0],
-        outputs=tuple(text for row in kept for text in row.outputs),
-        references=tuple(references),
-        source=sourced[0].source if sourced else None,
-        messages=next((row.messages for row in rows if row.messages), None),
-        columns={name: _merged_column(kept, name) for name in names},
-    )
+class _Plan(NamedTuple):
+    """How rows become examples. A variant is those rows of an example that have equal references."""
+
+    example_of: Ints  # (rows,)
+    first_rows: Ints  # (examples,)
+    variant_of: Ints  # (rows,)
+    variant_rows: Ints  # (variants,) the first row of each
+    repeats_outputs: Bools  # (examples,) whether it has several variants, all with the same outputs
 
 
-def gather_references(examples: list[Example]) -> list[Example]:
+def merged(table: Table) -> Table:
+    """Make one example of the rows that have the same system, repeat and identity."""
+    identities = table.identities
+    if (alone := identities == NOTHING).any():
+        identities = np.where(alone, np.arange(len(table), dtype=np.uint64), identities)
+    keys = combined(table.system.keys, table.repeat.keys, identities)
+    if count_distinct(keys) < len(table):
+        table = _merge(table, _plan(table, keys))
+    return _with_references_gathered(table)
+
+
+def _with_references_gathered(table: Table) -> Table:
     """Make one example per source, if every source's outputs are written again per reference."""
-    sources: dict[Hashable, list[Example]] = {}
-    for example in examples:
-        if example.id is not None or example.source is None:
-            return examples
-        sources.setdefault((example.system, example.repeat, example.source), []).append(example)
-    several = [rows for rows in sources.values() if len(rows) > 1]
-    if len({rows[0].source for rows in several}) < _LEAST_SOURCES:
-        return examples
-    if not all(_repeat_their_outputs(_by_references(rows)) for rows in several):
-        return examples
-    return [merged(rows) if len(rows) > 1 else rows[0] for rows in sources.values()]
+    if table.id.filled.any() or not table.source.filled.all():
+        return table
+    keys = combined(table.system.keys, table.repeat.keys, table.source.keys)
+    if count_distinct(keys) == len(table):
+        return table
+    plan = _plan(table, keys)
+    has_several = np.bincount(plan.example_of) > 1
+    if count_distinct(table.source.keys[plan.first_rows[has_several]]) < _LEAST_SOURCES:
+        return table
+    return _merge(table, plan) if plan.repeats_outputs[has_several].all() else table
 
 
-def _by_references(rows: Sequence[Example]) -> list[list[Example]]:
-    groups: dict[Hashable, list[Example]] = {}
-    for row in rows:
-        groups.setdefault(tuple(sorted(row.references)), []).append(row)
-    return list(groups.values())
+def _plan(table: Table, keys: Hashes) -> _Plan:
+    example_of, first_rows = numbered(keys)
+    variant_of, variant_rows = numbered(combined(example_of, table.references.keys))
+    owners = example_of[variant_rows]
+    repeats_outputs = np.bincount(owners) > 1
+    if repeats_outputs.any():
+        in_order = table.outputs.gathered(variant_of, len(variant_rows)).map(tuple).keys
+        is_odd = in_order != in_order[variant_of[first_rows[owners]]]
+        is_odd |= (table.references.sizes == 0)[variant_rows]
+        is_odd |= (table.outputs.sizes == 0)[variant_rows]
+        repeats_outputs[owners[is_odd]] = False
+    return _Plan(example_of, first_rows, variant_of, variant_rows, repeats_outputs)
 
 
-def _repeat_their_outputs(groups: Sequence[Sequence[Example]]) -> bool:
-    """Whether each list of references comes with the same outputs, as in a row per reference."""
-    if len(groups) < 2 or not all(group[0].references and group[0].outputs for group in groups):
-        return False
-    return len({tuple(text for row in group for text in row.outputs) for group in groups}) == 1
+def _merge(table: Table, plan: _Plan) -> Table:
+    example_of, count = plan.example_of, len(plan.first_rows)
+    result = table.take(plan.first_rows)
+    result.source = table.source.take(_source_rows(table, plan))
+    has_messages = np.fromiter(map(bool, table.messages), np.bool_, len(table))
+    result.messages = table.messages.take(first_where(has_messages, example_of, plan.first_rows))
+    result.references = _references(table, plan)
+
+    # Outputs that are written again for each reference count once.
+    is_first_variant = plan.variant_of == plan.variant_of[plan.first_rows][example_of]
+    kept = np.flatnonzero(is_first_variant | ~plan.repeats_outputs[example_of])
+    result.outputs = table.outputs.take(kept).gathered(example_of[kept], count)
+    if table.names:
+        order, offsets = in_turn(example_of[kept])
+        cells = Grouped(table.columns.take(kept[order]), offsets)
+        sizes = Grouped(Series.of(table.outputs.sizes[kept[order]].tolist()), offsets)
+        result.columns = cells.map(_merged_columns, sizes)
+    return result
 
 
-def _merged_column(rows: Sequence[Example], name: str) -> Any:
+def first_where(mask: Bools, owners: Ints, otherwise: Ints) -> Ints:
+    """For each owner, its first row that a mask picks, or else its row in `otherwise`."""
+    rows, firsts = np.flatnonzero(mask), otherwise.copy()
+    rows = rows[numbered(owners[rows]).firsts]
+    firsts[owners[rows]] = rows
+    return firsts
+
+
+def _source_rows(table: Table, plan: _Plan) -> Ints:
+    """The row that gives each example its source. Rows that give another are refused."""
+    has_source, sources = table.source.filled, table.source.keys
+    rows = first_where(has_source, plan.example_of, plan.first_rows)
+    if (differs := has_source & (sources != sources[rows][plan.example_of])).any():
+        row = int(differs.argmax())
+        earlier = table.place[rows[plan.example_of[row]]] or "an earlier row"
+        raise InputError(
+            f"{table[row].label} has the same system and id as {earlier}, but another source. "
+            "Give different examples different ids."
+        )
+    return rows
+
+
+def _references(table: Table, plan: _Plan) -> TextSets:
+    """Rows that repeat a list of references add nothing. Different lists add the texts that are new."""
+    lists, owners = table.references.take(plan.variant_rows), plan.example_of[plan.variant_rows]
+    references = lists.gathered(owners, len(plan.first_rows))
+    has_several = np.bincount(owners, lists.sizes > 0) > 1
+    if not has_several.any():
+        return references
+    is_repeat = ranks(combined(references.owners, references.items.keys)) > 0
+    return references.keeping(~(is_repeat & has_several[references.owners]))
+
+
+def _merged_columns(rows: Sequence[Mapping[str, Any]], sizes: Sequence[int]) -> Mapping[str, Any]:
+    """The other columns of an example, from those of its rows, which have so many outputs each."""
+    if len(rows) == 1:
+        return rows[0]
+    names = dict.fromkeys(name for row in rows for name in row)
+    return {name: _merged_column([row.get(name) for row in rows], sizes) for name in names}
+
+
+def _merged_column(cells: list[Any], sizes: Sequence[int]) -> Any:
     """The rows' common value, or else a list with a value per output."""
-    cells: list[Any] = [row.columns.get(name) for row in rows]
     cells = [cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells]
-    lists = [_per_output(cell, len(row.outputs)) for cell, row in zip(cells, rows, strict=True)]
+    lists = list(map(_per_output, cells, sizes))
     if not any(lists) and all(cell == cells[0] for cell in cells):
         return cells[0]
-    if not any(row.outputs for row in rows):
+    if not any(sizes):
         return cells
     return [
         value
-        for row, cell, values in zip(rows, cells, lists, strict=True)
-        for value in values or [cell] * len(row.outputs)
+        for size, cell, values in zip(sizes, cells, lists, strict=True)
+        for value in values or [cell] * size
     ]
 
 

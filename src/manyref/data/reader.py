@@ -19,9 +19,13 @@ from manyref.data.formats.text import NUMBERED
 from manyref.data.identity import identify, line_up, tell_apart
 from manyref.data.joins import is_batch, join
 from manyref.data.lines import lines_file
+from manyref.data.merging import merged
 from manyref.data.rows import file_of
+from manyref.data.series import Series
+from manyref.data.shelf import Shelf
 from manyref.data.sides import Side, pair_sides, read_side
-from manyref.data.systems import merge, one_per_source
+from manyref.data.systems import one_per_source
+from manyref.data.table import LazyList, Table
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
 from manyref.runtime.progress import log
@@ -29,11 +33,13 @@ from manyref.runtime.progress import log
 Paths = StrPath | Sequence[StrPath]
 Names = str | Sequence[str]
 
+_MOST_LISTED = 100_000  # examples. A longer list makes its examples only when one is asked for
+
 
 class Reading(NamedTuple):
     """The examples, one per row, and every file that went into them."""
 
-    examples: list[Example]
+    examples: Table
     files: list[File]
 
 
@@ -59,13 +65,25 @@ def read(
     columns = Columns.named(
         id_column, system_column, source_column, reference_column, output_column
     )
-    with _collection_paused():
-        reading = read_files(files, references, sources, k, columns, format=format)
-        examples = merge(reading.examples)
+    table = read_table(files, references, sources, k, columns, format)
+    return list(table) if len(table) <= _MOST_LISTED else LazyList(table)  # type: ignore[return-value]
+
+
+def read_table(
+    files: Paths,
+    references: Paths | None,
+    sources: StrPath | None,
+    k: int | None,
+    columns: Columns,
+    format: Names | None,
+) -> Table:
+    """What `read` gives, as a table."""
+    reading = read_files(files, references, sources, k, columns, format=format)
+    table = merged(reading.examples)
     if len(_listed(files)) == 1:
-        reading.files[0].examples = examples  # so that the counts are those after merging
+        reading.files[0].table = table  # so that the counts are those after merging
     _log(reading)
-    return examples
+    return table
 
 
 def read_sources(
@@ -92,7 +110,7 @@ def read_rows(
     """Read files into one example per row, and log a line on how each file was read."""
     reading = read_files(files, references, sources, k, columns, role, format)
     _log(reading)
-    return reading.examples
+    return list(reading.examples)
 
 
 def _log(reading: Reading) -> None:
@@ -134,29 +152,29 @@ def read_files(
     by_source = list(map(normalise, columns.id)) == ["source"] and not columns.source
     columns = replace(columns, id=()) if by_source else columns
 
-    sides = _read_sides(_listed(references), _listed(sources), columns, formats)
+    shelf = Shelf()
+    sides = _read_sides(_listed(references), _listed(sources), columns, formats, shelf)
     own = replace(columns, references=()) if references else columns
-    options = ReadOptions(role, own, formats.get(None))
+    options = ReadOptions(role, own, formats.get(None), shelf=shelf)
     named = zip(paths, system_names(paths), strict=True)
     pair_sides(sides, with_ids=False)
     mains = [_read_main(path, options, system, k, sides) for path, system in named]
     everything = [*mains, *(side.file for side in sides)]
     _check_found(columns, everything)
 
-    examples = [example for file in mains for example in file.examples]
-    tell_apart(examples, by_settings=not columns.system)
-    if by_source and all(row.source for file in everything for row in file.examples):
-        _forget_ids([row for file in everything for row in file.examples])
+    tell_apart(mains, by_settings=not columns.system)
+    if by_source and all(file.table.source.filled.all() for file in everything):
+        _forget_ids(everything)
     if any(map(is_batch, mains)):
         pair_sides(sides, with_ids=True)
     for side in sides:
         join(mains, side)
     if by_source:
-        _forget_ids(examples)
+        _forget_ids(mains)
     if by_source or sources:  # a file of requests brings settings and seeds
-        tell_apart(examples, by_settings=not columns.system)
+        tell_apart(mains, by_settings=not columns.system)
     line_up(mains)
-    return Reading(examples, everything)
+    return Reading(Table.stacked([file.table for file in mains]), everything)
 
 
 def _read_sides(
@@ -164,11 +182,12 @@ def _read_sides(
     sources: Sequence[StrPath],
     columns: Columns,
     formats: dict[str | None, str],
+    shelf: Shelf,
 ) -> list[Side]:
     shared = Columns(id=columns.id, source=columns.source)
     own = replace(shared, references=columns.references)
-    of_references = ReadOptions("references", own, formats.get("references"), "references")
-    of_sources = ReadOptions("source", shared, formats.get("sources"), "sources")
+    of_references = ReadOptions("references", own, formats.get("references"), "references", shelf)
+    of_sources = ReadOptions("source", shared, formats.get("sources"), "sources", shelf)
     return [
         *(read_side(path, of_references, len(references) == 1) for path in references),
         *(read_side(path, of_sources) for path in sources),
@@ -181,7 +200,7 @@ def _read_main(
     loaded = load(path, options)
     if k is not None and loaded.kind == NUMBERED and not isinstance(loaded, Lines):
         texts = [text for _, row in loaded.records for text in as_outputs(row[options.role])]
-        loaded = Lines(loaded.name, NUMBERED, texts)
+        loaded = Lines(loaded.name, NUMBERED, Series.of(texts))
     if isinstance(loaded, Lines):
         return lines_file(loaded, options, system, k, [side.cuts for side in sides])
     if k is not None:
@@ -204,11 +223,12 @@ def _check_found(columns: Columns, files: Sequence[File]) -> None:
                 )
 
 
-def _forget_ids(examples: Sequence[Example]) -> None:
-    for example in examples:
-        if example.source is None:
-            raise InputError(f"{example.label} has no source, which --id-column source needs.")
-        example.id = None
+def _forget_ids(files: Sequence[File]) -> None:
+    for file in files:
+        if not (has_source := file.table.source.filled).all():
+            label = file.table[int(has_source.argmin())].label
+            raise InputError(f"{label} has no source, which --id-column source needs.")
+        file.forget_ids()
 
 
 def _listed(value: Any) -> list[Any]:

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from manyref.data.cells import as_label, as_outputs
+from manyref.data.collecting import Collector, Row
 from manyref.data.columns import NAMES, Columns, Roles, assign, normalise
 from manyref.data.content import Record
-from manyref.data.example import Example, Message, is_blank
+from manyref.data.example import Message, is_blank
 from manyref.data.file import File
 from manyref.data.formats.records import ReadOptions, Records
 from manyref.data.formats.tables import name_cells
@@ -27,9 +27,11 @@ def file_of(file: Records, options: ReadOptions, system: str) -> File:
     if isinstance(records, list) and records and all(isinstance(r, list) for _, r in records):
         records = name_cells(records, file, options)
     reader = _RowReader(options, system)
-    prefix = f"{file.name}, {file.unit} "
     for number, row in records:
-        reader.read(row, f"{prefix}{number}")
+        try:
+            reader.read(row, number)
+        except InputError as error:
+            raise InputError(f"{file.name}, {file.unit} {number}: {error}") from None
     return reader.finish(file)
 
 
@@ -39,36 +41,29 @@ class _RowReader:
     def __init__(self, options: ReadOptions, system: str) -> None:
         self._options, self._system = options, system
         self._columns = options.columns
-        self._examples: list[Example] = []
-        self._answers: dict[int, tuple[str, ...]] = {}  # by the place of their example in the list
+        self._collector = Collector(options.shelf)
         self._layouts: dict[Layout, None] = {}
         # By a row's fields: those that may hold objects (see `nested_keys`), and their roles if none do.
         self._plans: dict[_Header, tuple[tuple[str, ...] | None, Roles | None]] = {}
         self._roles: dict[tuple[_Header, Columns], Roles] = {}
         self._first_copies: dict[Hashable, Any] = {}
-        self._references: dict[str, str] = {}  # systems repeat them, and one copy serves all
 
-    def read(self, row: Any, place: str) -> None:
+    def read(self, row: Any, number: int) -> None:
         """Add the examples of one row."""
-        try:
-            if type(row) is not dict:
-                row = _as_dict(row)
-            header = tuple(row)
-            nested, roles = self._plans.get(header) or self._plan(header, row)
-            if nested is not None and not holds_objects_under(nested, row):
-                if roles is None:
-                    roles = self._assign(header, self._columns)
-                    self._plans[header] = nested, roles
-                self._add(row, roles, None, place)
-                return
-            for flat in unpack(row, self._columns, self._options.format):
-                if not self._is_copy(flat):
-                    roles = self._assign(tuple(flat.row), flat.columns)
-                    self._add(flat.row, roles, flat.layout, place)
-        except InputError as error:
-            if str(error).startswith(place):
-                raise
-            raise InputError(f"{place}: {error}") from None
+        if type(row) is not dict:
+            row = _as_dict(row)
+        header = tuple(row)
+        nested, roles = self._plans.get(header) or self._plan(header, row)
+        if nested is not None and not holds_objects_under(nested, row):
+            if roles is None:
+                roles = self._assign(header, self._columns)
+                self._plans[header] = nested, roles
+            self._add(row, roles, None, number)
+            return
+        for flat in unpack(row, self._columns, self._options.format):
+            if not self._is_copy(flat):
+                roles = self._assign(tuple(flat.row), flat.columns)
+                self._add(flat.row, roles, flat.layout, number)
 
     def _plan(self, header: _Header, row: dict[str, Any]) -> tuple[_Header | None, None]:
         if not self._plans:
@@ -90,71 +85,60 @@ class _RowReader:
         copy = flat.row.get(layout.copied_per)
         return bool(self._first_copies.setdefault(key, copy) != copy)
 
-    def _add(self, row: Mapping[str, Any], roles: Roles, layout: Layout | None, place: str) -> None:
+    def _add(
+        self, row: Mapping[str, Any], roles: Roles, layout: Layout | None, number: int
+    ) -> None:
         outputs, references = _texts(row, roles["outputs"]), _texts(row, roles["references"])
         if "error" in row and is_blank("".join(outputs)):
             is_call = roles["outputs"] or layout or "custom_id" in row or len(row) == 1
             if is_call and self._options.role == "outputs" and (error := failure(row)):
                 raise error
-        others = {name: row[name] for name in roles["other"]}
-        names = roles["source"]
+        others = {name: row[name] for name in roles["other"]} if roles["other"] else {}
+        names, messages = roles["source"], None
+        answers: tuple[str, ...] = ()
         if len(names) == 1 and type(row[names[0]]) is str:
-            source, messages = row[names[0]], None
+            source = row[names[0]]
         elif len(names) == 1 and is_chat(row[names[0]]):
-            messages = self._prompt(row[names[0]], outputs, layout, others)
+            messages, answers = _prompt(row[names[0]], outputs, layout, others.get("system_prompt"))
             source = source_of(messages)
             if others.get("source") == source:  # as manyref writes a chat
                 del others["source"]
         else:
-            source, messages = "\n".join(filter(None, _texts(row, names))), None
+            source = "\n".join(filter(None, _texts(row, names))) if names else ""
         if layout is not None:
             self._layouts[layout] = None
             if layout.answers in others:
-                self._answers[len(self._examples)] = _cell(as_outputs, row, layout.answers)
+                answers = _cell(as_outputs, row, layout.answers)
         key = _label(row, roles["id"]) if roles["id"] else None
         system = sys.intern(_label(row, roles["system"])) if roles["system"] else None
-        example = Example(
-            outputs,
-            tuple(map(self._references.setdefault, references, references)),
-            source or None,
-            key or None,
-            system or self._system,
-            others,
-            place,
-            messages=messages or None,
+        self._collector.add(
+            Row(
+                outputs,
+                references,
+                source,
+                key or None,
+                system or self._system,
+                others,
+                number,
+                messages or None,
+                answers,
+            )
         )
-        self._examples.append(example)
-
-    def _prompt(
-        self, chat: Any, outputs: Sequence[str], layout: Layout | None, others: dict[str, Any]
-    ) -> tuple[Message, ...]:
-        """A chat's messages without a last turn that answers them, which is set aside."""
-        messages = as_messages(chat)
-        if messages[-1].role == "assistant":
-            answer = last_reply(chat)
-            if not outputs or (layout and layout.ends_in_answer):
-                self._answers[len(self._examples)] = (answer,)
-                messages = messages[:-1]
-            elif answer in outputs:  # otherwise it starts the reply, for the model to go on with
-                messages = messages[:-1]
-        prompt = others.get("system_prompt")
-        if prompt and all(message.role != "system" for message in messages):
-            messages = (*as_messages([{"role": "system", "content": prompt}]), *messages)
-        return messages
 
     def finish(self, file: Records) -> File:
         """The file, once every row is read."""
-        if not self._examples:
-            raise InputError(f"{file.name} has no rows. Check that it is the right file.")
         assigned = list(self._roles.values())
         used = {role: list(dict.fromkeys(n for r in assigned for n in r[role])) for role in NAMES}
         fields = list(dict.fromkeys(name for header in self._plans for name in header))
+        if not assigned:
+            raise InputError(f"{file.name} has no rows. Check that it is the right file.")
         found = {normalise(str(name)) for header, _ in self._roles for name in header}
         for role in ("outputs", "references", "system"):
             for name in getattr(self._columns, role):
                 if normalise(name) not in found:
                     raise InputError(f"{file.name} has no column {name!r}. It has {fields}.")
-        if answered := self._place_answers():
+        table, answered = self._collector.table(file, self._options.role)
+        if answered:
             column = next((one.answers for one in self._layouts if one.answers), None)
             used[answered] = [*used[answered], column or "the last turn"]
         if not any(used.values()) and not self._options.columns.count_known(list(map(str, fields))):
@@ -163,25 +147,24 @@ class _RowReader:
                 f"{self._options.column_flag}, or give {self._options.flag('text')} to read each "
                 "line as it is."
             )
-        return File(file.name, file.kind, self._examples, used, list(self._layouts), fields)
+        return File(file.name, file.kind, table, used, list(self._layouts), fields)
 
-    def _place_answers(self) -> str | None:
-        """Make the answers that were set aside outputs or references, and say which."""
-        examples, answers = self._examples, self._answers
-        if not answers:
-            return None
-        if self._options.role == "outputs" and not any(examples[at].outputs for at in answers):
-            role = "outputs"
-        elif all(set(texts) <= set(examples[at].outputs) for at, texts in answers.items()):
-            return None  # they are the outputs again, logged with the chat
-        elif any(examples[at].references for at in answers):
-            return None
-        else:
-            role = "references"
-        for at, texts in answers.items():
-            change: dict[str, Any] = {role: texts}
-            examples[at] = replace(examples[at], **change)
-        return role
+
+def _prompt(
+    chat: Any, outputs: Sequence[str], layout: Layout | None, system_prompt: Any
+) -> tuple[tuple[Message, ...], tuple[str, ...]]:
+    """A chat's messages without a last turn that answers them, and that answer if it is of use."""
+    messages = as_messages(chat)
+    answers: tuple[str, ...] = ()
+    if messages[-1].role == "assistant":
+        answer = last_reply(chat)
+        if not outputs or (layout and layout.ends_in_answer):
+            messages, answers = messages[:-1], (answer,)
+        elif answer in outputs:  # otherwise it starts the reply, for the model to go on with
+            messages = messages[:-1]
+    if system_prompt and all(message.role != "system" for message in messages):
+        messages = (*as_messages([{"role": "system", "content": system_prompt}]), *messages)
+    return messages, answers
 
 
 def _as_dict(row: Any) -> dict[str, Any]:

@@ -1,15 +1,29 @@
 """Telling apart the runs in a file: settings name systems, and seeds name repeats."""
 
+import functools
 import unicodedata
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from manyref.data.cells import as_number, is_missing
-from manyref.data.columns import spellings, values_in
-from manyref.data.example import Example
-from manyref.data.systems import by_system
+from manyref.data.columns import normalise
+from manyref.data.example import Message
+from manyref.data.keys import (
+    NOTHING,
+    combined,
+    count_distinct,
+    determines,
+    groups,
+    key_of,
+    numbered,
+    ranks,
+)
+from manyref.data.series import Series
+from manyref.data.table import Table
 from manyref.runtime.errors import InputError
+from manyref.stats.types import Hashes, Ints
 
 _MODEL_COLUMNS = ("model", "model_id", "model_name", "generator")
 SETTINGS = (
@@ -26,116 +40,131 @@ _UNSET = "default"
 _LONGEST_VALUE = 40  # characters of a setting that go into a name
 
 
-def name_by_model(examples: Sequence[Example], default: str) -> None:
+def name_by_model(table: Table, default: str) -> None:
     """Name the systems of a file that has no system column by its models, if it has several."""
-    if any(example.system != default for example in examples):
-        return
-    for names in spellings(examples, _MODEL_COLUMNS).values():
-        models = [str(cell or default) for cell in values_in(examples, names)]
-        if len(set(models)) > 1:
-            for example, model in zip(examples, models, strict=True):
-                example.system = model
-            return
+    for _, cells in table.other_columns(_MODEL_COLUMNS).values():
+        models = cells.map(lambda cell: str(cell or default))
+        if (table.system.keys == key_of(default)).all() and count_distinct(models.keys) > 1:
+            numbers, firsts = numbered(models.keys)
+            table.system = Series.of(models.fetch(firsts)).take(numbers)
 
 
-def name_by_settings(examples: Sequence[Example]) -> None:
+def name_by_settings(table: Table) -> None:
     """Split a system that answers one example under two values of a setting.
 
     A setting that only changes from example to example, as a temperature per category does, is
     part of one run.
     """
-    settings = spellings(examples, SETTINGS)
-    for setting, names in settings.items():
-        for rows in by_system(examples).values():
-            values = [_spelled(cell) for cell in values_in(rows, names)]
-            if _is_varied(rows, values):
-                _split(rows, setting, values)
-    if not any(example.messages or "system_prompt" in example.columns for example in examples):
+    for setting, (_, cells) in table.other_columns(SETTINGS).items():
+        values, subjects = cells.map(_spelled), _subjects(table)
+        systems = groups(table.system.keys)
+        varied = [rows for rows in systems if not determines(subjects[rows], values.keys[rows])]
+        _split(table, varied, setting, values)
+    if (prompts := system_prompts(table)) is not None:
+        subjects, ids = _subjects(table), table.id.keys
+        systems = groups(table.system.keys)
+        varied = [at for at in systems if _is_a_setting(prompts.keys[at], subjects[at], ids[at])]
+        _split(table, varied, "system_prompt", prompts.map(lambda prompt: prompt or _UNSET))
+
+
+def system_prompts(table: Table) -> Series[str] | None:
+    """Each row's system message, or "" where it has none. None if the rows cannot have any."""
+
+    def prompt(messages: tuple[Message, ...] | None, columns: Mapping[str, Any]) -> str:
+        texts = [message.content for message in messages or () if message.role == "system"]
+        column = columns.get("system_prompt")
+        return "\n".join(texts) or (column if isinstance(column, str) else "")
+
+    if "system_prompt" in table.names or any(table.messages):
+        return table.messages.map(prompt, table.columns)
+    return None
+
+
+def _subjects(table: Table) -> Hashes:
+    """What each row is about. The source comes first, since an id may name only the call."""
+    has_source = table.source.filled
+    return np.where(has_source, table.source.keys, NOTHING if has_source.all() else table.keys)
+
+
+def _is_a_setting(prompts: Hashes, subjects: Hashes, ids: Hashes) -> bool:
+    """Whether one system's rows answer an example under two system messages.
+
+    A system message that comes with one subject alone is part of that example, as a passage is.
+    """
+    if determines(subjects, prompts):
+        return False
+    pairs = numbered(combined(prompts, subjects)).firsts
+    are_shared = np.bincount(numbered(prompts[pairs]).numbers).min() > 1
+    return bool(are_shared) or not determines(ids[ids != NOTHING], prompts[ids != NOTHING])
+
+
+def _split(table: Table, systems: list[Ints], setting: str, values: Series[str]) -> None:
+    """Give the rows of each of some systems a new system per value of a setting."""
+    if not systems:
         return
-    for rows in by_system(examples).values():
-        prompts = list(map(system_prompt, rows))
-        # A system message that comes with one source alone carries the example, such as a passage.
-        pairs = set(zip(prompts, map(_subject, rows), strict=True))
-        is_shared = min(Counter(prompt for prompt, _ in pairs).values()) > 1
-        if _is_varied(rows, prompts) and (is_shared or _is_varied_by_id(rows, prompts)):
-            _split(rows, "system_prompt", [prompt or _UNSET for prompt in prompts])
-
-
-def system_prompt(example: Example) -> str:
-    """The text of an example's system message, or "" if it has none."""
-    texts = [message.content for message in example.messages or () if message.role == "system"]
-    column = example.columns.get("system_prompt")
-    return "\n".join(texts) or (column if isinstance(column, str) else "")
-
-
-def _subject(example: Example) -> Hashable:
-    """What an example is about. The source comes first, since an id may name only the call."""
-    return example.source or example.id or example.references
-
-
-def _is_varied(rows: Sequence[Example], values: Sequence[str]) -> bool:
-    first: dict[Hashable, str] = {}
-    return any(first.setdefault(_subject(r), v) != v for r, v in zip(rows, values, strict=True))
-
-
-def _is_varied_by_id(rows: Sequence[Example], values: Sequence[str]) -> bool:
-    pairs = {(row.id, value) for row, value in zip(rows, values, strict=True) if row.id}
-    return len(pairs) > len({key for key, _ in pairs})
-
-
-def _split(rows: Sequence[Example], setting: str, values: Sequence[str]) -> None:
-    distinct = list(dict.fromkeys(values))
-    is_short = all(len(value) <= _LONGEST_VALUE and "\n" not in value for value in distinct)
-    names = {
-        value: f"{rows[0].system}/{setting}={value if is_short else number}"
-        for number, value in enumerate(distinct, 1)
-    }
-    for row, value in zip(rows, values, strict=True):
-        row.system = names[value]
+    numbers, firsts = numbered(table.system.keys)
+    names = table.system.fetch(firsts)
+    for rows in systems:
+        system, own = names[numbers[rows[0]]], numbered(values.keys[rows])
+        labels = values.fetch(rows[own.firsts])
+        if any(len(label) > _LONGEST_VALUE or "\n" in label for label in labels):
+            labels = [str(number + 1) for number in range(len(labels))]
+        numbers[rows] = len(names) + own.numbers
+        names += [f"{system}/{setting}={label}" for label in labels]
+    table.system = Series.of(names).take(numbers)
 
 
 def _spelled(cell: Any) -> str:
     """A setting's value, the same for 1, 1.0 and "1,0". A list belongs to outputs, not to a run."""
-    if is_missing(cell) or isinstance(cell, list) or not (text := str(cell).strip()):
+    if is_missing(cell) or isinstance(cell, list):
         return _UNSET
-    text = unicodedata.normalize("NFKC", text)
-    if isinstance(cell, bool) or text.isdigit():
-        return text.lower()
+    return str(cell).lower() if isinstance(cell, bool) else _in_one_spelling(str(cell))
+
+
+@functools.lru_cache(maxsize=1024)
+def _in_one_spelling(text: str) -> str:
+    text = unicodedata.normalize("NFKC", text.strip())
+    if text.isdigit():
+        return text
     try:
         return f"{as_number(text):.15g}".replace("nan", _UNSET)
     except InputError:
         return text
 
 
-def mark_repeats(examples: Sequence[Example]) -> None:
+def mark_repeats(table: Table) -> None:
     """Give whole sets of outputs under different seeds a `repeat` each.
 
     Single outputs with a seed each are how one set is sampled, so they get none.
     """
-    for column, names in spellings(examples, REPEAT_COLUMNS).items():
-        for rows in by_system(examples).values():
-            if any(row.repeat is not None for row in rows):
+    for column, (_, cells) in table.other_columns(REPEAT_COLUMNS).items():
+        seeds, identities, sizes = cells.map(_spelled), table.identities, table.outputs.sizes
+        is_marked = table.repeat.filled
+        by_seed, counted = (
+            np.zeros(len(table), dtype=np.bool_),
+            np.zeros(len(table), dtype=np.int64),
+        )
+        for rows in groups(table.system.keys):
+            own = seeds.keys[rows]
+            places = ranks(own).view(np.uint64)
+            examples = np.where(identities[rows] == NOTHING, places, identities[rows])
+            set_of, firsts = numbered(combined(examples, own))
+            are_sets = 2 * np.count_nonzero(np.bincount(set_of, sizes[rows]) > 1) > len(firsts)
+            turns = ranks(examples[firsts]) + 1  # of each set, among those of its example
+            if is_marked[rows].any() or not are_sets or turns.max() == 1:
                 continue
-            seeds = [_spelled(cell) for cell in values_in(rows, names)]
-            for row, repeat in zip(rows, _repeats(rows, seeds), strict=False):
-                row.repeat = repeat
-                if column == "repeat":  # the field takes its place
-                    row.columns = {n: cell for n, cell in row.columns.items() if n not in names}
+            if count_distinct(own) == turns.max():
+                by_seed[rows] = True
+            else:  # each example has seeds of its own, so its sets are numbered in their order
+                counted[rows] = turns[set_of]
+        numbers = Series.of(range(len(table) + 1)).take(counted).map(str)
+        table.repeat = table.repeat.replaced(by_seed, seeds).replaced(counted > 0, numbers)
+        if column == "repeat" and (is_new := by_seed | (counted > 0)).any():
+            table.columns = table.columns.replaced(is_new, table.columns.map(_without_repeat))
+            if is_new.all():
+                table.names = tuple(_without_repeat(dict.fromkeys(table.names)))
 
 
-def _repeats(rows: Sequence[Example], seeds: Sequence[str]) -> Sequence[str]:
-    """Each row's repeat, or nothing if the rows are one run."""
-    sizes: dict[Hashable, Counter[str]] = {}  # outputs by example and seed
-    places: Counter[str] = Counter()
-    keys = []
-    for row, seed in zip(rows, seeds, strict=True):
-        places[seed] += 1
-        keys.append(row.identity or places[seed])
-        sizes.setdefault(keys[-1], Counter())[seed] += len(row.outputs)
-    sets = [size for by_seed in sizes.values() for size in by_seed.values()]
-    if len(sets) == len(sizes) or 2 * sum(1 for size in sets if size > 1) <= len(sets):
-        return ()
-    if len(places) == max(map(len, sizes.values())):
-        return seeds
-    # Each example has seeds of its own, so its sets are numbered in the order that they come in.
-    return [str(list(sizes[key]).index(seed) + 1) for key, seed in zip(keys, seeds, strict=True)]
+def _without_repeat(columns: Mapping[str, Any]) -> dict[str, Any]:
+    """The other columns of a row whose field `repeat` has taken the place of that column."""
+    return {name: cell for name, cell in columns.items() if normalise(str(name)) != "repeat"}

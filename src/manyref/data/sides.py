@@ -1,29 +1,33 @@
 """A separate file of references or of sources, and the ways in which its rows make examples."""
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from manyref.data.example import Example
+import numpy as np
+
 from manyref.data.file import File
 from manyref.data.formats.loading import load
 from manyref.data.formats.records import Lines, ReadOptions
-from manyref.data.identity import find_ids, has_id
+from manyref.data.identity import find_ids
+from manyref.data.keys import combined, count_distinct, numbered
 from manyref.data.lines import Cut, side_cuts
 from manyref.data.rows import file_of
+from manyref.data.series import Series
+from manyref.data.sets import TextSets
+from manyref.data.table import Table
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
+from manyref.stats.types import Hashes
 
-Key = Callable[[Example], Hashable]
 
-
-def spaced(source: str | None) -> str:
-    """A source without regard to white space, in which two files often differ."""
-    return " ".join((source or "").split())
+def source_keys(table: Table) -> Hashes:
+    """Keys of the sources without regard to white space, in which two files often differ."""
+    return table.source.map(lambda source: " ".join((source or "").split())).keys
 
 
 @dataclass
 class Side:
-    """`cuts` are the ways to divide the file for a join by position, the likeliest first."""
+    """A file to join. `cuts` are the ways to divide it for a join by position, the likeliest first."""
 
     file: File
     options: ReadOptions
@@ -32,47 +36,48 @@ class Side:
     @property
     def has_ids(self) -> bool:
         """Whether every row has an id."""
-        return bool(self.file.examples) and all(map(has_id, self.file.examples))
+        return bool(self.file.table) and bool(self.file.table.id.filled.all())
 
     @property
     def has_sources(self) -> bool:
         """Whether every row, up to any blank lines at the end, has a source."""
         rows = self.rows
-        return bool(rows) and all(row.source is not None for row in rows)
+        return bool(rows) and bool(rows.source.filled.all())
 
     @property
-    def rows(self) -> list[Example]:
+    def rows(self) -> Table:
         """The rows without blank lines at the end."""
-        return self.file.examples[: max(cut.least for cut in self.cuts)]
+        return self.file.table.take(range(max(cut.least for cut in self.cuts)))
 
-    def grouped(self, key: Key) -> dict[Hashable, Example]:
+    def grouped(self, keys: Hashes) -> Table:
         """One row per key, with the references of all the rows that have it."""
-        groups: dict[Hashable, list[Example]] = {}
-        for row in self.rows:
-            groups.setdefault(key(row), []).append(row)
-        return {at: rows[0] if len(rows) == 1 else self._one(rows) for at, rows in groups.items()}
-
-    def _one(self, rows: list[Example]) -> Example:
-        first = rows[0]
-        for row in rows:
-            if row.source and first.source and spaced(row.source) != spaced(first.source):
-                raise InputError(f"{row.label}: {first.place} gives this id another source.")
+        rows, (numbers, firsts) = self.rows, numbered(keys)
+        if len(firsts) == len(rows):
+            return rows
+        first_of, has_source, sources = firsts[numbers], rows.source.filled, source_keys(rows)
+        if (differs := has_source & has_source[first_of] & (sources != sources[first_of])).any():
+            row = int(differs.argmax())
+            raise InputError(
+                f"{rows[row].label}: {rows.place[first_of[row]]} gives this id another source."
+            )
+        result = rows.take(firsts)
+        has_several_ids = np.bincount(numbers, rows.id.keys != rows.id.keys[first_of]) > 0
+        result.id = result.id.replaced(has_several_ids, Series.same(None, len(result)))
         # Rows that repeat a list of references add nothing.
-        lists = dict.fromkeys(row.references for row in rows)
-        key = first.id if all(row.id == first.id for row in rows) else None
-        return replace(first, id=key, references=tuple(text for texts in lists for text in texts))
+        new = numbered(combined(numbers, rows.references.keys)).firsts
+        result.references = rows.references.take(new).gathered(numbers[new], len(result))
+        return result
 
     def add_groups(self) -> None:
         """Offer the rows with one id, and those with one source, as one example each."""
-        keys: list[tuple[str, Key]] = []
-        if self.has_ids:
-            keys.append(("the rows of an id as one example", lambda row: row.id))
-        if self.has_sources:
-            keys.append(("the rows of a source as one example", lambda row: row.source))
-        for how, key in keys:
-            if len(set(map(key, self.rows))) < min(cut.least for cut in self.cuts):
-                rows = list(self.grouped(key).values())
-                self.cuts.append(Cut(how, rows, len(rows)))
+        ways = {
+            "an id": self.has_ids and self.rows.id,
+            "a source": self.has_sources and self.rows.source,
+        }
+        for name, shared in ways.items():
+            if shared and count_distinct(shared.keys) < min(cut.least for cut in self.cuts):
+                rows = self.grouped(shared.keys)
+                self.cuts.append(Cut(f"the rows of {name} as one example", rows, len(rows)))
 
 
 def read_side(path: StrPath, options: ReadOptions, alone: bool = True) -> Side:
@@ -82,21 +87,20 @@ def read_side(path: StrPath, options: ReadOptions, alone: bool = True) -> Side:
         cuts = side_cuts(loaded, options, alone)
         return Side(File(loaded.name, loaded.kind, cuts[0].rows), options, cuts)
     file = file_of(loaded, options, "")
-    rows, role = file.examples, options.role
+    table, role = file.table, options.role
     if role == "references" and not file.used[role] and file.layouts and file.used["outputs"]:
         # Reference answers often come as another model's log.
         file.used[role] = file.used["outputs"]
-        rows = [replace(row, references=row.outputs) for row in rows]
+        table.references = table.outputs.without_blanks()
     if not file.used[role]:
         raise InputError(
             f"{file.name} has no {role} column; it has {file.fields}. "
             f"Name one with {options.column_flag}."
         )
-    for row in rows:
-        row.outputs, row.system = (), ""
-    file.examples, file.used["outputs"], file.used["system"] = rows, [], []
+    table.outputs, table.system = TextSets.empty(len(table)), Series.same("", len(table))
+    file.used["outputs"], file.used["system"] = [], []
     find_ids(file)
-    return Side(file, options, [Cut("", rows, len(rows))])
+    return Side(file, options, [Cut("", table, len(table))])
 
 
 def pair_sides(sides: Sequence[Side], with_ids: bool) -> None:
@@ -106,9 +110,8 @@ def pair_sides(sides: Sequence[Side], with_ids: bool) -> None:
         sources = None
     for side in sides:
         is_bare = side is not sources and not side.has_ids and not side.has_sources
-        if sources and is_bare and side.cuts[0].fits(len(sources.rows)):
-            rows = side.file.examples = side.file.examples[: len(sources.rows)]
+        if sources and is_bare and side.cuts[0].fits(len(beside := sources.rows)):
+            rows = side.file.table = side.file.table.take(range(len(beside)))
+            rows.source, rows.id = beside.source, beside.id
             side.cuts[0] = side.cuts[0]._replace(rows=rows, least=len(rows))
-            for row, beside in zip(rows, sources.rows, strict=True):
-                row.source, row.id = beside.source, beside.id
         side.add_groups()

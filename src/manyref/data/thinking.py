@@ -4,7 +4,11 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
-from manyref.data.example import Example, is_blank
+import numpy as np
+
+from manyref.data.example import Example
+from manyref.data.sets import Survey, TextSets
+from manyref.data.table import Table
 from manyref.runtime.errors import plural
 
 _OPENING = re.compile(r"\s*<(think|thinking)>", re.IGNORECASE)
@@ -28,24 +32,22 @@ def answer_of(text: str) -> str:
     return text[start:]
 
 
-def without_thinking(examples: Iterable[Example]) -> tuple[list[Example], str | None]:
+def without_thinking(examples: Iterable[Example]) -> tuple[Table, str | None]:
     """The examples with only the answers as their outputs, and a note if that changed any."""
-    answered, changed, unanswered = [], 0, []
-    for example in examples:
-        if "<" in "".join(example.outputs):
-            answers = tuple(map(answer_of, example.outputs))
-            cut = [new for new, old in zip(answers, example.outputs, strict=True) if new != old]
-            changed += len(cut)
-            unanswered += [example.label for answer in cut if is_blank(answer)]
-            example = replace(example, outputs=answers) if cut else example
-        answered.append(example)
-    if not changed:
-        return answered, None
-    note = f"The reasoning (<think>) of {plural(changed, 'output')} is left out"
+    table = Table.holding(examples)
+    outputs = table.outputs
+    if not outputs.has_tags:
+        return table, None
+    is_cut = np.fromiter((answer_of(text) != text for text in outputs.items), np.bool_)
+    if not is_cut.any():
+        return table, None
+    answers = TextSets(Survey.of(outputs.items.map(answer_of)), outputs.offsets)
+    note = f"The reasoning (<think>) of {plural(int(is_cut.sum()), 'output')} is left out"
     note += "; --keep-thinking keeps it."
-    if unanswered:
+    if len(unanswered := outputs.owners[is_cut & (answers.lengths == 0)]):
         note += (
             f" Only reasoning, and no answer, is in {len(unanswered):,} of them, first in "
-            f"{unanswered[0]}. Such an output scores as a blank: the model may need more tokens."
+            f"{table[unanswered[0]].label}. Such an output scores as a blank: the model may need "
+            "more tokens."
         )
-    return answered, note
+    return replace(table, outputs=answers), note

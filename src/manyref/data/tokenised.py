@@ -1,9 +1,8 @@
 """Noticing text that a tokeniser has split, which scores differently from ordinary text."""
 
 import re
-from collections.abc import Sequence
 
-from manyref.data.example import Example
+from manyref.data.table import Table
 
 _SAMPLE = 300  # examples
 _LOOKED_AT = 2000  # characters of a text
@@ -14,7 +13,7 @@ _JOINED_PUNCTUATION = re.compile(r"[^\W\d_]{2}[.,](?: |$)")
 _LEAST_SPLIT = 2  # texts, so that one slip of the keyboard is not reported
 
 
-def tokenisation_notes(examples: Sequence[Example]) -> list[str]:
+def tokenisation_notes(examples: Table) -> list[str]:
     """A note for the outputs, and one for the references, if they look tokenised or split by BPE."""
     sample = examples[:: max(1, len(examples) // _SAMPLE)]
     groups: dict[str, list[str]] = {}

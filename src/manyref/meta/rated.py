@@ -115,7 +115,8 @@ def _rated(name: str, examples: list[Example], protocol: Protocol, human: Sequen
     numbers: dict[Hashable, int] = {}
     entries = []
     for position, example in enumerate(examples):
-        key = example.id if protocol.level == "source" else example.source or example.key
+        subject = example.source or example.id or tuple(sorted(example.references))
+        key = example.id if protocol.level == "source" else subject
         source = numbers.setdefault(key or position, len(numbers))
         try:
             entries.append(_entry(example, source, protocol, human))

@@ -60,7 +60,7 @@ class Trial:
                 found = measure(metrics, run)
             self.notes += run.notes
             for metric in metrics:
-                values = np.asarray(metric.summarise(found.values[metric.name][0]).per_example)
+                values = np.asarray(metric.summarise(found.values(metric)).per_example)
                 values = values.round(_TIE_DIGITS).reshape(len(self.rated.rows), -1)
                 scores[metric.name] = values if metric.higher_is_better else -values
                 prepared[metric.name] = metric

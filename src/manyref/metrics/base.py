@@ -63,6 +63,11 @@ class Metric(Part, ABC):
         return self.is_costly and all(part.cacheable for part in self.all_parts)
 
     @property
+    def has_bulky_measures(self) -> bool:
+        """Whether a row's measure is a large object. If so, `summarise` gets them as a `Series`."""
+        return False
+
+    @property
     def higher_is_better(self) -> bool:
         """Whether a higher value is more accurate, or more diverse."""
         return True
@@ -121,7 +126,10 @@ class Metric(Part, ABC):
     def summarise(self, measures: Measures) -> Summary:
         """The mean over the examples where the value is defined."""
         defined = measures[~np.isnan(measures)]
-        return Summary(float(defined.mean()) if len(defined) else np.nan, measures, measures)
+        if not len(defined):
+            measures = np.broadcast_to(np.nan, len(measures))  # this takes no memory
+        value = float(defined.sum()) / len(defined) if len(defined) else np.nan
+        return Summary(value, measures, measures)
 
     @functools.cached_property
     def signature(self) -> str:

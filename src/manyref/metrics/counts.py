@@ -1,26 +1,29 @@
 """Diversity by counting n-grams: distinct-n (Li et al. 2016) and entropy-n (Zhang et al. 2018)."""
 
-import sys
 from abc import abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Literal
+from operator import itemgetter
+from typing import Any, Literal
 
 import numpy as np
 
 from manyref.chunks.chunk import Group
 from manyref.chunks.pairs import Pairs
+from manyref.data.series import Series
+from manyref.data.shelf import Shelf
 from manyref.metrics.base import Measured, Measures, Metric, Summary, jackknife
 from manyref.runtime.options import option
 from manyref.similarity.base import Texts
 from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, ngrams_of, tokens_of
 from manyref.stats.types import Floats, Hashes, Ints
 from manyref.text.arrays import Ragged, offsets_of
+from manyref.text.hashing import vocabulary
 from manyref.text.ngrams import Ngrams, pool
 
 _WORD = 8  # bytes
-_TABLES_A_BLOCK = 10_000
+_EMPTY = bytes(_WORD)  # the table of a row without n-grams
+_NGRAMS_AT_ONCE = 1 << 21
 
 
 @dataclass(kw_only=True, eq=False)
@@ -38,6 +41,11 @@ class _Counted(Metric):
     def grows_with_outputs(self) -> bool:
         """A larger pool repeats more, and holds more."""
         return True
+
+    @property
+    def has_bulky_measures(self) -> bool:
+        """The corpus form keeps every example's n-grams."""
+        return self.pooled
 
     @property
     def undefined(self) -> str:
@@ -85,7 +93,7 @@ class _Counted(Metric):
         if not self.pooled:
             return super().left_out(rows)
         tables = np.empty((rows, 2), dtype=object)
-        tables.fill(bytes(_WORD))
+        tables.fill(_EMPTY)
         return tables
 
     def _pool(
@@ -107,33 +115,32 @@ class _Counted(Metric):
         bounds = ((starts + np.arange(len(starts))) * _WORD).tolist()
         return np.fromiter((packed[a:b] for a, b in pairwise(bounds)), object, len(sizes))
 
-    def summarise(self, measures: Measures) -> Summary:
+    def summarise(self, measures: Any) -> Summary:
         """The mean, or the value of one pool of all the examples."""
         if not self.pooled:
             return super().summarise(measures)
-        with_blanks, without_blanks = measures.T.tolist()
-        summary = self._pooled(_fill_blank_examples(with_blanks), len(measures))
-        if with_blanks != without_blanks or None in with_blanks:
-            # A repeat within its example can be rare in the file, and so even out the whole pool.
-            plain = self._pooled([table or bytes(_WORD) for table in without_blanks], len(measures))
-            return plain if plain.value < summary.value else summary
-        return summary
+        with_blanks, without_blanks = measures.map(itemgetter(0)), measures.map(itemgetter(1))
+        if all(filled is not None and filled == plain for filled, plain in measures):
+            return self._pooled(with_blanks)
+        # An example that is all blank has no table, and copies the largest example.
+        largest = max(filter(None, with_blanks), key=_rank, default=None)
+        if largest is None:
+            return Summary(0.0, None, np.zeros(len(measures)))
+        summary = self._pooled(with_blanks.map(lambda table: table or largest))
+        # A repeat within its example can be rare in the file, and so even out the whole pool.
+        plain = self._pooled(without_blanks.map(lambda table: table or _EMPTY))
+        return plain if plain.value < summary.value else summary
 
-    def _pooled(self, tables: list[bytes], count: int) -> Summary:
-        if not tables:
-            return Summary(0.0, None, np.zeros(count))
-        sizes = np.fromiter(
-            (int.from_bytes(table[:_WORD], sys.byteorder) for table in tables), float, len(tables)
-        )
-        total, lost = 0.0, np.zeros(len(tables))
-        parts = 1 + min(int(sizes.sum()) >> 20, 23)  # sorted a part at a time, to bound memory
-        for part in range(parts):
-            owners, hashes, own = map(np.concatenate, zip(*_part(tables, part, parts), strict=True))
-            ids = np.unique(hashes, return_inverse=True)[1]
+    def _pooled(self, tables: Series[bytes]) -> Summary:
+        sizes, parts = _partitioned(tables)
+        total, lost = 0.0, np.zeros(len(tables))  # what the first sum loses without each example
+        for part in parts:
+            owners, hashes, own = map(np.concatenate, zip(*part, strict=True))
+            ids = vocabulary(hashes)[0]
             pooled = np.bincount(ids, own).astype(np.int64)
             terms = self._term(pooled)
             total += terms.sum()
-            lost += np.bincount(owners, terms[ids] - self._term(pooled[ids] - own), len(tables))
+            np.add.at(lost, owners, terms[ids] - self._term(pooled[ids] - own))
         value = self._defined(np.array([total]), np.array([sizes.sum()]))[0]
         return jackknife(float(value), self._defined(total - lost, sizes.sum() - sizes))
 
@@ -141,34 +148,39 @@ class _Counted(Metric):
         return self._value(terms, np.where(sizes > 0, sizes, np.nan))
 
 
-def _part(tables: list[bytes], part: int, parts: int) -> Iterator[tuple[Ints, Hashes, Ints]]:
-    """Block by block, the owners, hashes and counts of the n-grams in one part of the hashes."""
-    for start in range(0, len(tables), _TABLES_A_BLOCK):
-        block = tables[start : start + _TABLES_A_BLOCK]
-        hashes = np.frombuffer(b"".join(block), np.uint64)
-        heads = offsets_of(list(map(len, block)))[:-1] // _WORD
-        mine = hashes % np.uint64(parts) == part
-        mine[heads] = False
-        places = np.flatnonzero(mine)
-        owners, hashes = np.searchsorted(heads, places) - 1 + start, hashes[places]
-        new = np.ones(len(places), dtype=np.bool_)
-        new[1:] = (hashes[1:] != hashes[:-1]) | (owners[1:] != owners[:-1])
-        yield owners[new], hashes[new], np.diff(np.flatnonzero(new), append=len(places))
+def _partitioned(tables: Series[bytes]) -> tuple[Floats, list[Series[tuple[Ints, Hashes, Ints]]]]:
+    """Each table's size, and the n-grams of all the tables in parts that fit in memory.
+
+    All copies of an n-gram go into one part. A part is a series of blocks, each of which holds
+    n-grams as three arrays: the table that has it, its hash, and its count in that table.
+    """
+    lengths = np.fromiter(map(len, tables), np.int64, len(tables)) // _WORD
+    before, sizes = offsets_of(lengths), np.empty(len(tables))
+    parts: list[list[Series[Any]]] = [[] for _ in range(0, before[-1], _NGRAMS_AT_ONCE)]
+    shelf = Shelf(room=np.inf if len(parts) == 1 else 0)
+    cuts = np.searchsorted(before, range(0, before[-1], _NGRAMS_AT_ONCE))
+    for start, stop in pairwise(np.unique([*cuts, len(tables)]).tolist()):
+        words = np.frombuffer(b"".join(tables[start:stop]), np.uint64)
+        heads = before[start:stop] - before[start]
+        sizes[start:stop], hashes = words[heads], np.delete(words, heads)
+        owners = np.arange(start, stop).repeat(lengths[start:stop] - 1)
+        is_new = np.ones(len(hashes), dtype=np.bool_)
+        is_new[1:] = (hashes[1:] != hashes[:-1]) | (owners[1:] != owners[:-1])
+        firsts = np.flatnonzero(is_new)
+        counts = np.diff(firsts, append=len(hashes))
+        # The low bits of a hash choose its slot in `vocabulary`, so the high ones choose its part.
+        part_of = ((hashes[firsts] >> np.uint64(40)) % len(parts)).astype(np.uint16)
+        ends = np.bincount(part_of, minlength=len(parts)).cumsum()[:-1]
+        for part, own in zip(parts, np.split(part_of.argsort(kind="stable"), ends), strict=True):
+            part.append(shelf.keep([(owners[firsts[own]], hashes[firsts[own]], counts[own])]))
+    return sizes, list(map(Series.joined, parts))
 
 
-def _fill_blank_examples(tables: list[bytes | None]) -> list[bytes]:
-    """An example that is all blank, given as None, copies the largest example."""
-    real = [table for table in tables if table is not None]
-    if len(real) in (0, len(tables)):
-        return real
-
-    def rank(table: bytes) -> tuple[int, ...]:
-        words = np.frombuffer(table, np.uint64)
-        distinct = np.unique(words[1:])
-        return words[0], len(distinct), distinct.sum(), words.sum()
-
-    largest = max(real, key=rank)
-    return [table or largest for table in tables]
+def _rank(table: bytes) -> tuple[int, ...]:
+    """Orders tables by their size, and equal ones by their content, whatever their order."""
+    words = np.frombuffer(table, np.uint64)
+    distinct = np.unique(words[1:])
+    return words[0], len(distinct), distinct.sum(), words.sum()
 
 
 @dataclass(kw_only=True, eq=False)

@@ -9,6 +9,7 @@ from manyref.chunks.chunk import Group
 from manyref.chunks.grid import Grid, among_outputs
 from manyref.chunks.pairs import Pairs
 from manyref.data.example import Example
+from manyref.data.table import Table
 from manyref.metrics.base import Measured
 from manyref.metrics.reductions import Reduction
 from manyref.runtime.errors import InputError
@@ -38,8 +39,9 @@ class Vendi(Reduction):
         """Refuse a matrix too large to decompose."""
         if self.similarity.embeds:
             return
-        for example in examples:
-            if len(example.outputs) > MAX_MATRIX and len(set(example.outputs)) > MAX_MATRIX:
+        table = Table.holding(examples)
+        for example in table.take(np.flatnonzero(table.outputs.sizes > MAX_MATRIX)):
+            if len(set(example.outputs)) > MAX_MATRIX:
                 raise InputError(
                     f"{example.label}: {self.name} takes at most {MAX_MATRIX:,} distinct outputs "
                     "per example. vendi-sbert has no such limit."

@@ -110,9 +110,7 @@ class _Matrices:
             run, _ = self._scorer.start([sets])
             found = measure(wanted, run)
             self._in_twos = {
-                one.name: [
-                    defined(one.summarise(row).value) for row in found.values[one.name][0, :, None]
-                ]
+                one.name: [defined(one.summarise(row).value) for row in found.values(one)[:, None]]
                 for one in wanted
             }
         cells: Cells = [[None] * len(example.outputs) for _ in example.outputs]

@@ -46,7 +46,7 @@ class Job:
         """More outputs must not help a metric that grows, nor fewer a metric of diversity."""
         if self.sizes is None:
             return self.rows
-        rows = given = [self.rows[n] for n in range(len(self.rows))]
+        rows = given = self.rows.each
         if cuts:
             rows = [cut(row, size, self.seed) for row, size in zip(rows, self.sizes, strict=True)]
         if pads:
@@ -88,7 +88,7 @@ class _Stacked:
         """An entry is a row's value, then its per-output values in the order of their texts."""
         uses, keys, places = metric.uses, {}, {}
         for at in (at for group in groups for at in group.at.tolist()):
-            row = self._rows[at]
+            row = self._rows.each[at]
             order = list(range(len(row.outputs)))
             if not metric.depends_on_order:
                 order.sort(key=row.outputs.__getitem__)

@@ -9,19 +9,21 @@ from typing import Any, Self, Unpack
 
 import numpy as np
 
-from manyref.data.example import Example, blanks_among, is_blank
+from manyref.data.arguments import table_from_lists
+from manyref.data.example import Example, is_blank
 from manyref.data.systems import require
-from manyref.data.thinking import answer_of, without_thinking
+from manyref.data.table import Table
+from manyref.data.thinking import without_thinking
 from manyref.metrics.base import Metric, Summary, parts_of
 from manyref.metrics.qualities import closeness_of
 from manyref.models.store import Models
 from manyref.runtime.errors import InputError, listed, plural, require_extra
-from manyref.scoring.batch import Batch, examples_from
-from manyref.scoring.engine import Measurement, measure
+from manyref.scoring.engine import measure
 from manyref.scoring.families import registered
+from manyref.scoring.measurement import Measurement, OutputValues
 from manyref.scoring.names import MetricLike, parse_metrics
 from manyref.scoring.recipe import Builder
-from manyref.scoring.scores import OutputValues, Sample, Score, Scores, absence_notes, scores_of
+from manyref.scoring.scores import Sample, Score, Scores, absence_notes, scores_of
 from manyref.scoring.settings import Settings, start_run
 from manyref.similarity.base import Part, Run, Similarity, Texts
 
@@ -39,7 +41,8 @@ DEFAULT_METRICS = (
 Metrics = MetricLike | Iterable[MetricLike] | None
 Systems = Sequence[Sequence[Example]]
 
-_OUTPUT, _REFERENCE, _LONE_SPAN = np.array([0]), np.array([1]), np.array([[0, 1]])
+_LABELS = 4  # examples that a note names
+_OUTPUT, _REFERENCE, _LONE_SIZE = np.array([0]), np.array([1]), np.array([1])
 
 
 class Scorer:
@@ -69,7 +72,7 @@ class Scorer:
 
     def score(self, outputs: Any, references: Any = None, sources: Any = None) -> Scores:
         """Score one system. Each argument has one entry per example: a text or a list of texts."""
-        examples = examples_from(outputs, references, sources)
+        examples = table_from_lists(outputs, references, sources)
         if self._pair_similarities and _is_lone_pair(examples):
             return self._score_lone_pair(examples)
         found = self.measure([examples])
@@ -80,21 +83,22 @@ class Scorer:
 
     def metrics_for(self, systems: Systems) -> list[Metric]:
         """The metrics that some input would be scored with. This checks and loads nothing."""
-        return self._metrics or self._build([Batch.of(examples) for examples in systems])
+        return self._metrics or self._build(list(map(Table.holding, systems)))
 
     def check(self, systems: Systems) -> list[Metric]:
         """Refuse input that the metrics cannot score, and give the metrics. This loads nothing."""
-        batches = [Batch.of(examples) for examples in systems]
-        examples = batches[0] if len(batches) == 1 else [e for batch in batches for e in batch]
-        metrics = self.metrics_for(batches)
-        if not all(batch.outputs.sizes.all() for batch in batches):
-            require(examples, "outputs", "every metric")
-        for metric in metrics:
-            needs = metric.needs
-            if "source" in needs and any(None in batch.sources for batch in batches):
-                require(examples, "source", metric.name)
-            if "references" in needs and not any(batch.references.texts for batch in batches):
-                require(examples, "references", metric.name)
+        tables = list(map(Table.holding, systems))
+        metrics = self.metrics_for(tables)
+        has_references = any(table.references.items for table in tables)
+        for table in tables:
+            if not table.outputs.sizes.all():
+                require(table, "outputs", "every metric")
+            for metric in metrics:
+                if "source" in (needs := metric.needs) and not table.source.filled.all():
+                    require(table, "source", metric.name)
+                if "references" in needs and not has_references:
+                    require(table, "references", metric.name)
+        examples = Table.stacked(tables)
         for part in parts_of(metrics):
             part.check(examples)
         return metrics
@@ -109,10 +113,10 @@ class Scorer:
         if self._closed:
             raise InputError("this Scorer is closed. Make a new one.")
         notes: list[str] = []
-        batches = [Batch.of(examples) for examples in systems]
+        tables = list(map(Table.holding, systems))
         if not self._keep_thinking:
-            batches = _without_thinking(batches, notes)
-        run = dataclasses.replace(self._run, systems=batches, notes=notes)
+            tables = _without_thinking(tables, notes)
+        run = dataclasses.replace(self._run, systems=tables, notes=notes)
         if documents:
             run.documents = documents
         with self._lock:
@@ -127,7 +131,7 @@ class Scorer:
                     f"These texts look like {now!r}, but this Scorer keeps the models for "
                     f"{self._language!r}, the language of its first input. Set lang= to choose."
                 )
-        run.notes += _gaps(batches, metrics)
+        run.notes += _gaps(tables, metrics)
         return run, metrics
 
     def measure(
@@ -150,10 +154,10 @@ class Scorer:
     ) -> None:
         self.close()
 
-    def _build(self, batches: Sequence[Batch]) -> list[Metric]:
+    def _build(self, tables: Sequence[Table]) -> list[Metric]:
         """`accuracy` judges the outputs if half of the examples have references, else `quality`."""
-        referenced = sum(int(np.count_nonzero(batch.references.sizes)) for batch in batches)
-        builder = Builder(references=2 * referenced >= sum(map(len, batches)))
+        referenced = sum(int(np.count_nonzero(table.references.sizes)) for table in tables)
+        builder = Builder(references=2 * referenced >= sum(map(len, tables)))
         if self._recipes:
             return list(map(builder.metric, self._recipes))
         names = DEFAULT_METRICS if builder.references else ("quality", *DEFAULT_METRICS)
@@ -181,7 +185,10 @@ class Scorer:
         sample, scores = Sample([examples], self._run.seed), {}
         for metric, similarity in zip(self._metrics, self._pair_similarities, strict=True):
             values = similarity.pairs(texts, _OUTPUT, _REFERENCE)
-            summary, each = Summary(values.item(), values, values), OutputValues(values, _LONE_SPAN)
+            summary, each = (
+                Summary(values.item(), values, values),
+                OutputValues([values], _LONE_SIZE),
+            )
             scores[metric.name] = Score(summary, metric.signature, True, "accuracy", sample, each)
         return Scores(scores, examples)
 
@@ -227,31 +234,35 @@ def _is_lone_pair(examples: Sequence[Example]) -> bool:
     return not is_blank(output) and "<" not in output  # which may open a <think> block
 
 
-def _without_thinking(batches: list[Batch], notes: list[str]) -> list[Batch]:
-    marked = (text for batch in batches for text in batch.outputs.texts if "<" in text)
-    if all(answer_of(text) == text for text in marked):
-        return batches
-    answers, note = without_thinking(example for batch in batches for example in batch)
-    notes.append(note or "")
-    count = len(batches[0])
-    return [Batch.of(answers[start : start + count]) for start in range(0, len(answers), count)]
+def _without_thinking(tables: list[Table], notes: list[str]) -> list[Table]:
+    if not any(table.outputs.has_tags for table in tables):
+        return tables
+    answers, note = without_thinking(Table.stacked(tables))
+    if note is None:
+        return tables
+    notes.append(note)
+    count = len(tables[0])
+    return [answers.take(range(start, start + count)) for start in range(0, len(answers), count)]
 
 
-def _gaps(batches: Sequence[Batch], metrics: Sequence[Metric]) -> list[str]:
+def _gaps(tables: Sequence[Table], metrics: Sequence[Metric]) -> list[str]:
     """Notes on blank outputs, and on examples without references."""
     notes = []
-    if blanks := sum(len(blanks_among(batch.outputs.texts)) for batch in batches):
+    lengths = (table.outputs.lengths for table in tables)
+    if blanks := sum(len(own) - int(np.count_nonzero(own)) for own in lengths):
         notes.append(
             f"{plural(blanks, 'blank output')}: each scores the floor for accuracy, and counts as "
             "a repeat for diversity."
         )
-    if all(batch.references.sizes.all() for batch in batches):
+    if all(table.references.sizes.all() for table in tables):
         return notes
     if needing := [metric.name for metric in metrics if "references" in metric.needs]:
-        bare = {n: e for batch in batches for n, e in enumerate(batch) if not e.references}
-        labels = listed([bare[n].label for n in sorted(bare)], most=4)
+        lacks = np.array([table.references.sizes == 0 for table in tables])
+        bare = np.flatnonzero(lacks.any(axis=0))
+        labels = [tables[int(lacks[:, n].argmax())][n].label for n in bare[:_LABELS]]
+        labels += [""] * (len(bare) - len(labels))  # these are only counted
         notes.append(
             f"Left out of {listed(needing)}: {plural(len(bare), 'example')} with no reference, "
-            f"{labels}."
+            f"{listed(labels, most=_LABELS)}."
         )
     return notes

@@ -5,17 +5,20 @@ import math
 import statistics
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from itertools import count, repeat
+from typing import TYPE_CHECKING, Any, Literal, get_args
 
 import numpy as np
 
 from manyref.data.alignment import source_numbers
 from manyref.data.example import Example
+from manyref.data.series import Series
+from manyref.data.table import Table
 from manyref.display.tables import html_paragraphs, html_table, text_table
 from manyref.display.text import decimals_for, number, printable
 from manyref.metrics.base import Axis, Metric, Summary
 from manyref.runtime.errors import InputError, listed, plural, require_extra
-from manyref.scoring.engine import Measurement
+from manyref.scoring.measurement import Measurement, OutputValues
 from manyref.stats.intervals import BySource, mean_intervals
 from manyref.stats.types import Floats, Ints
 
@@ -36,29 +39,12 @@ class Sample:
 
     systems: Sequence[Sequence[Example]]
     seed: int
+    at: Ints | None = None  # their positions among all the examples, if they are a slice
 
     @functools.cached_property
     def sources(self) -> Ints:
         """The number of each example's source, (examples,)."""
-        return np.array(source_numbers(self.systems))
-
-
-class OutputValues(NamedTuple):
-    """One system's values for each output, which become lists only when they are asked for."""
-
-    values: Floats  # of the whole run, end to end
-    spans: Ints  # (examples, 2) where each of its sets starts and ends there
-    are_labels: bool = False
-
-    def lists(self) -> list[list[Any]]:
-        """A list per example. Labels are numbered from 0, in order of first appearance."""
-        sets = [list(map(defined, self.values[a:b].tolist())) for a, b in self.spans.tolist()]
-        return list(map(_renumbered, sets)) if self.are_labels else sets
-
-
-def _renumbered(labels: list[float | None]) -> list[int | None]:
-    seen: dict[float, int] = {}
-    return [None if label is None else seen.setdefault(label, len(seen)) for label in labels]
+        return source_numbers(self.systems)
 
 
 @dataclass(eq=False, repr=False)
@@ -85,12 +71,12 @@ class Score:
     def per_example(self) -> list[float | None] | None:
         """A value for each example, in input order. None for a corpus form."""
         values = self.summary.per_example
-        return None if values is None else list(map(defined, values.tolist()))
+        return None if values is None else Series.of_numbers(values)[:]
 
     @functools.cached_property
     def per_output(self) -> list[list[Any]] | None:
         """For each example, a value per output, in input order. None if the metric has none."""
-        return None if self.outputs is None else self.outputs.lists()
+        return None if self.outputs is None else list(self.outputs.lists())
 
     def by_source(self, less: "Score | None" = None) -> BySource:
         """What intervals and tests work on: its values, or their differences from another's."""
@@ -134,16 +120,12 @@ class Score:
         return f"Score(value={self.value}, signature={self.signature!r})"
 
 
-def scores_of(
-    found: Measurement, system: int, sample: Sample, at: list[int] | None = None
-) -> dict[str, Score]:
-    """One measured system's scores on all the examples, or on those `at` some positions."""
-    rows, scores = at or slice(None), {}
+def scores_of(found: Measurement, system: int, sample: Sample) -> dict[str, Score]:
+    """One measured system's scores on the examples of a sample."""
+    scores = {}
     for metric in found.metrics:
-        summary, outputs = metric.summarise(found.values[metric.name][system, rows]), None
-        if metric.per_output:
-            values, spans = found.per_output[metric.name], found.spans[system, rows]
-            outputs = OutputValues(values, spans, are_labels=metric.per_output == "labels")
+        summary = metric.summarise(found.values(metric, system, sample.at))
+        outputs = found.per_output(metric, system, sample.at) if metric.per_output else None
         absence = _absence(summary)
         note = absence and f"{metric.name} {absence[0]}: {metric.undefined}."
         scores[metric.name] = Score(
@@ -157,9 +139,9 @@ def _absence(summary: Summary) -> tuple[str, str] | None:
     if math.isnan(summary.value):
         return "is absent", "are absent"
     values = summary.per_example
-    if values is None or not (count := int(np.isnan(values).sum())):
+    if values is None or not (absent := int(np.isnan(values).sum())):
         return None
-    return f"leaves out {plural(count, 'example')}", f"leave out {plural(count, 'example')}"
+    return f"leaves out {plural(absent, 'example')}", f"leave out {plural(absent, 'example')}"
 
 
 def absence_notes(metrics: Sequence[Metric], scores: Mapping[str, Score]) -> list[str]:
@@ -203,25 +185,24 @@ class Scores(Mapping[str, Score]):
 
     def records(self, per: Per) -> Iterator[dict[str, Any]]:
         """A dict of the metrics' values for the whole system, each example or each output."""
+        if per not in get_args(Per):
+            raise InputError(f"per is 'system', 'example' or 'output', not {per!r}.")
         if per == "system":
             yield {name: score.value for name, score in self.items()}
-        elif per == "example":
-            columns = {name: s.per_example for name, s in self.items() if s.per_example}
-            for n, example in enumerate(self.rows):
-                values = {name: column[n] for name, column in columns.items()}
-                yield {"id": example.id or str(n + 1), **values}
-        elif per == "output":
-            lists = {name: s.per_output for name, s in self.items() if s.per_output}
-            for n, example in enumerate(self.rows):
-                for index, output in enumerate(example.outputs):
-                    values = {name: each[n][index] for name, each in lists.items()}
-                    yield {
-                        "id": example.id or str(n + 1),
-                        "index": index,
-                        "output": output,
-                    } | values
-        else:
-            raise InputError(f"per is 'system', 'example' or 'output', not {per!r}.")
+            return
+        table = Table.holding(self.rows)
+        ids = (key or str(number) for number, key in enumerate(table.id, 1))
+        if per == "example":
+            arrays = {name: score.summary.per_example for name, score in self.items()}
+            columns = {n: Series.of_numbers(own) for n, own in arrays.items() if own is not None}
+            rows = zip(ids, *columns.values(), strict=True)
+            yield from (dict(zip(("id", *columns), row, strict=True)) for row in rows)
+            return
+        lists = {name: score.outputs.lists() for name, score in self.items() if score.outputs}
+        names = ("id", "index", "output", *lists)
+        for key, *own in zip(ids, table.outputs, *lists.values(), strict=True):
+            for row in zip(repeat(key), count(), *own):
+                yield dict(zip(names, row, strict=True))
 
     def to_frame(self, per: Per = "system") -> "DataFrame":
         """The same as a pandas frame."""

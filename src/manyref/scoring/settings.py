@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TypedDict, Unpack
 
 from manyref.data.example import Example
+from manyref.data.table import Table
 from manyref.models.hardware import Hardware
 from manyref.runtime.errors import InputError
 from manyref.similarity.base import Run
@@ -33,4 +34,5 @@ def start_run(systems: Sequence[Sequence[Example]], **settings: Unpack[Settings]
     hardware = Hardware(settings.get("device", "auto"), precision)
     language = language_code(lang) if lang else None
     cache, ray = settings.get("cache", True), settings.get("ray")
-    return Run(systems, language, hardware, seed, cache, ray, may_round=precision == "auto")
+    tables = list(map(Table.holding, systems))
+    return Run(tables, language, hardware, seed, cache, ray, may_round=precision == "auto")

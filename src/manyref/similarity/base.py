@@ -2,13 +2,14 @@
 
 import functools
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 
-from manyref.data.example import Example, is_blank
+from manyref.data.example import Example
+from manyref.data.table import Table
 from manyref.models.hardware import Hardware
 from manyref.models.store import Models
 from manyref.runtime.options import settings_of, spelled
@@ -23,7 +24,7 @@ Against = Literal["references", "source"]
 class Run:
     """All the examples of a run and its settings, for choosing models and fitting weights."""
 
-    systems: Sequence[Sequence[Example]]
+    systems: Sequence[Table]
     lang: str | None = None
     hardware: Hardware = field(default_factory=Hardware)
     seed: int = 0
@@ -42,17 +43,15 @@ class Run:
     @functools.cached_property
     def documents(self) -> list[str]:
         """Every example's references, counted once across systems; or else the outputs."""
-        lists = (
-            dict.fromkeys(e.references for e in row) for row in zip(*self.systems, strict=True)
-        )
-        references = [text for distinct in lists for texts in distinct for text in texts]
-        outputs = (text for examples in self.systems for e in examples for text in e.outputs)
-        return references or [text for text in outputs if not is_blank(text)]
+        lists = zip(*(table.references for table in self.systems), strict=True)
+        references = [text for row in lists for texts in dict.fromkeys(row) for text in texts]
+        outputs = (table.outputs.without_blanks().items for table in self.systems)
+        return references or [text for texts in outputs for text in texts]
 
     @functools.cached_property
     def sources(self) -> list[str]:
         """The distinct sources."""
-        every = (example.source for examples in self.systems for example in examples)
+        every = (source for table in self.systems for source in table.source)
         return list(dict.fromkeys(filter(None, every)))
 
     @functools.cached_property
@@ -60,7 +59,7 @@ class Run:
         """The language given, or else the one that the outputs should be in."""
         if self.lang:
             return self.lang
-        if any(example.references for examples in self.systems for example in examples):
+        if any(table.references.items for table in self.systems):
             language = detect_language(self.documents, self.sources)
         else:
             language = answer_language(self.documents, self.sources)
@@ -75,7 +74,7 @@ class Run:
 class Texts(list[str]):
     """The distinct texts of a chunk, with a memory of the work already done on them."""
 
-    def __init__(self, texts: Sequence[str] = ()) -> None:
+    def __init__(self, texts: Iterable[str] = ()) -> None:
         super().__init__(texts)
         self._memory: dict[Hashable, Any] = {}
 

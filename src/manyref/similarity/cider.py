@@ -1,8 +1,9 @@
 """CIDEr-D (Vedantam et al. 2015), as pycocoevalcap's `Cider` computes it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
@@ -35,10 +36,11 @@ class Cider(Similarity):
 
     def prepare(self, run: Run) -> None:
         """Count the documents that hold each n-gram. A document is one example's references."""
-        aligned = list(zip(*run.systems, strict=True))
-        documents = [next(filter(None, (e.references for e in row)), ()) for row in aligned]
-        if not any(documents):
-            documents = [tuple(text for e in row for text in e.outputs) for row in aligned]
+        references = zip(*(table.references for table in run.systems), strict=True)
+        documents: Iterable[tuple[str, ...]] = (next(filter(None, row), ()) for row in references)
+        if not any(table.references.items for table in run.systems):
+            outputs = zip(*(table.outputs for table in run.systems), strict=True)
+            documents = (tuple(chain.from_iterable(row)) for row in outputs)
         documents = list(filter(None, documents))
         if len(documents) < 2:
             run.notes.append(

@@ -95,7 +95,7 @@ def sources_of(groups: Sequence[Group]) -> list[int]:
     """For each group, a number from 0 that it shares with the others on its source."""
     examples = {group.example: group for group in groups}
     numbers = source_numbers([[group.as_example(0) for group in examples.values()]])
-    by_example = dict(zip(examples, numbers, strict=True))
+    by_example = dict(zip(examples, numbers.tolist(), strict=True))
     return [by_example[group.example] for group in groups]
 
 

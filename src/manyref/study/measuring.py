@@ -31,7 +31,7 @@ def measure_sets(
         log.warning("note: %s", note)
     measured = []
     for metric in found.metrics:
-        values = metric.summarise(found.values[metric.name][0]).per_example
+        values = metric.summarise(found.values(metric)).per_example
         if values is None:
             raise InputError(f"{metric.name} has no value for one set. Name a metric that has.")
         measured.append((metric, values))

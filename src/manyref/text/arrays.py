@@ -1,9 +1,10 @@
 """Ragged lists as arrays, for the compiled kernels."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from manyref.stats.types import Ints
 
@@ -21,7 +22,7 @@ class Ragged(NamedTuple):
         return cls(items, offsets_of([len(items) for items in lists]))
 
 
-def offsets_of(lengths: Sequence[int] | Ints) -> Ints:
+def offsets_of(lengths: Sequence[int] | NDArray[Any]) -> Ints:
     """Where each of several consecutive lists starts, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
     offsets[1:] = lengths

@@ -4,16 +4,17 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+import numpy as np
+
 from manyref.data.alignment import Alignment, align, source_numbers
-from manyref.data.arguments import from_rows
+from manyref.data.arguments import table_from_rows
 from manyref.data.columns import normalise
-from manyref.data.example import Example
+from manyref.data.table import Table
 from manyref.data.tokenised import tokenisation_notes
 from manyref.display.text import natural_order
 from manyref.metrics.base import Metric
 from manyref.runtime.errors import InputError, listed, plural
-from manyref.scoring.batch import Batch
-from manyref.scoring.engine import Measurement
+from manyref.scoring.measurement import Measurement
 from manyref.scoring.scorer import Metrics, Scorer
 from manyref.scoring.settings import Settings
 from manyref.stats.intervals import MIN_SOURCES
@@ -46,15 +47,15 @@ def compare(
     `baseline` is the system to give differences from, and `fail_if_worse` the metric on which
     being behind it is one of the result's `failures`.
     """
-    alignment = align(from_rows(examples))
+    alignment = align(table_from_rows(examples))
     names = [name for name, runs in alignment.runs.items() for _ in runs]
-    systems = [Batch.of(run) for runs in alignment.runs.values() for run in runs]
+    systems = [run for runs in alignment.runs.values() for run in runs]
     slices = _slices(systems, by) if by else {}
     with _scorer(metrics, **settings) as scorer:
         chosen = scorer.metrics_for(systems)
         axes = _axes(chosen, axes)
         _check_baseline(alignment, systems, chosen, baseline, fail_if_worse)
-        references = any(example.references for example in systems[0])
+        references = bool(systems[0].references.items)
         found = scorer.measure(systems, references, common_size)
 
     def part_at(at: list[int] | None) -> Comparison:
@@ -70,7 +71,7 @@ def compare(
     comparison.notes[:0] = [
         *alignment.notes,
         *_unevenness(found),
-        *tokenisation_notes([example for run in systems for example in run]),
+        *tokenisation_notes(Table.stacked(systems)),
         *found.run.notes,
     ]
     if baseline and fail_if_worse:
@@ -91,7 +92,7 @@ def _scorer(
 
 def _check_baseline(
     alignment: Alignment,
-    systems: Sequence[Batch],
+    systems: Sequence[Table],
     metrics: Sequence[Metric],
     baseline: str | None,
     gate: str | None,
@@ -106,7 +107,7 @@ def _check_baseline(
         raise InputError(f"{baseline} is the only system, so there is none to compare with it.")
     if gate is not None:
         check_among(gate, [metric.name for metric in metrics], "metric")
-        sources = max(source_numbers(systems)) + 1
+        sources = int(source_numbers(systems).max()) + 1
         if sources < MIN_SOURCES and not alignment.lacking([baseline]):
             raise InputError(f"cannot gate on {gate}: {too_few(sources)}.")
 
@@ -125,19 +126,20 @@ def _axes(metrics: Sequence[Metric], named: tuple[str, str] | None) -> tuple[str
     return named[0], named[1]
 
 
-def _slices(systems: Sequence[Sequence[Example]], by: str) -> dict[str, list[int]]:
+def _slices(systems: Sequence[Table], by: str) -> dict[str, list[int]]:
     """The positions of the examples that have each value of a column."""
     slices: dict[str, list[int]] = {}
-    for position, row in enumerate(zip(*systems, strict=True)):
-        cells = (v for e in row for k, v in e.columns.items() if normalise(str(k)) == normalise(by))
+    found = (table.other_columns([normalise(by)]) for table in systems)
+    columns = [cells for own in found for _, cells in own.values()]
+    for position, cells in enumerate(zip(*columns, strict=True)):
         labels = {str(cell).strip() for cell in cells if cell is not None} - {""}
         if len(labels) > 1:
             raise InputError(
-                f"{row[0].label}: the systems give {by!r} different values, {sorted(labels)}. "
+                f"{systems[0][position].label}: the systems give {by!r} different values, {sorted(labels)}. "
                 "Give --by a column that describes the example, not the system."
             )
         slices.setdefault(min(labels, default=_NO_LABEL), []).append(position)
-    if list(slices) == [_NO_LABEL]:
+    if slices.keys() <= {_NO_LABEL}:
         raise InputError(
             f"no example has a column {by!r}. They have {list(systems[0][0].columns)}."
         )
@@ -165,8 +167,12 @@ def _unevenness(found: Measurement) -> list[str]:
             f"The number of outputs differs between systems in {plural(uneven, 'example')}. The "
             f"metrics that depend on it ({', '.join(affected)}) {outcome}."
         )
-    rows = zip(*systems, strict=True) if len(systems) > 1 else ()  # one system cannot differ
-    if differing := sum(len({frozenset(e.references) for e in row}) > 1 for row in rows):
+    first = systems[0].references
+    suspects = np.flatnonzero(
+        np.any([t.references.keys != first.keys for t in systems[1:]], axis=0)
+    )
+    rows = zip(*(table.references.take(suspects) for table in systems), strict=True)
+    if differing := sum(len(set(map(frozenset, row))) > 1 for row in rows):
         notes.append(
             f"The systems have different references in {plural(differing, 'example')}. Each is "
             "scored against its own, and the references' row uses the first system's."

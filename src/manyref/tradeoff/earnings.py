@@ -60,13 +60,12 @@ class Earner:
         """What the outputs of each group earn."""
         found = self._scorer.measure([groups])
         self.doubt, self.notes = found.metrics[0].doubt, found.run.notes
-        earned = []
-        for n, (start, end) in enumerate(found.spans[0]):
-            quality = rewards = found.per_output["quality"][start:end]
-            modes = np.nan
+        each = [found.per_output(metric).arrays() for metric in found.metrics]
+        counts, earned = found.values(found.metrics[-1]), []
+        for n, quality in enumerate(each[0]):
+            rewards, modes = quality, np.nan
             if self._weight > 0:
-                rewards = _rewards(quality, found.per_output["modes"][start:end], self._weight)
-                modes = float(found.values["modes"][0, n])
+                rewards, modes = _rewards(quality, each[1][n], self._weight), float(counts[n])
             earned.append(Earnings(groups[n].outputs, quality, rewards, modes))
         return earned
 

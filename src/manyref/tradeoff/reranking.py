@@ -65,10 +65,10 @@ def rerank(
         )
     if doubt := found.metrics[0].doubt:
         progress.log.warning("%s", doubt)
-    ranks, qualities = (found.per_output[name].tolist() for name in ("rerank", "screen"))
+    ranks, qualities = (found.per_output(metric).arrays() for metric in found.metrics)
     return [
-        _keeping(example, _best_first(example.outputs, ranks[start:end], qualities[start:end])[:k])
-        for example, (start, end) in zip(examples, found.spans[0], strict=True)
+        _keeping(example, _best_first(example.outputs, own.tolist(), quality.tolist())[:k])
+        for example, own, quality in zip(examples, ranks, qualities, strict=True)
     ]
 
 

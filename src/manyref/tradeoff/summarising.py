@@ -6,17 +6,16 @@ from statistics import fmean
 
 import numpy as np
 
-from manyref.data.example import Example
+from manyref.data.series import Series
+from manyref.data.table import Table
 from manyref.metrics.base import Summary
 from manyref.runtime.errors import listed, plural
-from manyref.scoring.engine import Measurement
+from manyref.scoring.measurement import Measurement
 from manyref.scoring.scores import Sample, Score, absence_notes, scores_of
-from manyref.stats.intervals import mean_intervals
+from manyref.stats.intervals import NORMAL_ABOVE, mean_intervals
 from manyref.stats.types import Floats
 from manyref.text.tokens import tokenize
 from manyref.tradeoff.results import Comparison, System
-
-_TEXTS_PER_PASS = 5000  # bounds the memory that counting words takes
 
 
 def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = None) -> Comparison:
@@ -24,22 +23,19 @@ def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = N
 
     `names` has a name for each measured system. Those with one name are repeats of one system.
     """
-    systems = found.run.systems
-    if at is not None:
-        systems = [[examples[n] for n in at] for examples in systems]
-    sample = Sample(systems, found.run.seed)
+    positions = None if at is None else np.array(at)
+    systems = [table if positions is None else table.take(positions) for table in found.run.systems]
+    sample = Sample(systems, found.run.seed, positions)
 
-    def system_of(number: int, name: str, rows: Sequence[Example], texts: list[str]) -> System:
-        scores = scores_of(found, number, sample, at)
-        outputs = len(texts) / len(rows)
+    def system_of(number: int, name: str, rows: Table, texts: Series[str]) -> System:
+        scores, outputs = scores_of(found, number, sample), len(texts) / len(rows)
         return System(scores, rows, name=name, outputs=outputs, length=_mean_length(texts))
 
     runs: dict[str, list[System]] = {}
-    for number, name in enumerate(names):
-        outputs = [text for example in systems[number] for text in example.outputs]
-        runs.setdefault(name, []).append(system_of(number, name, systems[number], outputs))
+    for number, (name, table) in enumerate(zip(names, systems, strict=True)):
+        runs.setdefault(name, []).append(system_of(number, name, table, table.outputs.items))
     references = None
-    if answers := [text for example in systems[0] for text in example.references]:
+    if answers := systems[0].references.items:
         references = system_of(len(systems), "references", systems[0], answers)
 
     sources = int(sample.sources.max()) + 1
@@ -48,10 +44,11 @@ def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = N
     )
     if found.common is not None:
         comparison.common_size = float(found.common[at or slice(None)].mean())
-    every = [score for system in comparison.everyone for score in system.values()]
-    intervals = mean_intervals([score.by_source() for score in every], sample.seed)
-    for score, interval in zip(every, intervals, strict=True):
-        score.interval = interval
+    if sources <= NORMAL_ABOVE:  # the bootstrap is quicker for all the scores together
+        every = [score for system in comparison.everyone for score in system.values()]
+        intervals = mean_intervals([score.by_source() for score in every], sample.seed)
+        for score, interval in zip(every, intervals, strict=True):
+            score.interval = interval
     comparison.notes = _absences(comparison)
     return comparison
 
@@ -82,10 +79,9 @@ def _mean_score(runs: list[Score]) -> Score:
     return replace(runs[0], summary=summary, repeats=[run.value for run in runs])
 
 
-def _mean_length(texts: list[str]) -> float:
+def _mean_length(texts: Series[str]) -> float:
     """The mean number of words per text."""
-    parts = (texts[n : n + _TEXTS_PER_PASS] for n in range(0, len(texts), _TEXTS_PER_PASS))
-    return sum(len(tokenize(part, "alphanumeric").hashes) for part in parts) / len(texts)
+    return sum(len(tokenize(part, "alphanumeric").hashes) for part in texts.blocks()) / len(texts)
 
 
 def _absences(comparison: Comparison) -> list[str]:
@@ -98,8 +94,8 @@ def _absences(comparison: Comparison) -> list[str]:
         note if len(names) == len(comparison.systems) else f"{listed(names)}: {note}"
         for note, names in whom.items()
     ]
-    rows = () if comparison.references is None else comparison.references.rows
-    if lone := sum(len(example.references) == 1 for example in rows):
+    rows = Table.holding(() if comparison.references is None else comparison.references.rows)
+    if lone := int(np.count_nonzero(rows.references.sizes == 1)):
         notes.append(
             f"The references' row leaves out {plural(lone, 'example')} with one reference, "
             "wherever a metric compares references with each other."

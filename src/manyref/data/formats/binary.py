@@ -14,13 +14,13 @@ from manyref.runtime.errors import InputError, require_extra
 def binary_records(content: Content, options: ReadOptions) -> Records:
     """The rows of a Parquet file, of an Inspect log, or of a workbook's one table."""
     with _refusing_damage(content, zipfile.BadZipFile, zlib.error, OSError):
-        if content.data[:2] == b"PK" and (log := zipped_log(content)):
+        if content.read(2) == b"PK" and (log := zipped_log(content)):
             return log
         require_extra("tables", "pyarrow", "fastexcel")
         from manyref.data.formats import parquet, workbooks
 
         with _refusing_damage(content, *parquet.FAULTS, *workbooks.FAULTS):
-            if content.data[:4] == b"PAR1":
+            if content.read(4) == b"PAR1":
                 return parquet.parquet_records(content)
             return workbooks.workbook_records(content, options)
 

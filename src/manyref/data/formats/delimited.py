@@ -71,7 +71,7 @@ def loose_rows(lines: Iterable[str], separator: str, strict: bool = False) -> It
 
 
 def _split(content: Content, separator: str, options: ReadOptions) -> Rows:
-    csv.field_size_limit(max(csv.field_size_limit(), min(len(content.data), 2**31 - 1)))
+    csv.field_size_limit(max(csv.field_size_limit(), min(content.size, 2**31 - 1)))
 
     def unquoted() -> Iterator[Record]:
         return enumerate((line.split(separator) for line in content.lines()), 1)
@@ -85,7 +85,7 @@ def _split(content: Content, separator: str, options: ReadOptions) -> Rows:
                 "inside it."
             ) from None
 
-    if b'"' not in content.data:
+    if not any(b'"' in block for block in content.byte_blocks()):
         return unquoted if separator == "\t" else quoted
     stray = _stray_quote(unquoted, options.columns, numbered=separator != "\t")
     if separator == "\t":  # often written without quoting, and then a quotation mark is text

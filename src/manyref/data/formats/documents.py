@@ -10,6 +10,7 @@ from manyref.data.formats.inspect_logs import is_inspect_log, sample_records
 from manyref.data.formats.json_values import json_values
 from manyref.data.formats.records import Lines, ReadOptions, Records
 from manyref.data.messages import is_chat
+from manyref.data.series import Series
 from manyref.runtime.errors import InputError
 
 # The keys under which a document may hold its rows. COCO has `annotations`.
@@ -38,7 +39,7 @@ def json_records(content: Content, options: ReadOptions, format: str) -> Records
         return Records(name, kind, [first])
     content.check_rows(len(document))
     if document and all(isinstance(item, str) for item in document):
-        return Lines(name, "a JSON list of texts", document, "item")
+        return Lines(name, "a JSON list of texts", Series.of(document), "item")
     return Records(name, kind, list(enumerate(document, 1)), "item")
 
 

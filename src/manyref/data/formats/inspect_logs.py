@@ -33,12 +33,12 @@ def zipped_log(content: Content) -> Records | None:
         from backports.zstd import ZstdError, zipfile
 
     try:
-        archive = zipfile.ZipFile(io.BytesIO(content.data))
+        archive = zipfile.ZipFile(io.BytesIO(content.read()))
         names = dict.fromkeys(archive.namelist())  # a sample that was tried again is there twice
         files = list(filter(_SAMPLE_FILE.fullmatch, names))
         if not files and names.keys().isdisjoint(_LOG_FILES):
             return None
-        content.check_size(sum(part.file_size for part in archive.filelist), len(content.data))
+        content.check_size(sum(part.file_size for part in archive.filelist), content.size)
         return sample_records(content.name, (json.loads(archive.read(name)) for name in files))
     except InputError:
         raise

@@ -58,7 +58,7 @@ def load(path: StrPath, options: ReadOptions) -> Records | Lines:
     content = Content(path)
     suffix = Path(content.name.lower().removesuffix(".gz")).suffix[1:]
     format = _BY_SUFFIX.get(suffix) if options.format in (None, *_LAYOUTS) else options.format
-    if format in ("parquet", "xlsx", "inspect") or content.data[:4] in (b"PAR1", b"PK\x03\x04"):
+    if format in ("parquet", "xlsx", "inspect") or content.read(4) in (b"PAR1", b"PK\x03\x04"):
         from manyref.data.formats.binary import binary_records
 
         return binary_records(content, options)
@@ -75,4 +75,5 @@ def load(path: StrPath, options: ReadOptions) -> Records | Lines:
             return json_records(content, options, "jsonl")
         if found := shapes.table_separator(content.name, sample, options):
             return delimited.table_records(content, found, options)
-    return text.text_records(Lines(content.name, "text", list(content.lines())), options)
+    lines = options.shelf.keep_all(content.lines())
+    return text.text_records(Lines(content.name, "text", lines), options)

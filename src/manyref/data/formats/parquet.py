@@ -19,10 +19,10 @@ def parquet_records(content: Content) -> Records:
 
 
 def _rows(content: Content) -> Iterator[Record]:
-    file = pq.ParquetFile(pa.BufferReader(content.data))
+    file = pq.ParquetFile(pa.BufferReader(content.read()))
     groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
     content.check_rows(file.metadata.num_rows)
-    content.check_size(sum(group.total_byte_size for group in groups), len(content.data))
+    content.check_size(sum(group.total_byte_size for group in groups), content.size)
 
     def batches() -> Iterator[pa.RecordBatch]:
         for batch in file.iter_batches(_BATCH):

@@ -1,10 +1,15 @@
 """What the user asks of a file, and what a file holds once its type is known."""
 
+import functools
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from manyref.data.columns import Columns
 from manyref.data.content import Record
+from manyref.data.series import Series
+from manyref.data.sets import Survey
+from manyref.data.shelf import Shelf
 
 
 @dataclass(frozen=True)
@@ -19,6 +24,7 @@ class ReadOptions:
     columns: Columns = field(default_factory=Columns)
     format: str | None = None
     side: str | None = None
+    shelf: Shelf = field(default_factory=lambda: Shelf(room=math.inf))  # keeps what is read
 
     def flag(self, format: str) -> str:
         """The option that gives this file a format, for a message."""
@@ -49,5 +55,10 @@ class Lines:
 
     name: str
     kind: str
-    lines: list[str]
+    lines: Series[str]
     unit: str = "line"
+
+    @functools.cached_property
+    def survey(self) -> Survey:
+        """The lines as texts of examples, and which of them are blank."""
+        return Survey.of(self.lines)

@@ -36,9 +36,9 @@ def workbook_records(content: Content, options: ReadOptions) -> Records:
 
 
 def _sheets(content: Content) -> dict[str, Rows]:
-    if content.data[:2] == b"PK":
+    if content.read(2) == b"PK":
         _check_workbook(content)
-    book, sheets = fastexcel.read_excel(content.data), {}
+    book, sheets = fastexcel.read_excel(content.read()), {}
     for title in book.sheet_names:
         loaded = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
         sheet, errors = loaded.to_arrow_with_errors()
@@ -68,8 +68,8 @@ def _cells(sheet: pa.RecordBatch, broken: set[tuple[int, int]]) -> Rows:
 
 def _check_workbook(content: Content) -> None:
     """A sheet is read as a full grid, so one stray cell far away would take all memory."""
-    book = zipfile.ZipFile(io.BytesIO(content.data))
-    content.check_size(sum(part.file_size for part in book.filelist), len(content.data))
+    book = zipfile.ZipFile(io.BytesIO(content.read()))
+    content.check_size(sum(part.file_size for part in book.filelist), content.size)
     for part in (name for name in book.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)):
         letters, height = {b"A"}, 0
         xml = book.read(part)

@@ -24,6 +24,7 @@ from manyref.runtime.parallel import run_jobs
 from manyref.similarity.base import Texts
 from manyref.similarity.chrf import Chrf
 from manyref.stats.types import Floats
+from manyref.text.arrays import offsets_of
 from manyref.tradeoff.results import Comparison, System
 
 Rows = Sequence[Sequence[Example]]  # for each example, each system's
@@ -42,14 +43,16 @@ def browser_data(comparison: Comparison, collapse: Collapse) -> dict[str, Any]:
     by_example = [name for name in ordered if systems[0][name].summary.per_example is not None]
     scoring = {metric.name for metric in comparison.measured if metric.per_output == "scores"}
     by_output = [name for name in ordered if name in scoring]
+    wanted = filter(None, [collapse.metric, *by_output])
+    per_output = {name: _per_output(systems, name) for name in wanted}
+    starts = offsets_of([sum(len(example.outputs) for example in row) for row in rows])
 
     def block(part: slice) -> dict[str, str]:
         own = rows[part]
         closest = _closest_references(own)
-        labels = (
-            _per_output(systems, collapse.metric, part) if collapse.metric else closest * np.nan
-        )
-        numbers = [labels, closest, *(_per_output(systems, name, part) for name in by_output)]
+        outputs = slice(starts[part.start], starts[part.start + len(own)])
+        labels = per_output[collapse.metric][outputs] if collapse.metric else closest * np.nan
+        numbers = [labels, closest, *(per_output[name][outputs] for name in by_output)]
         return {"texts": _texts(own, colours[part], part.start), "numbers": _floats(numbers)}
 
     jobs = (functools.partial(block, slice(at, at + size)) for at in range(0, len(rows), size))
@@ -99,13 +102,12 @@ def _context(example: Example) -> tuple[str | None, tuple[str, ...], str | None]
     return example.source, example.references, "\n".join(told) or None
 
 
-def _per_output(systems: Sequence[System], metric: str, part: slice) -> Floats:
-    """A metric's value for each output of some examples, in the order of a block."""
-    found = [outputs for system in systems if (outputs := system[metric].outputs)]
-    starts, ends = np.stack([own.spans[part] for own in found], axis=1).reshape(-1, 2).T
-    sizes = ends - starts
-    places = np.arange(sizes.sum()) + np.repeat(starts - (sizes.cumsum() - sizes), sizes)
-    return np.asarray(found[0].values[places])  # all systems index the run's one array
+def _per_output(systems: Sequence[System], metric: str) -> Floats:
+    """A metric's value for each output: those of every system for one example, then the next."""
+    found = [outputs.load() for system in systems if (outputs := system[metric].outputs)]
+    examples = [np.arange(len(offsets) - 1).repeat(np.diff(offsets)) for _, offsets in found]
+    values = np.concatenate([values for values, _ in found])
+    return values[np.concatenate(examples).argsort(kind="stable")]
 
 
 def _closest_references(rows: Rows) -> Floats:

@@ -30,11 +30,10 @@ _MOST_SWEPT_METRICS = 3
 def report_page(comparison: Comparison) -> str:
     """One offline HTML file. A slice's view is compressed, and opened when it is chosen."""
     collapse = Collapse(comparison)
-    places = {id(example): at for at, example in enumerate(comparison.systems[0].rows)}
     in_full, slices = len(comparison.slices) <= _MOST_FULL_SLICES, []
     with progress.task("Drawing slices", len(comparison.slices)) as advance:
         for label, part in comparison.slices.items():
-            positions = np.array([places[id(example)] for example in part.systems[0].rows])
+            positions = np.asarray(part.systems[0][part.measured[0].name].sample.at)
             view = _view(comparison, label, collapse, positions, in_full)
             examples = packed(positions.astype("<u4").tobytes())
             slices.append({"label": label, "view": packed(view.encode()), "examples": examples})

@@ -39,9 +39,9 @@ def choose_sets(examples: list[Example], choice: Choice, notes: list[str]) -> li
             f"a comparison needs two systems or more, and there is only {sorted(wanted)}. Give a "
             "file for each, or name their column with --system-column."
         )
-    examples, thinking = without_thinking(e for e in examples if e.system in wanted)
-    require(examples, "outputs", "a study")
-    alignment = align(examples)
+    answers, thinking = without_thinking(e for e in examples if e.system in wanted)
+    require(answers, "outputs", "a study")
+    alignment = align(answers)
     notes += alignment.notes
     if thinking:
         notes.append("Raters see each answer without the reasoning (<think>) before it.")

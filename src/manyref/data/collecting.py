@@ -1,0 +1,94 @@
+"""Collecting a file's rows into a table, a block at a time."""
+
+from array import array
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from manyref.data.example import Message
+from manyref.data.formats.records import Records
+from manyref.data.series import BLOCK, Series
+from manyref.data.sets import Survey, TextSets
+from manyref.data.shelf import Shelf
+from manyref.data.table import Table
+from manyref.text.arrays import offsets_of
+
+_SETS = ("outputs", "references", "answers")
+
+
+class Row(NamedTuple):
+    """One row, with its cells in their roles."""
+
+    outputs: tuple[str, ...]
+    references: tuple[str, ...]
+    source: str
+    id: str | None
+    system: str
+    columns: dict[str, Any]
+    number: int  # of the line or row in its file
+    messages: tuple[Message, ...] | None
+    answers: tuple[str, ...]  # texts that are outputs or references, as the whole file decides
+
+
+class Collector:
+    """Takes rows one by one, and keeps each of their fields on a shelf."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._rows: list[Row] = []  # those that are not shelved yet
+        self._blocks: dict[str, list[Series[Any]]] = {name: [] for name in Row._fields}
+        self._sizes = {name: array("q") for name in _SETS}
+        self._names: dict[str, None] = {}
+
+    def add(self, row: Row) -> None:
+        """Take one more row."""
+        if len(self._rows) == BLOCK:
+            self._shelve()
+        self._rows.append(row)
+
+    def _shelve(self) -> None:
+        for name, cells in zip(Row._fields, zip(*self._rows, strict=True), strict=True):
+            if name in _SETS:
+                self._sizes[name].extend(map(len, cells))
+                block = self._shelf.keep(list(chain.from_iterable(cells)))
+            elif (name == "system" or not cells[0]) and cells.count(cells[0]) == len(cells):
+                block = Series.same(cells[0], len(cells))
+            else:
+                block = self._shelf.keep(list(cells))
+            self._blocks[name].append(block)
+            if name == "columns":
+                self._names |= dict.fromkeys(chain.from_iterable(cells))
+        self._rows.clear()
+
+    def table(self, file: Records, role: str) -> tuple[Table, str | None]:
+        """The rows of a file that is read for a role, and the role that their answers took, if any."""
+        self._shelve()
+        fields: dict[str, Any] = {name: Series.joined(own) for name, own in self._blocks.items()}
+        for name, sizes in self._sizes.items():
+            fields[name] = TextSets(Survey.of(fields[name]), offsets_of(np.asarray(sizes)))
+        answers, numbers, prefix = (
+            fields.pop("answers"),
+            fields.pop("number"),
+            f"{file.name}, {file.unit}",
+        )
+        if answered := _role_of(answers, fields["outputs"], fields["references"], role):
+            rows = np.arange(len(answers))
+            rows[answers.sizes > 0] += len(answers)
+            fields[answered] = TextSets.stacked([fields[answered], answers]).take(rows)
+        place = numbers.map(lambda number: f"{prefix} {number}")
+        return Table.with_fields(
+            len(place), place=place, names=tuple(self._names), **fields
+        ), answered
+
+
+def _role_of(answers: TextSets, outputs: TextSets, references: TextSets, role: str) -> str | None:
+    """Answers are the outputs of a file that has no others, and else its references."""
+    rows = np.flatnonzero(answers.sizes)
+    if not len(rows):
+        return None
+    if role == "outputs" and not outputs.sizes[rows].any():
+        return "outputs"
+    if all(set(own) <= set(given) for own, given in zip(answers, outputs, strict=True)):
+        return None  # they are the outputs again, logged with the chat
+    return None if references.characters[rows].any() else "references"

@@ -1,0 +1,111 @@
+"""Finding equal rows by their keys, with array operations in place of a dict per question.
+
+A key is a 64-bit hash of a value. Two different values with one key would count as equal; among
+ten million values, that has a chance of a few in a million. Any array of integers can serve as keys.
+"""
+
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from manyref.stats.types import Hashes, Ints
+from manyref.text.arrays import offsets_of
+
+Keys = NDArray[np.integer[Any]]
+
+NO_MATCH = -1  # in place of a position
+_SPREAD = np.uint64(0x9E3779B97F4A7C15)  # its multiples lie evenly among the 64-bit numbers
+
+
+def key_of(value: Hashable) -> np.uint64:
+    """The key of one value. It is the same only within one process."""
+    return np.uint64(hash(value) % 2**64)
+
+
+NOTHING = key_of(None)
+
+
+def keys_of(values: Iterable[Any], count: int) -> Hashes:
+    """The keys of `count` values."""
+    return np.fromiter(map(hash, values), np.int64, count).view(np.uint64)
+
+
+def combined(first: Keys, *others: Keys) -> Hashes:
+    """One key per row, which is equal in two rows only if each of their given keys is."""
+    keys = first.astype(np.uint64)
+    for other in others:
+        keys ^= keys >> np.uint64(32)
+        keys *= _SPREAD
+        keys += other.astype(np.uint64, copy=False)
+    return keys
+
+
+def count_distinct(keys: Keys) -> int:
+    """The number of different keys."""
+    ordered = np.sort(keys)
+    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + min(len(keys), 1)
+
+
+def determines(keys: Keys, values: Keys) -> bool:
+    """Whether rows with equal keys always have equal values."""
+    return count_distinct(keys) == count_distinct(combined(keys, values))
+
+
+def have_same_values(one: Keys, other: Keys) -> bool:
+    """Whether every key of each array is in the other."""
+    return (
+        count_distinct(one) == count_distinct(np.concatenate([one, other])) == count_distinct(other)
+    )
+
+
+class Numbering(NamedTuple):
+    """The different keys, numbered from 0 in the order of their first rows."""
+
+    numbers: Ints  # (rows,) the number of each row's key
+    firsts: Ints  # (different keys,) the first row that has each
+
+
+def numbered(keys: Keys) -> Numbering:
+    """Number the different keys."""
+    if count_distinct(keys) == len(keys):
+        rows = np.arange(len(keys))
+        return Numbering(rows, rows)
+    # Neighbours are often equal, so only the first row of each run is sorted.
+    starts = np.flatnonzero(np.concatenate([[True], keys[1:] != keys[:-1]]))
+    _, firsts, numbers = np.unique(keys[starts], return_index=True, return_inverse=True)
+    order = firsts.argsort()
+    numbers = np.repeat(order.argsort()[numbers], np.diff(starts, append=len(keys)))
+    return Numbering(numbers, starts[firsts[order]])
+
+
+def in_turn(numbers: Ints) -> tuple[Ints, Ints]:
+    """The rows sorted by their numbers, and the offsets at which each number's rows start."""
+    return numbers.argsort(kind="stable"), offsets_of(np.bincount(numbers))
+
+
+def groups(keys: Keys) -> list[Ints]:
+    """The rows of each key, in the order of their first rows."""
+    order, offsets = in_turn(numbered(keys).numbers)
+    return np.split(order, offsets[1:-1]) if len(keys) else []
+
+
+def ranks(keys: Keys) -> Ints:
+    """For each row, the number of earlier rows that have its key."""
+    found = np.zeros(len(keys), dtype=np.int64)
+    if count_distinct(keys) < len(keys):
+        order, offsets = in_turn(numbered(keys).numbers)
+        found[order] = np.arange(len(keys)) - np.repeat(offsets[:-1], np.diff(offsets))
+    return found
+
+
+def matches(keys: Keys, among: Keys) -> Ints:
+    """For each key, a position at which it stands among other keys, or NO_MATCH."""
+    if np.array_equal(keys, among):
+        return np.arange(len(keys))
+    if not len(among):
+        return np.full(len(keys), NO_MATCH)
+    order = among.argsort()
+    places = order[np.searchsorted(among[order], keys).clip(max=len(among) - 1)]
+    return np.where(among[places] == keys, places, NO_MATCH)

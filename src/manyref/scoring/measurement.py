@@ -1,0 +1,107 @@
+"""What the metrics found in a run, collected chunk by chunk."""
+
+import functools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from manyref.data.series import Grouped, Series
+from manyref.data.shelf import Shelf
+from manyref.metrics.base import Measured, Measures, Metric
+from manyref.similarity.base import Run
+from manyref.stats.types import Floats, Ints
+from manyref.text.arrays import offsets_of
+
+_MOST_IN_MEMORY = 2_000_000  # outputs. The values of a larger run wait on a shelf
+
+
+@dataclass(eq=False)
+class OutputValues:
+    """One system's value for each output. They are put together only when they are asked for."""
+
+    blocks: Sequence[Floats]
+    sizes: Ints  # (examples,) the number of outputs
+    are_labels: bool = False
+    at: Ints | None = None  # the positions of the examples that count, if not all do
+
+    def load(self) -> tuple[Floats, Ints]:
+        """The values end to end, and the offsets at which each example's start."""
+        values, offsets = np.concatenate(list(self.blocks)), offsets_of(self.sizes)
+        if self.at is None:
+            return values, offsets
+        places, offsets = Grouped(Series.of(range(len(values))), offsets).locate(self.at)
+        return values[places], offsets
+
+    def arrays(self) -> list[Floats]:
+        """An array per example."""
+        values, offsets = self.load()
+        return [values[start:end] for start, end in pairwise(offsets.tolist())]
+
+    def lists(self) -> Iterator[list[Any]]:
+        """A list per example, with None for NaN. Labels are numbered from 0 as they first appear."""
+        values, offsets = self.load()
+        sets = map(list, Grouped(Series.of_numbers(values), offsets))
+        return map(_renumbered, sets) if self.are_labels else sets
+
+
+def _renumbered(labels: list[float | None]) -> list[int | None]:
+    seen: dict[float, int] = {}
+    return [None if label is None else seen.setdefault(label, len(seen)) for label in labels]
+
+
+@dataclass(eq=False)
+class Measurement:
+    """Each metric's values for each system. If the references were measured, they are the last."""
+
+    run: Run
+    metrics: Sequence[Metric]
+    sizes: Ints  # (systems, examples) the number of outputs
+    common: Ints | None  # (examples,) the size that the sets were compared at, if theirs differ
+
+    def __post_init__(self) -> None:
+        # By metric and system, a series for each call of `keep`.
+        self._values: dict[tuple[str, int], list[Series[Any]]] = defaultdict(list)
+        self._per_output: dict[tuple[str, int], list[Series[Floats]]] = defaultdict(list)
+
+    @functools.cached_property
+    def _shelf(self) -> Shelf:
+        return Shelf(room=0 if self.sizes.sum() > _MOST_IN_MEMORY else np.inf)
+
+    def keep(self, parts: Sequence[range], results: Sequence[list[Measured]]) -> None:
+        """Take the next chunks' examples and results. A result has each system's rows in turn."""
+        systems = len(self.sizes)
+        counts = np.array([self.sizes[:, part.start : part.stop].sum(axis=1) for part in parts])
+        ends = offsets_of(counts.sum(axis=0)).tolist()
+        by_system: slice | Ints = slice(None)
+        if systems > 1 and len(parts) > 1:
+            owners = np.tile(np.arange(systems, dtype=np.int32), len(parts)).repeat(counts.ravel())
+            by_system = owners.argsort(kind="stable")
+        for metric, own in zip(self.metrics, zip(*results, strict=True), strict=True):
+            shape = (systems, -1, *own[0].values.shape[1:])
+            values = np.concatenate([chunk.values.reshape(shape) for chunk in own], axis=1)
+            for system, block in enumerate(values):
+                kept = block.tolist() if metric.has_bulky_measures else [block]
+                self._values[metric.name, system].append(self._shelf.keep(kept))
+            if metric.per_output:
+                each = np.concatenate([chunk.per_output for chunk in own])[by_system]
+                for system, (start, end) in enumerate(pairwise(ends)):
+                    self._per_output[metric.name, system].append(
+                        self._shelf.keep([each[start:end]])
+                    )
+
+    def values(self, metric: Metric, system: int = 0, at: Ints | None = None) -> Measures:
+        """What a metric measured for each of a system's examples, or for those `at` some positions."""
+        kept: Any = Series.joined(self._values[metric.name, system])
+        if metric.has_bulky_measures:
+            return kept if at is None else kept.take(at)  # type: ignore[no-any-return]
+        values = np.concatenate(kept[:])
+        return values if at is None else values[at]
+
+    def per_output(self, metric: Metric, system: int = 0, at: Ints | None = None) -> OutputValues:
+        """The same for each output, if the metric has such values."""
+        blocks = Series.joined(self._per_output[metric.name, system])
+        return OutputValues(blocks, self.sizes[system], metric.per_output == "labels", at)

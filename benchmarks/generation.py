@@ -23,7 +23,7 @@ STEPS = 32
 
 
 def training(examples, tokenizer, folder):
-    """One epoch of 32 pairs a step. Ours comes first, so that its loss is checked untrained."""
+    """One epoch of 32 pairs per step. Ours comes first, so that its loss is checked untrained."""
     pairs = [tokenizer(e.source, text_target=r.strip()) for e in examples for r in e.references]
     model = transformers.AutoModelForSeq2SeqLM.from_pretrained(MODEL)
     collate = transformers.DataCollatorForSeq2Seq(tokenizer, model)

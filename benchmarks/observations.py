@@ -1,4 +1,4 @@
-"""Test the trade-off experiment's three observations.
+"""Test the three observations of Fang and Jiang (2022) on two training runs.
 
 `python -m benchmarks.observations PLAIN_RUN VAE_RUN PLOT.png`
 """

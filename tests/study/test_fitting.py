@@ -33,7 +33,9 @@ def overall(metric):
     return manyref.score(*TEXTS, metric)[metric].value
 
 
-@pytest.mark.parametrize("weight", [0.2, 0.7])
+@pytest.mark.parametrize(
+    ("study", "weight"), [("trade-off", 0.2), ("comparison", 0.7)], indirect=["study"]
+)
 def test_a_known_weight_is_recovered(cli, study, write, metric, weight):
     cli(
         "study", "simulate", study, "--out", "sim", "--weight", weight, "--noise", 0.1, "-m", metric

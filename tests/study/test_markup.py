@@ -31,7 +31,7 @@ PIECES = [
 def test_only_harmless_tags_come_out(text, markdown):
     for name, attributes in re.findall(r"</?(\w+)([^>]*)>", answer_html(text, markdown)):
         assert name in TAGS
-        assert re.fullmatch(r'( (class|start|style)="[^"]*")?', attributes)
+        assert re.fullmatch(r'( (class|start|style|value)="[^"]*")?', attributes)
 
 
 @pytest.mark.parametrize(
@@ -42,8 +42,16 @@ def test_only_harmless_tags_come_out(text, markdown):
         r"\(x\) \* \\",
         "&amp; <b>",
         "[1]: note",
+        "1969.",
+        "- 5",
+        "> 3",
         "def f():\n  return 1",
     ],
 )
 def test_text_that_only_looks_like_markdown_is_shown_as_written(text):
     assert html.unescape(re.sub(r"<[^>]*>", "", answer_html(text, markdown=True))).strip() == text
+
+
+def test_a_list_keeps_its_numbers():
+    shown = answer_html("1969. Apollo\n1985. Live Aid", markdown=True)
+    assert re.findall(r'<li value="(\d+)">', shown) == ["1969", "1985"]

@@ -106,8 +106,9 @@ def prepare(
     """
     from manyref.data.reader import read
     from manyref.study.tradeoff import preparing
+    from manyref.study.tradeoff.pools import Design
 
-    design = preparing.Design(pair, fixed, tolerance, close, filtered)
+    design = Design(pair, fixed, tolerance, close, filtered)
     examples = read(file, references, sources, k, **asdict(reading))
     result = preparing.prepare(examples, out, model, design, lang=lang, device=device)
     console.print_notes(result.skipped, "skipped")

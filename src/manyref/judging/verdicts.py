@@ -12,9 +12,10 @@ _WORDS = {"yes": 1.0, "true": 1.0, "same": 1.0, "no": 0.0, "false": 0.0, "differ
 _OFF_THE_SCALE = float("inf")
 _NUMBER = r"\d{1,3}(?:[.,]\d+)?"
 _NOT_A_RANGE = r"(?![.,]?[^\W分点]|\s*(?:[-–/]|to|or|out of)\s*\d|\s*%)"
-_RATING = (
-    rf"(?P<value>{_NUMBER})(?:\s*(?:/|out of)\s*(?P<top>\d+)|\s*(?P<percent>%))?{_NOT_A_RANGE}"
-)
+_SCALE = r"\s*\(?(?:/|(?:out )?of)\s*(?P<top>\d+)|\s*(?P<percent>%)"
+# Stars are counted out of five or out of ten, so without a scale they are no rating.
+_RATING = rf"(?P<value>{_NUMBER})(?:{_SCALE}|(?! stars?\b)){_NOT_A_RANGE}"
+_ASKED_SCALE = rf"(?: \(0(?:-| to ){TOP}\))?"
 _WORD = rf"(?P<value>{'|'.join(_WORDS)})(?=\s*(?:$|[.,;:!(–—-]))"
 # A judge that reads another language may answer in it.
 _LABELS = "rating|score|grade|verdict|decision|bewertung|puntuación|calificación|оценка|评分|評価"
@@ -30,8 +31,11 @@ _OTHER_REASONING = re.compile(
 # A text of the prompt that the judge repeats, with its tags.
 _QUOTATION = re.compile(r"(?s)<([a-z-]+-[a-z]{8})>.*?(?:</\1>|\Z)")
 _DECORATION = re.compile(r"\\boxed|</\w+>|[*_#`$\"“”{}\[\]<>]")
-# After these words, a rating in a sentence is not the judge's verdict.
-_HEDGE = re.compile(r"\b(?:not|never|cannot|if|unless|asks?|asked|wants?|says?|claims?)\b|n['’]t\b")
+# After these words, a rating in a sentence is not the judge's, or is on another scale.
+_HEDGE = re.compile(
+    r"\b(?:not|never|cannot|if|unless|asks?|asked|wants?|says?|claims?)\b|n['’]t\b"
+    rf"|\bscale (?:of|from) \d ?(?:to|-) ?(?!{TOP}\b)\d"
+)
 
 
 class _Found(NamedTuple):
@@ -71,7 +75,7 @@ def _labelled(lines: list[str], labels: str, question: Question) -> Iterator[_Fo
     """A line such as "Rating: 8" or "Final score = 8/10, because"."""
     for line in lines:
         for value in _values(question):
-            pattern = rf"(?:- )?(?:(?:final|overall|my) )?(?P<said>(?:{labels}) ?[:=]? ?{value})"
+            pattern = rf"(?:- )?(?:(?:final|overall|my) )?(?P<said>(?:{labels}){_ASKED_SCALE} ?[:=]? ?{value})"
             if match := re.match(pattern, line):
                 yield _Found(_value(match, question), match["said"])
 

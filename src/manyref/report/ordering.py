@@ -23,7 +23,7 @@ def ranked(comparison: Comparison) -> list[System]:
 
 
 def main_metrics(comparison: Comparison) -> list[str]:
-    """The few that say the most: the pick's, the two axes, and the count of answers."""
+    """The few metrics that say the most: the pick's, the two axes, and the count of answers."""
     counting = [metric.name for metric in comparison.measured if metric.per_output == "labels"]
     wanted = [deciding_metric(comparison), *(comparison.axes or ()), *counting[:1]]
     defined = comparison.metrics

@@ -9,7 +9,7 @@ _IMPROBABLE = -5.0  # about one chance in 150
 
 
 def coloured(explanation: Explanation) -> Text:
-    """The target, redder where less probable, then its least probable tokens in figures."""
+    """The scored text, redder where it is less probable, and then a list of its worst tokens."""
     text = Text(f"{explanation.direction} {explanation.score:.3f}  ")
     shown = [token for token in explanation.tokens if token.text]
     for token in shown:

@@ -14,7 +14,7 @@ MIN_SOURCES = 20  # with fewer, an interval covers too seldom, so there is none 
 RESAMPLES = 2000
 NORMAL_ABOVE = 2000  # sources; the bootstrap then only adds noise to the t interval
 _MOST_STRETCH = 2.5  # how many times as wide as Student's either side of an interval may be
-_POWER = 0.8  # the chance of finding a difference that `sources_needed` plans for
+POWER = 0.8  # the chance of finding a real difference that a plan for more data aims at
 _NO_DIFFERENCE = 1e-7
 BLOCK = 1 << 21  # the most numbers that a block of resamples holds
 
@@ -141,7 +141,7 @@ def sources_needed(differences: BySource, tests: int = 1) -> float:
     """About how many sources would show a difference of this size, among so many tests."""
     if abs(differences.mean) < _NO_DIFFERENCE:
         return np.inf
-    z = ndtri(1 - ALPHA / (2 * tests)) + ndtri(_POWER)
+    z = ndtri(1 - ALPHA / (2 * tests)) + ndtri(POWER)
     return float(differences.sources * (z * differences.error / differences.mean) ** 2)
 
 

@@ -34,9 +34,7 @@ class Section:
     title: str
     rows: list[list[str]]
     explanation: str
-    shares: Sequence[
-        dict[str, Any]
-    ] = ()  # for each row, a value from 0 to 1 to draw with its interval
+    shares: Sequence[dict[str, Any]] = ()  # per row, a value from 0 to 1 and its interval, to draw
     plots: Sequence[Markup] = ()
 
 
@@ -49,10 +47,11 @@ class Findings:
 
     @classmethod
     def of(cls, analysis: dict[str, Any], lines: list[str], sections: list[Section]) -> "Findings":
-        """Put one kind's findings among those on the raters."""
+        """The findings of one kind of study, with those on the raters added."""
         checks = (
             f"{plural(analysis['raters'], 'rater')} failed {analysis['failed_checks']} of "
-            f"{plural(analysis['checks'], 'attention check')}. Left out for that: {analysis['excluded']}."
+            f"{plural(analysis['checks'], 'attention check')}. "
+            f"The ratings of {plural(analysis['excluded'], 'rater')} are left out for that."
         )
         label = [SIMULATED] if analysis["simulated"] else []
         sections = [*sections, _agreement_section(analysis["agreement"])]
@@ -60,7 +59,7 @@ class Findings:
         return cls([*label, *lines, *closing], [s for s in sections if len(s.rows) > 1])
 
     def text(self, width: int) -> str:
-        """For a terminal."""
+        """The report as text for a terminal of this width."""
         parts = ["\n".join(map(printable, self.lines))]
         for section in self.sections:
             table = text_table(section.rows, width)
@@ -69,7 +68,7 @@ class Findings:
         return "\n\n".join(parts)
 
     def page(self) -> str:
-        """One offline HTML file."""
+        """The report as one offline HTML file."""
         return render("findings.html", "manyref.study", lines=self.lines, sections=self.sections)
 
 

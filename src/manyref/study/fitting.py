@@ -8,6 +8,7 @@ from typing import Any, Unpack
 import numpy as np
 
 from manyref.display.text import interval, number
+from manyref.metrics.overall import USUAL_WEIGHT
 from manyref.runtime.files import StrPath, write_json
 from manyref.scoring.scores import defined
 from manyref.scoring.settings import Settings
@@ -24,7 +25,6 @@ from manyref.study.ratings import Collected, Criterion
 FORMAT = 2  # of fit.json. Version 1 did not name the terms
 _FOLDS = 5
 _WIDEST = 0.6  # an interval wider than this, on a scale of 0 to 1, decides nothing
-_EVEN = 0.5
 
 
 def fit(folder: StrPath, metric: str = "overall", **settings: Unpack[Settings]) -> dict[str, Any]:
@@ -40,7 +40,7 @@ def fit(folder: StrPath, metric: str = "overall", **settings: Unpack[Settings]) 
         "held_out": None,
     }
     if overall is None or overall.source_count < FEWEST_SOURCES:
-        result["undecided"] = f"it needs overall ratings for {FEWEST_SOURCES} sources or more"
+        result["undecided"] = f"that takes overall ratings on {FEWEST_SOURCES} sources or more"
     else:
         terms = overall_terms(overall.options, metric, **settings)
         # Systems are compared within a screen. In a trade-off group the two terms are almost
@@ -58,9 +58,8 @@ def fit(folder: StrPath, metric: str = "overall", **settings: Unpack[Settings]) 
 def _weight(terms: Floats, scores: Floats, overall: Criterion, seed: int) -> dict[str, Any]:
     """Regress the scores, (ratings,), on the terms, (ratings, 2). Give a weight, or why not."""
     if np.linalg.matrix_rank(terms, tol=1e-4) < 2:
-        return {
-            "undecided": "overall's two terms do not vary apart in these groups. Add sources or systems"
-        }
+        reason = "overall's two terms always rise and fall together in these groups"
+        return {"undecided": f"{reason}. Add sources or systems"}
     fits = bootstrap_fits(terms, scores, overall.sources, seed)
     if estimate(fits.sum(axis=1), overall.source_count)["low"] <= 0:
         remedy = "Collect more ratings, or fit another quality with -m overall:quality=NAME"
@@ -79,11 +78,14 @@ def _shares(fits: Floats) -> Floats:
 
 
 def _held_out(features: Floats, scores: Floats, overall: Criterion) -> dict[str, float | None]:
-    """Spearman with the options' mean ratings, each source scored by a weight fitted without it."""
+    """How well `overall`, and quality or diversity alone, rank the options by their mean ratings.
+
+    `features` is (ratings, 3). Each source is scored with a weight that was fitted without it.
+    """
     folds = np.arange(overall.source_count) % _FOLDS
     training = np.where(folds == np.arange(_FOLDS)[:, None], 0.0, 1.0)  # (folds, sources)
     fits = clustered_fits(features[:, :2], scores, overall.sources, training)
-    weights = np.nan_to_num(_shares(fits), nan=_EVEN)[folds[overall.sources]]
+    weights = np.nan_to_num(_shares(fits), nan=USUAL_WEIGHT)[folds[overall.sources]]
     quality, useful, diversity = features.T
     predictions = {
         "overall": overall_score(quality, useful, weights),

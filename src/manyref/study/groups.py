@@ -101,12 +101,8 @@ def sources_of(groups: Sequence[Group]) -> list[int]:
 
 def group_of(row: dict[str, Any]) -> Group:
     """Read a line of groups.jsonl."""
-    shared = (
-        str(row["id"]),
-        str(row.get("example") or row["source"]),
-        row["source"],
-        row["references"],
-    )
+    example = str(row.get("example") or row["source"])
+    shared = str(row["id"]), example, row["source"], row["references"]
     if "fixed" not in row:
         messages = tuple(Message(*message) for message in row.get("messages") or ())
         return SetGroup(*shared, [SystemSet(**each) for each in row["options"]], messages or None)

@@ -5,7 +5,7 @@ from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
-from markupsafe import Markup, escape
+from markupsafe import Markup
 
 # No rule for HTML, links, images, entities or backslashes: all of those stay the text that they are.
 _RULES = ("heading", "list", "blockquote", "fence", "code", "table", "backticks", "emphasis")
@@ -19,7 +19,14 @@ def _emphasis(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
     return "<strong>" if token.type == "strong_open" else "</strong>"
 
 
+def _list_item(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
+    """An item keeps its own number, or else the lines "1969." and "1985." would count up by one."""
+    number = tokens[at].info
+    return f'<li value="{int(number)}">' if number else "<li>"
+
+
 _PARSER = MarkdownIt("zero").enable(_RULES)
+_PARSER.add_render_rule("list_item_open", _list_item)
 for _name in ("em_open", "em_close", "strong_open", "strong_close"):
     _PARSER.add_render_rule(_name, _emphasis)
 
@@ -27,5 +34,7 @@ for _name in ("em_open", "em_close", "strong_open", "strong_close"):
 def answer_html(text: str, markdown: bool) -> Markup:
     """Safe HTML for a text that anyone may have written."""
     if not markdown:
-        return Markup('<p class="text">{}</p>').format(escape(text))
+        return Markup('<p class="text">{}</p>').format(text)
+    if "\n" not in text.strip():  # "1969.", "- 5" and "> 3" are answers, and no list or quotation
+        return Markup("<p>{}</p>").format(Markup(_PARSER.renderInline(text.strip())))
     return Markup(_PARSER.render(text))

@@ -27,7 +27,7 @@ def numbered(keys: Iterable[Hashable]) -> Ints:
 
 @dataclass
 class Criterion:
-    """One criterion's ratings. Every array has an entry per rating, and counts from 0."""
+    """The ratings on one question. Every array is (ratings,), and numbers things from 0."""
 
     options: list[Item]  # the distinct options, which `items` indexes
     items: Ints
@@ -39,7 +39,7 @@ class Criterion:
 
     @classmethod
     def of(cls, ratings: Sequence[Rating]) -> "Criterion":
-        """From one criterion's ratings, in the order in which they were given."""
+        """Normalise one criterion's ratings, which are in the order in which they were given."""
         keys = [_item_key(rating) for rating in ratings]
         options = {key: (r.group, r.option) for key, r in zip(keys, ratings, strict=True)}
         raters, values = numbered(r.rater for r in ratings), np.array([r.value for r in ratings])
@@ -73,13 +73,12 @@ class Criterion:
         return np.array([example.system for example in self.examples])
 
     def units(self, values: Floats) -> list[Floats]:
-        """From a value per rating, those that belong to each option."""
-        return np.split(
-            values[np.argsort(self.items, kind="stable")], np.bincount(self.items).cumsum()[:-1]
-        )
+        """Split a value per rating into those of each option."""
+        by_option = values[np.argsort(self.items, kind="stable")]
+        return np.split(by_option, np.bincount(self.items).cumsum()[:-1])
 
     def means(self, values: Floats) -> Floats:
-        """From a value per rating, each option's mean."""
+        """Each option's mean of a value per rating, (options,)."""
         return np.bincount(self.items, values) / np.bincount(self.items)
 
 
@@ -107,7 +106,7 @@ class Collected:
 
     @classmethod
     def load(cls, folder: Path) -> "Collected":
-        """From a study's folder, which must hold ratings."""
+        """Read a study's folder, and refuse one that has no ratings."""
         kind_of(folder)
         if (folder / "ratings.sqlite").exists():
             with Records(folder) as records:

@@ -20,6 +20,8 @@ from manyref.study.tastes import SimulatedRater, by_group, items_of, turning_tas
 from manyref.study.tradeoff.analysis import geometry_of
 from manyref.study.wording import read_wording
 
+_GROUPS_AT_ONCE = 200
+
 
 def simulate(
     folder: StrPath,
@@ -65,10 +67,14 @@ def simulate(
     for name in ("study.json", "study.toml", "groups.jsonl"):
         shutil.copy(source / name, target)
     seed = settings.get("seed", 0)
+    rng = np.random.default_rng(seed)
     with Store(target, seed) as store:
         store.mark_simulated()
+        # Giving out a task looks at every open group, so a large study is rated in parts.
+        for part in np.array_split(np.arange(len(groups)), 1 + len(groups) // _GROUPS_AT_ONCE):
+            store.open_groups(groups[n] for n in part)
+            _rate_everything(store, likings, noise, rng)
         store.open_groups(groups)
-        _rate_everything(store, likings, noise, np.random.default_rng(seed))
         store.commit()
 
 
@@ -82,12 +88,15 @@ def _taste_for(items: Sequence[Item], system: str) -> Floats:
 def _rate_everything(
     store: Store, likings: dict[str, dict[str, Floats]], noise: float, rng: np.random.Generator
 ) -> None:
-    """`likings` holds, by criterion and group, how much each option is liked."""
+    """Send in raters until the open groups are full.
+
+    `likings` holds, by criterion and by group, how much each option is liked.
+    """
     while rater := store.enrol(rng.bytes(16).hex(), origin={}):
         person = SimulatedRater(store.wording, noise, rng)
         while task := store.next_task(rater):
             if task.group is None:
-                ratings = []
+                ratings = []  # the practice item
             elif task.criterion in likings:
                 ratings = person.rate(likings[task.criterion][task.group.id])
             else:

@@ -60,7 +60,7 @@ class Store(Records):
         self._unsaved = False
 
     def commit(self) -> None:
-        """Put the changes on disk. It fails if any of them did, since that undid the others too."""
+        """Put the changes on disk. This fails if any change failed, since that undid the others too."""
         if self._unsaved:
             self._unsaved = False
             try:
@@ -194,6 +194,7 @@ class Store(Records):
         return None
 
     def _open_task(self, rater: int) -> Task | None:
+        """The rater's first unanswered screen. Tasks that have none left are marked as done."""
         query = "SELECT min(id) FROM tasks WHERE rater = ? AND NOT done"
         while task := self._one(query, rater):
             rows = self._db.execute("SELECT criterion FROM answers WHERE task = ?", (task,))
@@ -226,6 +227,7 @@ class Store(Records):
         return rows[0][0] if rows else None
 
     def _lease(self, rater: int, group: str | None) -> None:
+        """Give a rater a task. Its group counts as taken until the lease ends."""
         earlier = self._one("SELECT count(group_id) FROM tasks WHERE rater = ?", rater)
         every = self.wording.check_every
         checked = group is not None and every > 0 and earlier % every == 0

@@ -51,17 +51,15 @@ def default_wording(
     check_every: int = USUAL_CHECK_EVERY,
 ) -> str:
     """The file that a new study starts with."""
-    return (
-        render(
-            "study.toml",
-            "manyref.study",
-            comparison=kind is Kind.COMPARISON,
-            groups_per_rater=groups_per_rater,
-            lease_minutes=lease_minutes,
-            check_every=check_every,
-        ).rstrip()
-        + "\n"
+    text = render(
+        "study.toml",
+        "manyref.study",
+        comparison=kind is Kind.COMPARISON,
+        groups_per_rater=groups_per_rater,
+        lease_minutes=lease_minutes,
+        check_every=check_every,
     )
+    return text.rstrip() + "\n"
 
 
 def read_wording(folder: Path) -> Wording:

@@ -14,6 +14,7 @@ BYTES_PER_MINUTE = 1200  # of UTF-8: about 200 English words, or 400 Chinese cha
 _MINUTES_PER_NUMBER = 0.08
 _MINUTES_TO_START = 2  # consent, instructions and practice
 _LONG_VISIT = 60  # minutes
+_PROLIFIC_SHORT_STUDY = 5  # minutes, under which one failed check allows a rejection
 
 
 def reading_minutes(texts: Sequence[str]) -> float:
@@ -44,7 +45,7 @@ class Workload(NamedTuple):
 
     @classmethod
     def of(cls, groups: Sequence[Group], wording: Wording) -> "Workload":
-        """For these groups, under the quotas in study.toml."""
+        """The workload of these groups, under the quotas in study.toml."""
         each = min(wording.groups_per_rater, len(groups))
         raters = math.ceil(len(groups) * wording.raters_per_group / each) if groups else 0
         minutes = _MINUTES_TO_START + each * group_minutes(groups, len(wording.criteria))
@@ -85,7 +86,8 @@ def workload_warnings(workload: Workload, wording: Wording) -> Iterator[str]:
                 f"A rater sees only {plural(checks, 'attention check')} and may fail "
                 f"{wording.max_failed_checks}, so nobody can be left out. Lower check_every in study.toml."
             )
-        if wording.completion_code and not wording.max_failed_checks and workload.minutes_each >= 5:
+        is_long = workload.minutes_each >= _PROLIFIC_SHORT_STUDY
+        if wording.completion_code and not wording.max_failed_checks and is_long:
             yield (
                 "Prolific allows a rejection only after two failed checks in a study of five "
                 "minutes or more. Set max_failed_checks to 1 in study.toml."

@@ -105,7 +105,7 @@ def _merits_on_shared_examples(scores: list[Score]) -> Floats:
     values = np.array([score.summary.influence for score in scores])  # (systems, examples)
     is_missing = np.isnan(values)
     is_shared = ~is_missing.any(axis=0)
-    if (is_missing == is_missing[0]).all() or not is_shared.any():
+    if (is_missing == is_missing[0]).all() or is_shared.sum() < MIN_SOURCES:
         return np.array([merit(score) for score in scores])
     return np.asarray(_direction(scores[0]) * values[:, is_shared].mean(axis=1))
 

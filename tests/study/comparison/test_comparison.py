@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 from collections import Counter
 from itertools import combinations
 from pathlib import Path
@@ -11,6 +12,8 @@ from fastapi.testclient import TestClient
 from pytest import approx
 
 from manyref.study.folder import read_groups
+from manyref.study.records import Records
+from manyref.study.simulating import simulate
 from manyref.study.site.server import study_app
 from tests.studies import EVIL, filled_form, finish, make_comparison, start, system_rows
 
@@ -29,6 +32,7 @@ def rate_it_all(folder):
     return raters
 
 
+@pytest.mark.slow
 def test_from_a_file_to_a_verdict(cli, write):
     printed = cli("study", "compare", write("runs.jsonl", rows_with_a_column()), "--out", "study")
     assert "It can detect a lead of about" in printed.out
@@ -136,6 +140,26 @@ def test_a_system_prompt_is_shown_only_if_every_system_had_it(tmp_path, shared):
     assert ("source 0" in html, "Be brief." in html) == (True, shared)
 
 
+def test_raters_see_who_said_what_in_a_chat(tmp_path):
+    turns = [("user", "Name a pet."), ("assistant", "A cat."), ("user", "Another?")]
+    chat = [{"role": role, "content": text} for role, text in turns]
+    rows = [row | {"source": chat} for row in system_rows(1)]
+    client = TestClient(study_app(make_comparison(tmp_path / "study", rows)))
+    html = client.post("rate", data=filled_form(start(client))).text
+    assert re.findall(r"<dt>(.*?)</dt><dd[^>]*>(.*?)</dd>", html) == [
+        ("Request", "Name a pet."),
+        ("Earlier reply", "A cat."),
+        ("Request", "Another?"),
+    ]
+
+
+def test_a_verdict_that_is_not_on_overall_names_its_question(cli, write):
+    toml = make_comparison(Path("study")) / "study.toml"
+    toml.write_text(toml.read_text().replace('overall = "How good', 'humour = "How funny'))
+    cli("study", "simulate", "study", "--out", "sim")
+    assert "These verdicts are on humour" in cli("study", "report", "sim", "-m", "self-bleu").out
+
+
 def test_refusals_lose_nothing(cli, write):
     def refusal(rows, *options):
         return cli(
@@ -188,3 +212,10 @@ def test_the_pages_fit_a_phone_and_keep_text_as_text(cli, write, page):
         assert EVIL + "model-1" in page.inner_text("main")
         assert page.locator("img").count() == 0
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+
+
+def test_a_large_rehearsal_gives_every_group_its_raters(tmp_path, monkeypatch):
+    monkeypatch.setattr("manyref.study.simulating._GROUPS_AT_ONCE", 10)
+    simulate(make_comparison(tmp_path / "study"), tmp_path / "sim")
+    with Records(tmp_path / "sim") as records:
+        assert records.raters_of_groups() == [3] * 24

@@ -34,8 +34,8 @@ function matrixCard({ title, matrix: { against, cells, in_twos } }, texts) {
     return cell;
   }));
   table.classList.add("matrix");
-  const others = { outputs: "each other output", references: "each reference", source: "the source" }[against];
-  const meaning = in_twos ? "What each two outputs would score as a set of their own." : `The similarity of each output to ${others}.`;
+  const others = { outputs: "another output", references: "a reference", source: "the source" }[against];
+  const meaning = in_twos ? "Each cell is what those two outputs would score as a set of their own." : `Each cell is the similarity of an output to ${others}.`;
   return card(title, remark(`${meaning} Darker is higher.`), table);
 }
 

@@ -14,8 +14,9 @@ _SETTING = re.compile(
     r"[=_ -]?(\d{1,15}(?:\.\d+)?|\.\d+)(?=$|[\s/_,;:-])",
     re.IGNORECASE,
 )
-_SPELLINGS = {"t": "temperature", "temp": "temperature", "topp": "top_p", "topk": "top_k"}
-_SPELLINGS["minp"] = "min_p"
+_SPELLINGS = {"t": "temperature", "temp": "temperature"} | {
+    s.replace("_", ""): s for s in _SAMPLING
+}
 
 
 class Stop(NamedTuple):
@@ -40,13 +41,15 @@ class Curve(NamedTuple):
 
 
 class _Described(NamedTuple):
+    """A system's settings, and whether its name gave them or its columns did."""
+
     system: System
     settings: dict[str, float]
     by_name: bool
 
 
 def curves_of(systems: Iterable[System]) -> list[Curve]:
-    """The curves among some systems. A grid of two settings has one for each value of the lesser."""
+    """The curves among some systems. Of two settings in a grid, the one with more values is swept."""
     families: dict[str, list[_Described]] = {}
     for system in systems:
         stem, described = _describe(system)
@@ -56,7 +59,7 @@ def curves_of(systems: Iterable[System]) -> list[Curve]:
 
 
 def _describe(system: System) -> tuple[str, _Described]:
-    """What a system is apart from its settings, and those: from its name, or else its columns."""
+    """What a system is called apart from its settings, and those settings."""
     named = {_setting(found[1]): float(found[2]) for found in _SETTING.finditer(system.name)}
     if named:
         return _SETTING.sub("", system.name).strip(" /_,;:-"), _Described(system, named, True)

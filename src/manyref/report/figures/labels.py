@@ -86,9 +86,8 @@ class _Choices:
         is_beside_another = _meet_any(self._boxes, self._within_reach(_around(others, _NEAR)))
         self._needs_line = (_DISTANCES > _NEAR) | is_beside_another
         self._costs = _DISTANCES + _HIDING * _overlap(self._boxes, dots).sum(axis=1)
-        self._costs[((self._boxes[:, :2] < 0) | (self._boxes[:, 2:] > area)).any(axis=1)] += (
-            _OUTSIDE
-        )
+        is_outside = ((self._boxes[:, :2] < 0) | (self._boxes[:, 2:] > area)).any(axis=1)
+        self._costs[is_outside] += _OUTSIDE
         self._costs[is_beside_another] += _BESIDE_ANOTHER
         self._costs[self._paths_meet(dots)] += _PASSING_A_POINT
         self._costs[_meet_any(self._boxes, self._within_reach(_around(lines)))] += _ON_A_LINE

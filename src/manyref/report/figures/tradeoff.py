@@ -16,8 +16,8 @@ from manyref.report.plots import figure_bytes, styled
 from manyref.stats.types import Floats
 from manyref.tradeoff.results import Comparison, System
 
-_FEW = 10  # systems. More need a larger plot, and fainter intervals
-_MOST_LABELLED = 12  # stops of one curve. A longer one has labels at its ends and at the pick
+_FEW = 10  # more systems than this need a larger plot, and fainter intervals
+_MOST_LABELLED = 12  # a curve with more stops is labelled only at its ends and at the pick
 _MOST_COVERED = 0.22  # the share of the plot that names can cover, and still be told apart
 _PHONE, _SMALL, _LARGE = (262, 290), (500, 340), (780, 480)  # width and height, in points
 
@@ -55,6 +55,8 @@ def tradeoff_plot(comparison: Comparison, kind: str, for_phone: bool = False) ->
 
 
 class _Plot:
+    """Draws one comparison on a sheet, and gathers its legend as it goes."""
+
     def __init__(self, comparison: Comparison, sheet: Sheet) -> None:
         assert comparison.axes is not None
         self._comparison, self._sheet, self._metrics = comparison, sheet, comparison.axes
@@ -122,7 +124,7 @@ class _Plot:
         self._sheet.axes.plot(*point.T, **dot.look, zorder=3, gid=self._id(dot, "dot"))
 
     def _id(self, dot: _Dot, part: str) -> str:
-        """The page finds the parts of a system by these."""
+        """The id in the SVG by which the page finds a system's dot, interval or label."""
         number = next(n for n, s in enumerate(self._comparison.everyone) if s is dot.system)
         return f"system-{number}-{part}"
 
@@ -154,10 +156,8 @@ class _Plot:
         others = self._on_sheet(self._points([dot.system for dot in dots if dot.label is None]))
         points = self._on_sheet(self._points([dot.system for dot in labelled]))
         texts = [self._sheet.lettering.shown(dot.label or "") for dot in labelled]
-        could_fit = self._sizes(texts).prod(axis=1).sum() < _MOST_COVERED * np.prod(
-            self._sheet.area
-        )
-        places = self._places(points, texts, others) if could_fit else None
+        covered = self._sizes(texts).prod(axis=1).sum() / np.prod(self._sheet.area)
+        places = self._places(points, texts, others) if covered < _MOST_COVERED else None
         if places is None or not all(place.is_clear for place in places):
             key: list[str] = []
             for n, dot in enumerate(labelled):

@@ -30,7 +30,10 @@ class Prompt(NamedTuple):
 
 
 class Collapse:
-    """Answers are told apart by a metric that labels outputs, or where it has no value by their text."""
+    """Where each system collapses, and where it gives junk.
+
+    A metric such as `modes` tells answers apart. Where there is no value of one, their texts do.
+    """
 
     def __init__(self, comparison: Comparison) -> None:
         labelling = [metric.name for metric in comparison.measured if metric.per_output == "labels"]
@@ -43,7 +46,7 @@ class Collapse:
         self.with_junk: Bools = answering < outputs  # (systems, examples)
 
     def shares(self, positions: Ints) -> list[Share]:
-        """Each system on some examples, from the one that collapses most."""
+        """Each system's counts on the examples at some positions. The most collapsed comes first."""
         collapsed, with_junk = (
             flags[:, positions].sum(axis=1).tolist() for flags in (self.collapsed, self.with_junk)
         )
@@ -65,15 +68,11 @@ class Collapse:
     def _labels(self, system: System) -> Iterator[Sequence[Hashable | None]]:
         """For each example, a label per output, which is None for one that is no answer."""
         run = system.repeats[0] if system.repeats else system
-        score = run[self.metric] if self.metric else None
+        labels = run[self.metric].per_output if self.metric else None
+        counts = run[self.metric].per_example if self.metric else None
         for at, row in enumerate(run.rows):
-            if (
-                score
-                and score.per_output
-                and score.per_example
-                and score.per_example[at] is not None
-            ):
-                yield score.per_output[at]
+            if labels and counts and counts[at] is not None:
+                yield labels[at]
             else:
                 yield [None if is_blank(text) else text for text in row.outputs]
 

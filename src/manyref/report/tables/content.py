@@ -22,7 +22,7 @@ _IN_PAPERS = {
 
 
 class Cell(NamedTuple):
-    """A score in words."""
+    """A score as the texts that a table shows."""
 
     value: str
     interval: tuple[str, str] | None
@@ -68,7 +68,9 @@ def caption(comparison: Comparison, intervals: str, leaders: str) -> list[str]:
     if any(score.low is not None for score in scores):
         sentences.append(f"{intervals} are 95% intervals.")
     elif comparison.sources < MIN_SOURCES:
-        sentences.append(f"There are no intervals: {too_few(comparison.sources)}.")
+        sentences.append(
+            f"There are no intervals, because there are {too_few(comparison.sources)}."
+        )
     if any(score.leads for score in scores):
         sentences.append(
             f"{leaders} marks the best system and those not significantly behind it (paired "
@@ -80,7 +82,7 @@ def caption(comparison: Comparison, intervals: str, leaders: str) -> list[str]:
         )
     if any(not score.higher_is_better for score in scores):
         sentences.append("↓ means that lower is more diverse.")
-    sentences.append("Outputs are per example, and words per output.")
+    sentences.append("The counts are outputs per example, and words per output.")
     if comparison.common_size is not None:
         sentences.append("Sets of different sizes are compared at a common size.")
     if any(system.repeats for system in comparison.systems):

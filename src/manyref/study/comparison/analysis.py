@@ -8,7 +8,7 @@ import numpy as np
 from manyref.runtime.errors import InputError
 from manyref.scoring.scorer import Metrics
 from manyref.scoring.settings import Settings
-from manyref.stats.intervals import LEVEL, holm
+from manyref.stats.intervals import ALPHA, holm
 from manyref.stats.types import Floats, Ints
 from manyref.study.comparison.shares import EVEN, Screens, not_behind, p_value, ranked, summary
 from manyref.study.measuring import measure_sets
@@ -16,7 +16,7 @@ from manyref.study.ratings import Collected, Criterion
 
 
 class Duels:
-    """Every pair of sets that a rater scored on one screen."""
+    """Every pair of sets that a rater scored on one screen. Such a pair is a duel."""
 
     def __init__(self, criterion: Criterion) -> None:
         self.criterion = criterion
@@ -39,9 +39,9 @@ class Duels:
         }
 
     def agreement(self, values: Floats) -> Floats:
-        """On each screen, the share of the rater's preferences that a value per rating has too.
+        """For each screen, the share of its duels in which `values` agree with the rater.
 
-        A rater's tie is no preference. Equal values count half, as a guess would.
+        `values` is (ratings,). A rater's tie is left out. Equal values count half, as a guess would.
         """
         order = np.sign((values[self._left] - values[self._right]).round(9))
         agrees = np.where(self._preference == 0, np.nan, (1 + order * self._preference) / 2)
@@ -113,7 +113,7 @@ def _agreement(duels: Duels, merits: dict[str, Floats]) -> dict[str, Any]:
         own = [shares[row["name"]] for row in tested]
         raw = [p_value(s, np.where(np.isnan(s), np.nan, EVEN), duels.screens) for s in own]
         for row, adjusted in zip(tested, holm(np.array(raw)), strict=True):
-            row["beats_chance"] = bool(row["value"] > EVEN and adjusted < 1 - LEVEL)
+            row["beats_chance"] = bool(row["value"] > EVEN and adjusted < ALPHA)
     return {
         "metrics": rows,
         "other_raters": summary(duels.agreement(_others(criterion)), duels.screens),

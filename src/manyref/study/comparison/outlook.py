@@ -7,26 +7,26 @@ from statistics import mean
 from scipy.special import stdtrit
 
 from manyref.runtime.errors import plural
-from manyref.stats.intervals import LEVEL, MIN_SOURCES
+from manyref.stats.intervals import ALPHA, MIN_SOURCES, POWER
 from manyref.study.comparison.shares import FEWEST_RATERS
 from manyref.study.groups import SetGroup, sources_of
 from manyref.study.wording import Wording
 from manyref.study.workload import Plan, Workload
 
-_POWER = 0.8
-_RATERS_CORRELATE = 0.4  # assumed, between two raters' verdicts on one group
-_CROWD = 100  # raters
+_RATERS_CORRELATE = 0.4  # the assumed correlation between two raters' verdicts on one group
+_CROWD = 100  # a study that needs more raters gets advice on needing fewer
 _HOPELESS = 0.6  # a gap in win rate that only a broken system shows
 
 
 def detectable_gap(systems: int, per_screen: float, sources: int, raters_per_group: int) -> float:
     """The gap between two systems' win rates that the report finds four times in five."""
-    # Among equal systems, a set's rank on a screen is uniform. Win rates have a fixed sum.
+    # These are variances. Among equal systems, a set's rank on a screen is uniform, and the win
+    # rates have a fixed sum.
     on_one_screen = (per_screen + 1) / (12 * (per_screen - 1))
     of_a_gap = 2 * on_one_screen * systems / (systems - 1)
     per_source = of_a_gap * (_RATERS_CORRELATE + (1 - _RATERS_CORRELATE) / raters_per_group)
-    tail = (1 - LEVEL) / 2 / math.comb(systems, 2)
-    errors = stdtrit(sources - 1, 1 - tail) + stdtrit(sources - 1, _POWER)
+    tail = ALPHA / 2 / math.comb(systems, 2)
+    errors = stdtrit(sources - 1, 1 - tail) + stdtrit(sources - 1, POWER)
     return float(errors * math.sqrt(per_source / sources))
 
 

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 
 from manyref.data.arguments import from_rows
 from manyref.report.pages import render
-from manyref.runtime.errors import InputError, plural
+from manyref.runtime.errors import InputError, listed, plural
 from manyref.runtime.files import StrPath, write_text
 from manyref.study.comparison.outlook import outlook
 from manyref.study.comparison.sets import Choice, choose_sets
@@ -30,16 +30,16 @@ from manyref.study.wording import (
 )
 from manyref.study.workload import Plan, group_minutes, reading_minutes
 
-_MOST_PER_SCREEN = 4  # sets, unless the user asks for more
-_SCREEN_MINUTES = 5  # of reading, that a screen of more than two sets may take
+_MOST_PER_SCREEN = 4  # sets on one screen, unless the user asks for more
+_SCREEN_MINUTES = 5  # the longest that a screen of more than two sets may take to read
 _VISIT_MINUTES = 15
 _FEWEST_GROUPS_EACH = 2  # so that a rater can meet two attention checks
 _CHECKS_EACH = 3
-_SHUFFLES = 20  # from which each source's most even split is taken
+_SHUFFLES = 20  # so many splits of each source's sets are tried, and the most even is taken
 _PREVIEWED = 6  # groups
 
 
-class Comparison(NamedTuple):
+class Prepared(NamedTuple):
     """A prepared study, with what was left out of it."""
 
     groups: list[SetGroup]
@@ -49,7 +49,7 @@ class Comparison(NamedTuple):
 
 def prepare_comparison(
     examples: Any, out: StrPath, choice: Choice | None = None, per_screen: int | None = None
-) -> Comparison:
+) -> Prepared:
     """Write groups.jsonl and preview.html. Ratings, wording and the secret are never replaced."""
     folder, choice, notes = Path(out), choice or Choice(), list[str]()
     check_target(folder, Kind.COMPARISON)
@@ -88,7 +88,7 @@ def prepare_comparison(
         answer_html=answer_html,
     )
     write_text(folder / "preview.html", page)
-    return Comparison(groups, plan, notes)
+    return Prepared(groups, plan, notes)
 
 
 def _check_against_ratings(folder: Path, whole: Sequence[SetGroup]) -> None:
@@ -104,7 +104,7 @@ def _check_against_ratings(folder: Path, whole: Sequence[SetGroup]) -> None:
     design = read_design(folder)
     if set(design["systems"]) != {system for _, system in now}:
         raise InputError(
-            f"raters in {folder} have compared {design['systems']}. Name a new folder."
+            f"raters in {folder} have compared {listed(design['systems'])}. Name a new folder."
         )
     for old in before:
         if now.get((str(old.id), old.system)) not in (None, (old.source, old.outputs)):
@@ -115,7 +115,7 @@ def _check_against_ratings(folder: Path, whole: Sequence[SetGroup]) -> None:
 
 
 def _readable_count(whole: Sequence[SetGroup]) -> int:
-    """How many sets a screen can hold."""
+    """How many sets of this length a rater can be asked to read on one screen."""
     minutes = mean(reading_minutes(option.outputs) for group in whole for option in group.options)
     fitting = [n for n in range(3, _MOST_PER_SCREEN + 1) if n * minutes <= _SCREEN_MINUTES]
     return max(fitting, default=2)

@@ -11,11 +11,11 @@ from manyref.study.findings import Findings, Section
 _WIN_RATE = (
     "The win rate is how often a rater scored a system's set above another system's on the same "
     "screen, with a tie as half. So 50% is average. Intervals are 95%. p is the chance of so large a "
-    "gap to the first if the two were equal, corrected for the number of pairs."
+    "gap to the first system if the two were equally good, corrected for the number of pairs."
 )
 _AGREES = (
     "Where a rater preferred one of two sets, this is how often the metric did too. Guessing gives "
-    "50%."
+    "50%. The last column names the system with the metric's best mean."
 )
 _OTHER_RATERS = " The last row is how often the other raters did, as a yardstick."
 
@@ -25,8 +25,10 @@ def comparison_findings(analysis: dict[str, Any]) -> Findings:
     criteria, sections = analysis["criteria"], []
     if not criteria:
         return Findings.of(analysis, ["No ratings count: every rater failed the checks."], [])
-    first = next(iter(criteria.values()))
+    criterion, first = next(iter(criteria.items()))
     lines = [_verdict(first), _basis(first)]
+    if criterion != "overall":
+        lines.append(f'These verdicts are on {criterion}, since no criterion is named "overall".')
     if analysis["unmeasured"]:
         lines.append(
             f"The default metrics could not run, so name others with -m: {analysis['unmeasured']}"
@@ -81,9 +83,8 @@ def _metric_verdict(rows: list[dict[str, Any]]) -> str:
         return "No metric agreed with the raters significantly more often than a guess would."
     best = agreeing[0]
     tied = [row["name"] for row in agreeing[1:] if row["name"] in not_behind(rows)]
-    return f"{best['name']} agreed best with the raters, {_percent(best)} of the time." + (
-        f" Statistically tied with it: {', '.join(tied)}." if tied else ""
-    )
+    verdict = f"{best['name']} agreed best with the raters, {_percent(best)} of the time."
+    return f"{verdict} Statistically tied with it: {', '.join(tied)}." if tied else verdict
 
 
 def _systems_section(criterion: str, result: dict[str, Any]) -> Section:
@@ -104,5 +105,5 @@ def _metrics_section(criterion: str, result: dict[str, Any]) -> Section:
     if shares and others["value"] is not None:
         rows.append(["(the other raters)", _percent(others), ""])
         shares, explanation = [*shares, others], _AGREES + _OTHER_RATERS
-    heading = ["metric", "agrees", "its first system"]
+    heading = ["metric", "agrees", "ranks first"]
     return Section(f"Metrics against {criterion} ratings", [heading, *rows], explanation, shares)

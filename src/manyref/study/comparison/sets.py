@@ -10,7 +10,7 @@ from manyref.data.cells import as_number
 from manyref.data.example import Example
 from manyref.data.systems import require
 from manyref.data.thinking import without_thinking
-from manyref.runtime.errors import InputError, plural, suggest
+from manyref.runtime.errors import InputError, listed, plural, suggest
 from manyref.study.groups import SetGroup, SystemSet
 
 USUAL_LIMIT = 100  # examples
@@ -31,12 +31,12 @@ def choose_sets(examples: list[Example], choice: Choice, notes: list[str]) -> li
     for name in choice.systems:
         if name not in known:
             raise InputError(
-                f"there is no system {name!r}.{suggest(name, known)} There are {known}."
+                f"there is no system {name!r}.{suggest(name, known)} The file has {listed(known)}."
             )
     wanted = set(choice.systems or known)
     if len(wanted) < 2:
         raise InputError(
-            f"a comparison needs two systems or more, and there is only {sorted(wanted)}. Give a "
+            f"a comparison needs two systems or more, and there is only {listed(wanted)}. Give a "
             "file for each, or name their column with --system-column."
         )
     answers, thinking = without_thinking(e for e in examples if e.system in wanted)

@@ -5,17 +5,18 @@ clusters both ways (Cameron, Gelbach and Miller 2011). A share is a number from 
 screen, or NaN where the screen says nothing about it.
 """
 
+import math
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from manyref.stats.intervals import LEVEL, MIN_SOURCES, holm
+from manyref.stats.intervals import ALPHA, MIN_SOURCES, holm
 from manyref.stats.types import Bools, Floats, Ints
 
 FEWEST_RATERS = 5  # with fewer, a result speaks for those raters and not for people at large
-EVEN = 0.5
+EVEN = 0.5  # the share that chance gives
 _TINY = 1e-12
 
 
@@ -30,7 +31,11 @@ class Screens(NamedTuple):
         return len(np.unique(self.sources[present]))
 
     def variance(self, influence: Floats, present: Bools) -> tuple[float, float]:
-        """The variance of an estimate, and its degrees of freedom, from each screen's part in it."""
+        """The variance of an estimate, and its degrees of freedom.
+
+        `influence` has each screen's part in the estimate's error, and `present` says which screens
+        count. Both are (screens,).
+        """
         parts, sources, raters = influence[present], self.sources[present], self.raters[present]
         by_source, source_count = _clustered(parts, sources)
         if len(np.unique(raters)) < FEWEST_RATERS:
@@ -66,7 +71,8 @@ def summary(shares: Floats, screens: Screens) -> dict[str, Any]:
         return {"value": mean, "low": None, "high": None, "sources": sources}
     variance, freedom = screens.variance(_influence(shares), present)
     size = mean * (1 - mean) / variance if variance > _TINY else sources
-    pull = float(stdtrit(freedom, (1 + LEVEL) / 2)) ** 2 / size
+    # Wilson's interval is centred between the mean and one half, and this is the weight of the half.
+    pull = float(stdtrit(freedom, 1 - ALPHA / 2)) ** 2 / size
     half = float(np.sqrt(pull * mean * (1 - mean) + pull**2 / 4))
     low, high = ((mean + pull / 2 + side) / (1 + pull) for side in (-half, half))
     return {"value": mean, "low": max(low, 0.0), "high": min(high, 1.0), "sources": sources}
@@ -100,7 +106,7 @@ def ranked(contenders: Mapping[str, Floats], screens: Screens) -> list[dict[str,
     if tested and rows[0]["low"] is not None:
         best = contenders[rows[0]["name"]]
         raw = np.array([p_value(best, contenders[row["name"]], screens) for row in tested])
-        pairs = len(rows) * (len(rows) - 1) // 2
+        pairs = math.comb(len(rows), 2)
         for row, adjusted in zip(tested, holm(raw, pairs).tolist(), strict=True):
             row["p_value"] = adjusted
     return rows
@@ -108,6 +114,4 @@ def ranked(contenders: Mapping[str, Floats], screens: Screens) -> list[dict[str,
 
 def not_behind(rows: list[dict[str, Any]]) -> list[str]:
     """Of the `ranked` rows after the first, those that are not significantly behind it."""
-    return [
-        row["name"] for row in rows[1:] if row["p_value"] is None or row["p_value"] >= 1 - LEVEL
-    ]
+    return [row["name"] for row in rows[1:] if row["p_value"] is None or row["p_value"] >= ALPHA]

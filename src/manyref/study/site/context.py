@@ -27,7 +27,7 @@ MAX_BODY = 16_000
 RATER_REQUESTS = 300  # per minute
 ADDRESS_REQUESTS = 1200  # per minute, without a rater's cookie; a whole lab may share one address
 _COOKIE_SECONDS = 30 * 86400
-_GATHER_SECONDS = 0.001  # for which a commit waits, so that the requests at hand can share it
+_GATHER_SECONDS = 0.001  # a commit waits so long, so that the requests at hand can share it
 
 Handler = Callable[[Request], Awaitable[Response]]
 
@@ -149,8 +149,5 @@ def go(path: str, status: int = 303) -> Response:
 
 async def form_of(request: Request) -> dict[str, str]:
     """The fields of a form from one of our pages."""
-    return dict(
-        parse_qsl(
-            (await read_body(request, MAX_BODY)).decode(errors="replace"), keep_blank_values=True
-        )
-    )
+    body = await read_body(request, MAX_BODY)
+    return dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))

@@ -10,9 +10,16 @@ from typing import NamedTuple
 from manyref.data.cells import as_number
 from manyref.runtime.errors import InputError
 from manyref.study.folder import Kind
-from manyref.study.groups import Group, OptionGroup
+from manyref.study.groups import Group, OptionGroup, SetGroup
 from manyref.study.store import Answer, Task
 from manyref.study.wording import Wording
+
+_HEADINGS = {
+    "system": "The answers were meant to follow this",
+    "assistant": "Earlier reply",
+    "tool": "Result of a tool",
+}
+_CHECK_NUMBERS = [n for n in range(11, 90) if n % 5]  # those that nobody types by habit
 
 
 class Scale(NamedTuple):
@@ -30,13 +37,11 @@ SCALES = {
 
 
 class Content(NamedTuple):
-    """Texts only: no system, score, distance or id of a group."""
+    """The texts of a screen. It has no system's name, score, distance or id of a group."""
 
-    source: str | None
-    earlier: list[str]  # the fixed outputs
+    context: list[tuple[str, str]]  # what the options answer: each text, after its heading
     references: list[str]  # in a trade-off study, only the standard
     options: list[list[str]]  # each option's texts, in the group's order
-    rules: tuple[str, ...] = ()  # the chat's system messages
 
 
 @dataclass
@@ -52,12 +57,12 @@ class Screen:
 
     @classmethod
     def of(cls, task: Task, wording: Wording) -> "Screen":
-        """The same every time for one task and criterion."""
+        """The screen of a task. Its seed fixes the order and the check, so a reload shows the same."""
         content = _content(task.group, wording) if task.group else _practice(wording)
         options, rng, expected = list(content.options), random.Random(task.seed), None
         order = rng.sample(range(len(options)), len(options))
         if task.checked and task.criterion == rng.choice(list(wording.criteria)):
-            expected = rng.choice([n for n in range(11, 90) if n % 5])
+            expected = rng.choice(_CHECK_NUMBERS)
             order.insert(rng.randint(0, len(options)), len(options))
             options.append([f"To show that you are reading, type {expected} for this one."])
         cards = [options[n] for n in order]
@@ -74,9 +79,8 @@ class Screen:
 
     def read(self, form: Mapping[str, str]) -> Answer:
         """The answer in a form that has no faults."""
-        ratings = [
-            rating for _, rating in sorted(zip(self._order, self._numbers(form), strict=True))
-        ]
+        by_option = sorted(zip(self._order, self._numbers(form), strict=True))
+        ratings = [rating for _, rating in by_option]
         if self._expected is None:
             return Answer(ratings)
         return Answer(ratings[:-1], ratings[-1] == self._expected)
@@ -95,16 +99,30 @@ class Screen:
 def _content(group: Group, wording: Wording) -> Content:
     if isinstance(group, OptionGroup):
         standard = group.references[min(wording.standard_reference, len(group.references)) - 1]
-        options = [[option.text] for option in group.options]
-        return Content(group.source, group.earlier, [standard], options)
+        options = [option.text for option in group.options]
+        return _tradeoff_content(group.source, group.earlier, standard, options)
     references = group.shown_references if wording.show_references else []
-    rules = tuple(message.content for message in group.messages or () if message.role == "system")
-    return Content(group.source, [], references, [each.outputs for each in group.options], rules)
+    return Content(_request(group), references, [each.outputs for each in group.options])
+
+
+def _request(group: SetGroup) -> list[tuple[str, str]]:
+    """The chat, with who said what, or else the source."""
+    if group.messages:
+        return [(_HEADINGS.get(role, "Request"), text) for role, text in group.messages]
+    return [("Request", group.source)] if group.source else []
 
 
 def _practice(wording: Wording) -> Content:
     practice = wording.practice
     if wording.kind is Kind.COMPARISON:
-        return Content(practice["source"], [], [], practice["options"])
-    options = [[text] for text in practice["options"]]
-    return Content(practice["source"], [practice["fixed"]], [practice["standard"]], options)
+        return Content([("Request", practice["source"])], [], practice["options"])
+    source, earlier = practice["source"], [practice["fixed"]]
+    return _tradeoff_content(source, earlier, practice["standard"], practice["options"])
+
+
+def _tradeoff_content(
+    source: str | None, earlier: list[str], standard: str, options: list[str]
+) -> Content:
+    context = [("Context", source)] if source else []
+    context += [("Earlier answer", text) for text in earlier]
+    return Content(context, [standard], [[text] for text in options])

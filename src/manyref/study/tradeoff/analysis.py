@@ -25,17 +25,24 @@ def geometry_of(items: Sequence[Item]) -> Floats:
 
 
 def analyse_tradeoff(overall: Criterion | None, seed: int) -> dict[str, Any]:
-    """Regress the overall rating on both cosines, with effects that change linearly with |d|."""
+    """Regress the overall rating on accuracy and diversity, with effects that change with |d|.
+
+    |d| is a group's distance from the plane midway between the references.
+    """
     if overall is None or (sources := overall.source_count) < FEWEST_SOURCES:
-        finding = f"The data cannot decide: it needs overall ratings for {FEWEST_SOURCES} sources or more."
+        finding = f"The data cannot decide. That takes overall ratings on {FEWEST_SOURCES} sources."
         return {"weights": [], "boundary": None, "holds": None, "finding": finding}
     accuracy, diversity, far = geometry_of(overall.options)[:, overall.items]
     features = np.column_stack([accuracy, accuracy * far, diversity, diversity * far, far])
     fits = bootstrap_fits(centred(features, overall.raters), overall.scores, overall.sources, seed)
 
+    # Each is (1 + resamples,): an effect on the plane, or how fast it grows with |d|.
+    accuracy_effect, accuracy_growth, diversity_effect, diversity_growth, _ = fits.T
+
     weights: list[dict[str, Any]] = []
     for distance in np.linspace(far.min(), far.max(), _POINTS):
-        for_accuracy, for_diversity = (fits[:, n] + fits[:, n + 1] * distance for n in (0, 2))
+        for_accuracy = accuracy_effect + accuracy_growth * distance
+        for_diversity = diversity_effect + diversity_growth * distance
         total, share = for_accuracy + for_diversity, None
         # A share is defined only where the two together clearly raise the rating.
         if estimate(total, sources)["low"] > 1e-9:
@@ -47,10 +54,11 @@ def analyse_tradeoff(overall: Criterion | None, seed: int) -> dict[str, Any]:
     holds = near_plane["high"] < 0 < near_reference["low"]
     boundary = None
     if holds or near_reference["high"] < 0 < near_plane["low"]:
-        boundary = estimate((fits[:, 2] - fits[:, 0]) / (fits[:, 1] - fits[:, 3]), sources)
+        crossing = (diversity_effect - accuracy_effect) / (accuracy_growth - diversity_growth)
+        boundary = estimate(crossing, sources)
     finding = (
         f"Near the plane, raters {_favour(near_plane)}. Near a reference, they {_favour(near_reference)}. "
-        f"That {'is' if holds else 'does not confirm'} the published finding."
+        f"That {'confirms' if holds else 'does not confirm'} the finding of Fang and Jiang (2022)."
     )
     return {"weights": weights, "boundary": boundary, "holds": holds, "finding": finding}
 

@@ -11,10 +11,9 @@ _GRAIN = 1e-3  # cosines closer than this count as equal
 
 
 def signed_distances(points: Floats, first: Floats, second: Floats) -> Floats:
-    """The distance from the plane equidistant from two references. Positive is nearer the second.
+    """How far each of `points`, (points, dimensions), is from the plane midway between two others.
 
-    The closed form matters: for unit vectors the plane passes through the origin, so it cannot be
-    solved for as `normal . x = 1` from points on it.
+    A point that is nearer to `second` has a positive distance.
     """
     squares = [((points - reference) ** 2).sum(axis=1) for reference in (first, second)]
     return np.asarray((squares[0] - squares[1]) / (2 * np.linalg.norm(first - second)))
@@ -35,7 +34,7 @@ def trading_off(accuracy: Floats, diversity: Floats) -> Ints:
     """The longest chain of outputs of which none wins on both, from most to least diverse."""
     up, down = (np.round(values / _GRAIN).tolist() for values in (accuracy, diversity))
     ends: list[float] = []  # by length: the least accuracy that ends a chain
-    chains: list[tuple[int, ...]] = []
+    chains: list[tuple[int, ...]] = []  # by length: the chain that has that end
     for n in sorted(range(len(up)), key=lambda n: (-down[n], -up[n])):
         length = bisect_left(ends, up[n])
         ends[length : length + 1] = [up[n]]

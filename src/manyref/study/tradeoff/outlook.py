@@ -17,7 +17,7 @@ from manyref.study.workload import Plan, Workload
 _REHEARSALS = 20
 _NOISE = 1.7  # three raters then have an ICC of about 0.5
 _SAME = 1e-3  # cosines closer than this count as equal
-_MOST_GROUPS = 500  # to rehearse. A larger study can only detect more
+_MOST_GROUPS = 500  # only so many are rehearsed, since a larger study can only detect more
 
 
 def outlook(groups: Sequence[OptionGroup], wording: Wording) -> Plan:
@@ -49,7 +49,8 @@ def outlook(groups: Sequence[OptionGroup], wording: Wording) -> Plan:
     found = len([seed for seed in range(_REHEARSALS) if _confirms(groups, wording, boundary, seed)])
     plan.lines.append(
         f"If raters turn from diversity to accuracy at |d| = {boundary:.2f}, the middle of these "
-        f"groups, and agree as crowds do, it detects that in {found} of {_REHEARSALS} rehearsals."
+        f"groups, and agree as well as crowds do, the report finds that in {found} of {_REHEARSALS} "
+        "rehearsals. |d| is an answer's distance from the plane midway between the references."
     )
     if found < _REHEARSALS / 2:
         plan.warnings.append(
@@ -65,7 +66,7 @@ def _tells_apart(group: OptionGroup) -> bool:
 
 
 def _confirms(groups: Sequence[OptionGroup], wording: Wording, boundary: float, seed: int) -> bool:
-    """Whether one run with simulated raters confirms the published finding."""
+    """Whether one run with simulated raters confirms the finding of Fang and Jiang (2022)."""
     rng = np.random.default_rng(seed)
     liking = by_group(groups, turning_taste(items_of(groups), boundary))
     queue = rng.permutation(len(groups)).tolist() * wording.raters_per_group

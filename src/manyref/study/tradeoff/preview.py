@@ -53,19 +53,10 @@ def _figure(layout: Layout, groups: Sequence[OptionGroup]) -> Figure:
         axes.plot(*zip(*layout.places.values(), strict=True), ".", color="#b9c0cb", ms=3)
         for n, group in enumerate(groups):
             colour = COLOURS[n % len(COLOURS)]
-            axes.axvspan(
-                group.distance - layout.tolerance,
-                group.distance + layout.tolerance,
-                color=colour,
-                alpha=0.12,
-                lw=0,
-            )
-            axes.plot(
-                *zip(*(layout.places[o.text] for o in group.options), strict=True),
-                "o",
-                color=colour,
-                ms=5,
-            )
+            band = group.distance - layout.tolerance, group.distance + layout.tolerance
+            axes.axvspan(*band, color=colour, alpha=0.12, lw=0)
+            places = [layout.places[option.text] for option in group.options]
+            axes.plot(*zip(*places, strict=True), "o", color=colour, ms=5)
         for label, x in (("R1", -layout.reach), ("R2", layout.reach)):
             axes.plot(x, 0, "k*", ms=12, clip_on=False)
             axes.annotate(label, (x, 0), (7, 5), textcoords="offset points")

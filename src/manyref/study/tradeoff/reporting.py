@@ -12,7 +12,7 @@ from manyref.study.findings import Findings, Section
 
 _PLANE = (
     "The plane is the place midway between a source's two references, and |d| is an answer's "
-    "distance from it. The published finding is that people favour diversity near the plane, and "
+    "distance from it. Fang and Jiang (2022) found that people favour diversity near the plane, and "
     "accuracy near a reference."
 )
 _COLUMNS = (
@@ -28,7 +28,9 @@ def tradeoff_findings(analysis: dict[str, Any]) -> Findings:
     """What the raters favour, and where."""
     lines, weights = [analysis["finding"]], analysis["weights"]
     if analysis["boundary"]:
-        lines.append(f"The two weigh the same at |d| = {interval(analysis['boundary'])}.")
+        lines.append(
+            f"Accuracy and diversity weigh the same at |d| = {interval(analysis['boundary'])}."
+        )
     if not weights:
         return Findings.of(analysis, lines, [])
     rows = [["|d|", "lean to accuracy", "weight of accuracy"]]

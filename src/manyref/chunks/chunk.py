@@ -2,16 +2,17 @@
 
 import dataclasses
 from dataclasses import dataclass
-from itertools import chain, compress, count, repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from manyref.chunks.rows import Row, Rows
+from manyref.data.keys import NO_MATCH, keys_of, matches
 from manyref.runtime.compiled import kernel
 from manyref.similarity.base import Texts
-from manyref.stats.types import Floats, Ints
+from manyref.stats.types import Bools, Floats, Hashes, Ints
 from manyref.text.arrays import lengths_of
+from manyref.text.hashing import vocabulary
 
 NO_TEXT = -1  # in place of an id or a slot: a blank output, or no source
 
@@ -64,38 +65,32 @@ class Chunk:
     """Gives an id to each distinct text of some rows, unless it is blank."""
 
     def __init__(self, rows: Rows) -> None:
-        every: list[Any] = [*rows.sources, *rows.outputs.items[:], *rows.references.items[:]]
-        self._first_places: dict[str | None, int] = {}
-        firsts = np.fromiter(
-            map(self._first_places.setdefault, every, count()), np.int64, len(every)
-        )
+        every = _texts_of(rows)
+        keys = keys_of(every, len(every))
         has_source = np.array(list(map(bool, rows.sources)), dtype=np.bool_)
-        is_new = firsts == np.arange(len(every))
-        is_new &= np.concatenate(
-            [has_source, rows.outputs.lengths > 0, rows.references.lengths > 0]
+        sides = [has_source, rows.outputs.lengths > 0, rows.references.lengths > 0]
+        self._ids, firsts = _number(keys, np.concatenate(sides))
+        self.texts = Texts(
+            every if len(firsts) == len(every) else map(every.__getitem__, firsts.tolist())
         )
-        self.texts = Texts(every if is_new.all() else compress(every, is_new.tolist()))
-        # By a text's first place. The last entry stands for a blank that none of the rows has.
-        self._ids = np.full(len(every) + 1, NO_TEXT)
-        self._ids[:-1][is_new] = np.arange(len(self.texts))
-        self._rows, self._firsts = rows, firsts
+        self._rows, self._keys = rows, keys
 
     def groups(self, rows: Rows) -> list[Group]:
         """Stack the chunk's rows by shape, or other rows that hold only its texts and blanks."""
-        firsts = self._firsts
+        ids, start = self._ids, len(rows.sources)
         if rows is not self._rows:
-            every = chain(rows.sources, rows.outputs.items, rows.references.items)
-            firsts = np.fromiter(map(self._first_places.get, every, repeat(-1)), np.int64)
-        ids, start = self._ids[firsts], len(rows.sources)
+            every = _texts_of(rows)
+            places = matches(keys_of(every, len(every)), self._keys)
+            ids = np.where(places == NO_MATCH, NO_TEXT, ids[places])
         end = start + len(rows.outputs.items)
         sources = ids[:start] if start else np.full(len(rows), NO_TEXT)
         outputs = _Sets.of(ids[start:end], rows.outputs.offsets, len(self.texts))
         references = _Sets.of(ids[end:], rows.references.offsets, len(self.texts))
         human = rows.human
         shapes = np.array([lengths_of(outputs.offsets), outputs.counts, references.counts, human])
-        order = np.lexsort(shapes)
-        alike = [order]
-        if (shapes[:, order[0]] != shapes[:, order[-1]]).any():
+        alike = [np.arange(len(rows))]
+        if (shapes != shapes[:, :1]).any():
+            order = np.lexsort(shapes)
             alike = np.split(order, np.flatnonzero(np.diff(shapes[:, order]).any(axis=0)) + 1)
         return [
             Group(
@@ -111,6 +106,20 @@ class Chunk:
         ]
 
 
+def _texts_of(rows: Rows) -> list[Any]:
+    return [*rows.sources, *rows.outputs.items[:], *rows.references.items[:]]
+
+
+@kernel
+def _number(keys: Hashes, is_text: Bools) -> tuple[Ints, Ints]:
+    """An id for each key that is a text's, or else NO_TEXT, and the first place of each id."""
+    places, ids = np.flatnonzero(is_text), np.full(len(keys), NO_TEXT)
+    found, firsts = vocabulary(keys[places])
+    for n, place in enumerate(places):
+        ids[place] = found[n]
+    return ids, places[firsts]
+
+
 class _Sets(NamedTuple):
     """Sets of text ids, end to end. Set i starts at `offsets[i]` with its `counts[i]` distinct ids."""
 
@@ -123,6 +132,7 @@ class _Sets(NamedTuple):
     @classmethod
     def of(cls, ids: Ints, offsets: Ints, texts: int) -> "_Sets":
         """Arrange sets of ids that are below `texts`."""
+        ids = ids.copy()
         return cls(offsets, ids, *_move_distinct_to_front(ids, offsets, texts))
 
     def distinct(self, at: Ints) -> tuple[Ints, Ints]:

@@ -1,7 +1,6 @@
 """Python arguments (lists, arrays, data-frame columns) as examples."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -96,12 +95,12 @@ def table_from_lists(
 
 def _plain_sets(entries: list[Any]) -> TextSets | None:
     """The entries as sets, if all are texts or all are lists of texts."""
-    kinds = set(map(type, entries))
-    if kinds == {str}:
-        return TextSets(Survey.of(Series.of(entries[:])), np.arange(len(entries) + 1))
-    if kinds <= {list, tuple} and set(map(type, chain.from_iterable(entries))) <= {str}:
-        return TextSets.listed(entries)
-    return None
+    try:
+        if isinstance(entries[0], str):
+            return TextSets(Survey.of(Series.of(entries[:])), np.arange(len(entries) + 1))
+        return TextSets.listed(entries) if set(map(type, entries)) <= {list, tuple} else None
+    except TypeError:  # a survey joins the texts, and so finds anything that is not one
+        return None
 
 
 def table_from_rows(rows: Any) -> Table:

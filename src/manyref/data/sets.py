@@ -18,7 +18,8 @@ from manyref.text.arrays import lengths_of, offsets_of
 
 Lengths = NDArray[np.int32]  # of texts, in characters. A blank text has the length 0
 
-_FEW = 40  # texts, which are quicker to look at one by one than as an array
+# So few texts, or texts of so many characters, are quicker to look at one by one than as an array.
+_FEW, _LONG = 40, 400
 # By a text's first byte in ASCII, where any other character is a "?": whether it may be blank.
 _MAY_BE_BLANK = np.array([not "!" <= chr(byte) <= "~" or chr(byte) == "?" for byte in range(128)])
 
@@ -46,7 +47,7 @@ class Survey(NamedTuple):
 
 
 def _lengths(texts: list[str], joined: str) -> Ints | list[int]:
-    if len(texts) <= _FEW:
+    if len(texts) <= _FEW or len(joined) > _LONG * len(texts):
         return [0 if is_blank(text) else len(text) for text in texts]
     lengths = np.fromiter(map(len, texts), np.int64, len(texts))
     characters = np.frombuffer(joined.encode("ascii", "replace") + b" ", np.uint8)

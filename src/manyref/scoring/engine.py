@@ -24,6 +24,10 @@ _SAVES = 10  # a cached run saves after each chunk, so it has at least this many
 _SMALLEST_CHUNK = 20_000
 _CHUNKS_KEPT_TOGETHER = 100
 
+# glibc keeps freed memory up to twice the largest block that was freed so far. Without this block,
+# it would hand each chunk's arrays back, and the page faults would add half to the time.
+np.empty(30 << 20, dtype=np.uint8)
+
 
 def measure(
     metrics: Sequence[Metric], run: Run, references: bool = False, common_size: bool = False

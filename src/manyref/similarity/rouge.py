@@ -4,8 +4,6 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
-import numpy as np
-
 from manyref.runtime.options import option
 from manyref.similarity.base import Similarity, Texts
 from manyref.similarity.lexical import Part, ratio, stem_ids, tokens_of
@@ -13,7 +11,7 @@ from manyref.stats.types import Floats, Ints
 from manyref.text.arrays import Ragged, lengths_of, offsets_of
 from manyref.text.hashing import vocabulary
 from manyref.text.lcs import lcs_lengths, union_lcs_hits
-from manyref.text.ngrams import Ngrams, count_ngrams, shared_ngrams
+from manyref.text.ngrams import bigrams, shared_items
 from manyref.text.sentences import split_sentences
 
 
@@ -53,15 +51,10 @@ class Rouge1(_Rouge):
     order: ClassVar[int] = 1
 
     def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
-        def build() -> Ngrams:
-            tokens = tokens_of(texts, "alphanumeric", lowercase=True)
-            if self.stem:  # spread the ids over the hash table
-                ids = self._words(texts).items.astype(np.uint64)
-                tokens = tokens._replace(hashes=ids * np.uint64(0x9E3779B97F4A7C15))
-            return count_ngrams(tokens, self.order, self.order)
-
-        grams = texts.shared(("rouge", self.order, self.stem), build)
-        return shared_ngrams(grams, left, right)[:, 0].astype(np.int64), grams.totals[:, 0]
+        grams = words = self._words(texts)
+        if self.order > 1:
+            grams = texts.shared(("rouge bigrams", self.stem), lambda: bigrams(words))
+        return shared_items(*grams, left, right), lengths_of(grams.offsets)
 
 
 @dataclass(kw_only=True, eq=False)

@@ -17,13 +17,6 @@ def mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 
 @kernel
-def absorb(state: np.uint64, character: np.uint64) -> np.uint64:
-    """Extend a hash by one character, more cheaply than `mix`, which must finish it."""
-    rotated = state << np.uint64(26) | state >> np.uint64(38)
-    return (rotated + character + np.uint64(1)) * np.uint64(0xF1357AEA2E62A9C5)
-
-
-@kernel
 def vocabulary(hashes: Hashes) -> tuple[Ints, Ints]:
     """An id for each hash, from 0, and the position of the first hash with each id."""
     size = 16

@@ -5,34 +5,39 @@ import numpy as np
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Bools, Hashes, Ints
 
+Span = tuple[int, int]  # where some tokens start, and where they end
+
 _ONE = np.uint64(1)
 _NONE = -1  # in place of a position
 _ALL = np.uint64(2**64 - 1)
 
 
 @kernel
-def _sweep(a: Ints, b: Ints, masks: Hashes, carries: Hashes, table: Hashes) -> int:
-    """The LCS length of `a` and `b`.
+def _sweep(ids: Ints, a: Span, b: Span, masks: Hashes, carries: Hashes, table: Hashes) -> int:
+    """The LCS length of two spans of `ids`.
 
     If `table` has room, bit i % 64 of `table[i // 64 * len(b) + j]` is left clear where
-    LCS(a[:i + 1], b[:j + 1]) exceeds LCS(a[:i], b[:j + 1]).
+    LCS(a[:i + 1], b[:j + 1]) exceeds LCS(a[:i], b[:j + 1]). Indices are unsigned, which spares
+    numba's check for negative ones.
     """
-    length = 0
-    carries[: len(b)] = 0
-    for strip in range((len(a) + 63) // 64):
-        part = a[strip * 64 : strip * 64 + 64]
-        for i in range(len(part)):
-            masks[part[i]] |= _ONE << np.uint64(i)
+    length, first, count = 0, np.uint64(b[0]), np.uint64(b[1] - b[0])
+    for j in range(count):
+        carries[j] = 0
+    for strip in range((a[1] - a[0] + 63) // 64):
+        start, end = np.uint64(a[0] + strip * 64), np.uint64(min(a[1], a[0] + strip * 64 + 64))
+        for at in range(start, end):
+            masks[np.uint64(ids[at])] |= _ONE << (at - start)
         column = _ALL
-        for j in range(len(b)):
-            hits = column & masks[b[j]]
-            total = column + hits + carries[j]
-            carries[j] = np.uint64(total < column or (total == column and carries[j] == _ONE))
-            column = total | (column - hits)
+        for j in range(count):
+            mask = masks[np.uint64(ids[first + j])]
+            hits = column & mask
+            total = column + carries[j] + hits
+            carries[j] = (hits | column & ~total) >> np.uint64(63)
+            column = total | column & ~mask
             if len(table):
-                table[strip * len(b) + j] = column
-        for token in part:
-            masks[token] = 0
+                table[np.uint64(strip) * count + j] = column
+        for at in range(start, end):
+            masks[np.uint64(ids[at])] = 0
         column = ~column
         while column:
             column &= column - _ONE
@@ -44,11 +49,11 @@ def _sweep(a: Ints, b: Ints, masks: Hashes, carries: Hashes, table: Hashes) -> i
 def lcs_lengths(ids: Ints, offsets: Ints, left: Ints, right: Ints) -> Ints:
     """The LCS length of each pair of texts, given as token ids below `len(ids)`."""
     masks, carries = np.zeros(len(ids), dtype=np.uint64), np.empty(len(ids), dtype=np.uint64)
-    lengths = np.empty(len(left), dtype=np.int64)
+    lengths, no_table = np.empty(len(left), dtype=np.int64), np.empty(0, dtype=np.uint64)
     for pair in range(len(left)):
-        a = ids[offsets[left[pair]] : offsets[left[pair] + 1]]
-        b = ids[offsets[right[pair]] : offsets[right[pair] + 1]]
-        lengths[pair] = _sweep(a, b, masks, carries, carries[:0])
+        a = offsets[left[pair]], offsets[left[pair] + 1]
+        b = offsets[right[pair]], offsets[right[pair] + 1]
+        lengths[pair] = _sweep(ids, a, b, masks, carries, no_table)
     return lengths
 
 
@@ -82,7 +87,11 @@ def union_lcs_hits(ids: Ints, offsets: Ints, sentences: Ints, left: Ints, right:
                         met[other], b = visit, ids[offsets[other] : offsets[other + 1]]
                         if len(table) < (len(a) + 63) // 64 * len(b):
                             table = np.empty((len(a) + 63) // 64 * len(b), dtype=np.uint64)
-                        _sweep(a, b, masks, carries, table)
+                        spans = (
+                            (offsets[sentence], offsets[sentence + 1]),
+                            (offsets[other], offsets[other + 1]),
+                        )
+                        _sweep(ids, spans[0], spans[1], masks, carries, table)
                         _mark_subsequence(a, b, table, marked)
                 if marked[i] and spare[token]:
                     spare[token] -= 1

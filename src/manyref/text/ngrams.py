@@ -12,6 +12,7 @@ from manyref.text.hashing import mix, vocabulary
 from manyref.text.tokens import Tokens
 
 Counts = NDArray[np.int32]
+_ONE = np.uint64(1)  # unsigned indices spare numba's check for negative ones
 
 
 class Ngrams(NamedTuple):
@@ -57,6 +58,47 @@ def pool(grams: Ngrams, sets: Ragged, repeats: Ints) -> tuple[Ragged, Ints]:
     return Ragged(ids, offsets), counts
 
 
+def bigrams(words: Ragged) -> Ragged:
+    """From each text's word ids, an id for each of its pairs of neighbouring words."""
+    return Ragged(*_bigrams(*words))
+
+
+@kernel
+def _bigrams(ids: Ints, offsets: Ints) -> tuple[Ints, Ints]:
+    hashes, ends, count = np.empty(len(ids), dtype=np.uint64), np.zeros_like(offsets), np.uint64(0)
+    for text in range(len(offsets) - 1):
+        for at in range(np.uint64(offsets[text] + 1), np.uint64(offsets[text + 1])):
+            hashes[count] = mix(np.uint64(ids[at - _ONE]), np.uint64(ids[at]))
+            count += _ONE
+        ends[text + 1] = count
+    return vocabulary(hashes[:count])[0], ends
+
+
+@kernel
+def shared_items(ids: Ints, offsets: Ints, left: Ints, right: Ints) -> Ints:
+    """Clipped matches of each pair of lists, whose ids lie below `len(ids)`.
+
+    Where only one order is wanted, this is quicker than counting first. The counts of each list
+    rise from a floor that lies above all earlier counts, so nothing has to be cleared.
+    """
+    held, used = np.zeros(len(ids), dtype=np.int64), np.zeros(len(ids), dtype=np.int64)
+    matches, held_floor, used_floor = np.empty(len(left), dtype=np.int64), 0, 0
+    for pair in range(len(left)):
+        a, b = left[pair], right[pair]
+        if pair == 0 or left[pair - 1] != a:
+            held_floor += len(ids)
+            for at in range(np.uint64(offsets[a]), np.uint64(offsets[a + 1])):
+                item = np.uint64(ids[at])
+                held[item] = max(held[item], held_floor) + 1
+        total, used_floor = 0, used_floor + len(ids)
+        for at in range(np.uint64(offsets[b]), np.uint64(offsets[b + 1])):
+            item = np.uint64(ids[at])
+            used[item] = count = max(used[item], used_floor) + 1
+            total += 1 if count - used_floor <= held[item] - held_floor else 0
+        matches[pair] = total
+    return matches
+
+
 @kernel
 def _count(
     tokens: Hashes, bounds: Ints, lowest: int, highest: int
@@ -77,12 +119,14 @@ def _count(
         if order < lowest:
             continue
         grams, positions = vocabulary(rolling)  # those that run over a text's end are never used
-        hashes[known : known + len(positions)] = rolling[positions]
+        for gram, position in enumerate(positions):
+            hashes[known + gram] = rolling[position]
         latest = np.full(len(positions), -1, dtype=np.int32)  # by n-gram: its most recent entry
         offsets[order - lowest, 0] = entries
         for text in range(len(bounds) - 1):
             first, total = entries, max(bounds[text + 1] - bounds[text] - order + 1, 0)
-            for gram in grams[bounds[text] : bounds[text] + total]:
+            for at in range(np.uint64(bounds[text]), np.uint64(bounds[text] + total)):
+                gram = grams[at]
                 entry = latest[np.uint64(gram)]
                 entry = entry if entry >= first else entries
                 ids[np.uint64(entry)], latest[np.uint64(gram)] = known + gram, entry

@@ -7,28 +7,30 @@ Every character has a class, and a scheme says what each class does. A token is 
 import functools
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
-from manyref.text.arrays import offsets_of
-from manyref.text.hashing import absorb, mix
+from manyref.text.hashing import mix
 
 Scheme = Literal["standard", "13a", "space", "char", "char+space", "alphanumeric", "chrf"]
 
-# What a character does. The last three depend on its neighbours, and become one of the others.
-_UNKNOWN, _SKIP, _JOIN, _ALONE, _CONTINUE, _ATTACH, _DOT, _DASH = range(8)
-_ACTION_BITS = 3
-
-# Masks by the previous action and this one, which spare the loop a branch that it would mispredict.
-_EVERY_BIT = np.uint64(2**64 - 1)
-_STARTS = np.zeros((8, 8), dtype=np.uint64)  # set where a character starts a token
-_STARTS[:, [_JOIN, _ALONE]] = _EVERY_BIT
+# What a character does. From _ATTACH on, that depends on its neighbours.
+_UNKNOWN, _SKIP, _JOIN, _ALONE, _ATTACH, _DOT, _DASH = range(7)
+# Whether a character starts a token, by the previous action and its own. A lookup spares the
+# loop a branch that it would often mispredict.
+_STARTS = np.zeros((4, 4), dtype=np.uint64)
+_STARTS[:, [_JOIN, _ALONE]] = 1
 _STARTS[_JOIN, _JOIN] = 0
-_COUNTS = np.where(np.arange(8) == _SKIP, np.uint64(0), _EVERY_BIT)  # set where it is in a token
+
+# What a table knows of a character: its action, and the UTF-8 bytes that it adds to a token.
+_ENTRY = np.dtype([("action", np.uint16), ("width", np.uint16), ("bytes", np.uint32)])
+_WORD = 8  # bytes that are hashed at a time
+_FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(_WORD + 1)], dtype=np.uint64)
 
 # The first pattern that a character matches is its class.
 _CLASSES = {
@@ -67,18 +69,21 @@ _CHRF_EDGE = re.compile(r"(?<!\S)(?:(\S+)([!-/:-@\[-`{-~])(?!\S)|([!-/:-@\[-`{-~
 
 
 class Tokens(NamedTuple):
-    """Text i has the tokens `offsets[i]:offsets[i + 1]`; `spans` locates them in `joined`."""
+    """The tokens of some texts. Text i has those from `offsets[i]` to before `offsets[i + 1]`.
+
+    `spelling` has the tokens end to end in UTF-8, and token t starts there at `starts[t]`.
+    """
 
     hashes: Hashes
     offsets: Ints
-    spans: NDArray[np.int32]
-    joined: str
-    lowercase: bool
+    spelling: NDArray[np.uint8]
+    starts: NDArray[np.uint32]
 
     def words(self, positions: Ints) -> list[str]:
         """The tokens at these positions, as text."""
-        words = [self.joined[start:end] for start, end in self.spans[positions].tolist()]
-        return [word.lower() for word in words] if self.lowercase else words
+        spelling, at = self.spelling.tobytes(), np.asarray(positions, dtype=np.int64)
+        spans = zip(self.starts[at].tolist(), self.starts[at + 1].tolist(), strict=True)
+        return [spelling[start:end].decode() for start, end in spans]
 
 
 def tokenize(texts: Sequence[str], scheme: Scheme, lowercase: bool = False) -> Tokens:
@@ -88,13 +93,13 @@ def tokenize(texts: Sequence[str], scheme: Scheme, lowercase: bool = False) -> T
     if rewritten is not texts:
         joined = "".join(rewritten)
     points = np.frombuffer(joined.encode("utf-32-le"), dtype=np.uint32)
-    bounds = offsets_of(np.fromiter(map(len, rewritten), np.int64, len(rewritten)))
-    table = _table(scheme, lowercase)
-    hashes, offsets, spans, all_known = _split(points, table, bounds)
+    lengths = np.fromiter(map(len, rewritten), np.int64, len(rewritten))
+    table, widest = _table(scheme, lowercase), 1 if joined.isascii() else 4
+    *fields, all_known = _split(points, table, lengths, widest)
     if not all_known:
-        _learn(table, np.unique(points[table[points] == _UNKNOWN]), scheme, lowercase)
-        hashes, offsets, spans, _ = _split(points, table, bounds)
-    return Tokens(hashes, offsets, spans, joined, lowercase)
+        _learn(table, np.unique(points[table["action"][points] == _UNKNOWN]), scheme, lowercase)
+        *fields, _ = _split(points, table, lengths, widest)
+    return Tokens(*fields)  # type: ignore[arg-type]
 
 
 def _rewritten(texts: Sequence[str], joined: str, scheme: Scheme, lowercase: bool) -> Sequence[str]:
@@ -119,12 +124,12 @@ def _unescape(text: str) -> str:
 
 
 @functools.cache
-def _table(scheme: Scheme, lowercase: bool) -> NDArray[np.uint32]:
-    """By code point: the character to hash, then its action in the low bits. Filled as needed."""
-    return np.zeros(0x110000, dtype=np.uint32)
+def _table(scheme: Scheme, lowercase: bool) -> NDArray[Any]:
+    """An entry for each code point. It is filled in when the character is first met."""
+    return np.zeros(0x110000, dtype=_ENTRY)
 
 
-def _learn(table: NDArray[np.uint32], points: Ints, scheme: Scheme, lowercase: bool) -> None:
+def _learn(table: NDArray[Any], points: Ints, scheme: Scheme, lowercase: bool) -> None:
     import regex
 
     patterns = {name: regex.compile(pattern) for name, pattern in _CLASSES.items()}
@@ -132,51 +137,74 @@ def _learn(table: NDArray[np.uint32], points: Ints, scheme: Scheme, lowercase: b
     for point in points.tolist():
         character = chr(point).lower()[0] if lowercase else chr(point)
         kind = next(name for name, pattern in patterns.items() if pattern.match(character))
-        table[point] = ord(character) << _ACTION_BITS | special.get(kind, usual)
+        action = special.get(kind, usual)
+        spelled = b"" if action == _SKIP else character.encode()
+        # The action comes last, since another thread takes it as the sign of a finished entry.
+        table["width"][point], table["bytes"][point] = (
+            len(spelled),
+            int.from_bytes(spelled, "little"),
+        )
+        table["action"][point] = action
 
 
 @kernel
 def _split(
-    points: NDArray[np.uint32], table: NDArray[np.uint32], bounds: Ints
-) -> tuple[Hashes, Ints, NDArray[np.int32], bool]:
+    points: NDArray[np.uint32], table: NDArray[Any], lengths: Ints, widest: int
+) -> tuple[Hashes, Ints, NDArray[np.uint8], NDArray[np.uint32], bool]:
     """The fields of `Tokens`, and whether the table knew every character.
 
-    Tokens are counted from 1 here, so that what belongs to no token can be written to place 0.
+    No character takes more than `widest` bytes. Indices are unsigned, which spares numba's check
+    for negative ones.
     """
-    hashes = np.empty(len(points) + 1, dtype=np.uint64)
-    spans = np.empty((len(points) + 1, 2), dtype=np.int32)
-    offsets = np.zeros(len(bounds), dtype=np.int64)
-    count, state, lowest, one = np.uint64(0), np.uint64(0), _SKIP, np.uint64(1)
-    for text in range(len(bounds) - 1):
-        start, end = bounds[text], bounds[text + 1]
-        previous, split_dot = _SKIP, -2  # where the last dot stands that the first rule split
+    room = np.empty(len(points) * widest // _WORD + 2, dtype=np.uint64)
+    # Views of four bytes, and of eight, that can start at any byte.
+    fours = as_strided(room.view(np.uint32), (room.nbytes - 3,), (1,))
+    eights = as_strided(room, (room.nbytes - 7,), (1,))
+    starts, offsets = np.empty(len(points) + 1, np.uint32), np.zeros(len(lengths) + 1, np.int64)
+    count, written, end, all_known = np.uint64(0), np.uint64(0), 0, True
+    for text, length in enumerate(lengths):
+        start, end = end, end + length
+        previous, split_dot = np.uint64(_SKIP), -2  # where the last dot stands that was split
         for at in range(start, end):
             entry = table[points[np.uint64(at)]]
-            action = int(entry) & (2**_ACTION_BITS - 1)
-            if action >= _ATTACH:
+            action, starts[count] = np.uint64(entry["action"]), written
+            fours[written] = entry["bytes"]
+            written += np.uint64(entry["width"])
+            if action - np.uint64(_SKIP) > np.uint64(_ALONE - _SKIP):
                 after_digit = at > start and _is_digit(points[at - 1])
+                if action == _UNKNOWN or (action == _ATTACH and previous != _SKIP):
+                    all_known &= action != _UNKNOWN
+                    continue  # a mark goes with the token before it
                 if action == _ATTACH:
-                    action = _JOIN if previous == _SKIP else _CONTINUE
+                    joins = True
                 elif action == _DASH:
-                    action = _ALONE if after_digit else _JOIN
+                    joins = not after_digit
                 elif not after_digit and split_dot != at - 1:
                     # 13a's first rule for "." and ",". It consumes the character before, so it
                     # passes over a dot that follows one it has just split.
-                    action, split_dot = _ALONE, at
+                    joins, split_dot = False, at
                 else:
-                    action = _JOIN if at + 1 < end and _is_digit(points[at + 1]) else _ALONE
-            starts = _STARTS[np.uint64(previous), np.uint64(action)]
-            count += starts & one
-            state = absorb(state & ~starts, np.uint64(entry >> _ACTION_BITS))
-            token = count & _COUNTS[np.uint64(action)]
-            hashes[token], spans[token, 1], spans[count & starts, 0] = state, at + 1, at
-            previous = previous if action == _CONTINUE else action
-            lowest = min(lowest, action)
+                    joins = at + 1 < end and _is_digit(points[at + 1])
+                action = np.uint64(_JOIN if joins else _ALONE)
+            count += _STARTS[previous, action]
+            previous = action
         offsets[text + 1] = count
-    total = int(count) + 1
-    for token in range(total):
-        hashes[token] = mix(np.uint64(0), hashes[token])
-    return hashes[1:total].copy(), offsets, spans[1:total].copy(), lowest != _UNKNOWN
+    starts[count] = written
+    starts = starts[: int(count) + 1]
+    return _hashed(eights, starts), offsets, room.view(np.uint8)[:written], starts, all_known
+
+
+@kernel
+def _hashed(eights: Hashes, starts: NDArray[np.uint32]) -> Hashes:
+    """The hash of each token, from its length and its bytes."""
+    hashes = np.empty(len(starts) - 1, dtype=np.uint64)
+    for token in range(len(hashes)):
+        at, end = np.uint64(starts[token]), np.uint64(starts[token + 1])
+        state = end - at
+        while end - at > np.uint64(_WORD):
+            state, at = mix(state, eights[at]), at + np.uint64(_WORD)
+        hashes[token] = mix(state, eights[at] & _FIRST_BYTES[end - at])
+    return hashes
 
 
 @kernel

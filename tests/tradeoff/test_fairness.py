@@ -154,3 +154,12 @@ def test_repeats_give_a_mean_and_a_spread():
     assert (score["value"], score["spread"]) == (0.5, stdev([1, 0.5, 0]))
     assert "spread over repeats" in str(comparison)
     assert comparison.to_frame("output")["repeat"].tolist() == [0] * 4 + [1] * 4 + [2] * 4
+
+
+def test_the_interval_of_a_pooled_value_stays_within_its_range():
+    examples = manyref.read(Path(__file__).parents[2] / "examples/everyday.jsonl")
+    bleu = manyref.compare(examples, "corpus-bleu")["beam"]["corpus-bleu"]
+    assert bleu.interval[0] < 0 == bleu.low
+    outputs = ["same", "same", *(f"w{n}" for n in range(22))]
+    distinct = manyref.score(outputs, metrics="corpus-distinct-1")["corpus-distinct-1"]
+    assert distinct.value < distinct.high <= 1

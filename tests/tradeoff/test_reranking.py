@@ -16,3 +16,10 @@ def test_a_repeated_answer_is_kept_before_junk(models, k, kept):
     (example,) = manyref.rerank(rows, k, "column:good", encoder=models("bert"))
     assert list(example.outputs) == kept
     assert example.columns["good"] == [good[text] for text in kept]
+
+
+def test_lists_that_a_csv_file_spells_follow_their_outputs(models):
+    row = {"outputs": list("abc"), "good": "[0.2, 0.9, 0.5]", "why": "['x', 'y', 'z']", "to": "[1]"}
+    (example,) = manyref.rerank([row], 2, "column:good", weight=0, encoder=models("bert"))
+    assert example.outputs == ("b", "c")
+    assert example.columns == {"good": [0.9, 0.5], "why": ["y", "z"], "to": "[1]"}

@@ -37,6 +37,7 @@ class Summary(NamedTuple):
     value: float
     per_example: Floats | None
     influence: Floats
+    limits: tuple[float, float] = (-np.inf, np.inf)  # which its interval must not pass
 
 
 @dataclass(kw_only=True, eq=False)
@@ -142,10 +143,12 @@ def parts_of(metrics: Iterable[Metric]) -> list[Part]:
     return list(dict.fromkeys(part for metric in metrics for part in metric.all_parts))
 
 
-def jackknife(value: float, without_each: Floats) -> Summary:
-    """The summary of a pooled value, given what it becomes with each example left out."""
+def jackknife(value: float, without_each: Floats, ceiling: float) -> Summary:
+    """The summary of a pooled value, given what it becomes with each example left out.
+
+    The value lies from 0 to `ceiling`, but its pseudo-values need not.
+    """
     if len(without_each) < 2 or np.isnan(without_each).any():
         return Summary(value, None, np.full(len(without_each), np.nan))
-    return Summary(
-        value, None, value + (len(without_each) - 1) * (without_each.mean() - without_each)
-    )
+    pseudo_values = value + (len(without_each) - 1) * (without_each.mean() - without_each)
+    return Summary(value, None, pseudo_values, (0.0, ceiling))

@@ -49,7 +49,7 @@ class _Pooled(Metric):
         total = measures.sum(axis=0, keepdims=True)
         blocks = (measures[n : n + _BLOCK] for n in range(0, len(measures), _BLOCK))
         without_each = np.concatenate([self._score(total - block) for block in blocks])
-        return jackknife(float(self._score(total)[0]), without_each)
+        return jackknife(float(self._score(total)[0]), without_each, self.similarity.ceiling)
 
     def _score(self, sums: Ints) -> Floats:
         shares = sums[:, -2] / np.where(sums[:, -1] > 0, sums[:, -1], np.nan)

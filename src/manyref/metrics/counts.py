@@ -4,7 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass
 from itertools import pairwise
 from operator import itemgetter
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -31,6 +31,7 @@ class _Counted(Metric):
     """A function of two sums over a pool of n-grams: of `_term(count)`, and of a size."""
 
     axis = "diversity"
+    ceiling: ClassVar[float] = np.inf
 
     order: int
     pooled: bool = False  # over the whole file, not each example
@@ -142,7 +143,8 @@ class _Counted(Metric):
             total += terms.sum()
             np.add.at(lost, owners, terms[ids] - self._term(pooled[ids] - own))
         value = self._defined(np.array([total]), np.array([sizes.sum()]))[0]
-        return jackknife(float(value), self._defined(total - lost, sizes.sum() - sizes))
+        without_each = self._defined(total - lost, sizes.sum() - sizes)
+        return jackknife(float(value), without_each, self.ceiling)
 
     def _defined(self, terms: Floats, sizes: Floats) -> Floats:
         return self._value(terms, np.where(sizes > 0, sizes, np.nan))
@@ -186,6 +188,8 @@ def _rank(table: bytes) -> tuple[int, ...]:
 @dataclass(kw_only=True, eq=False)
 class Distinct(_Counted):
     """Distinct n-grams over all n-grams, from 0 to 1."""
+
+    ceiling = 1.0
 
     denominator: Literal["ngrams", "tokens"] = option("ngrams", "what to divide by")
 

@@ -94,12 +94,12 @@ class Score:
     @property
     def low(self) -> float | None:
         """The lower end of the 95% interval. None with fewer than 20 sources."""
-        return defined(min(self.interval[0], self.summary.value))
+        return defined(np.clip(self.interval[0], self.summary.limits[0], self.summary.value))
 
     @property
     def high(self) -> float | None:
         """The upper end of the 95% interval."""
-        return defined(max(self.interval[1], self.summary.value))
+        return defined(np.clip(self.interval[1], self.summary.value, self.summary.limits[1]))
 
     @property
     def spread(self) -> float | None:

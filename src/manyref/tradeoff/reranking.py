@@ -1,5 +1,6 @@
 """`manyref.rerank`: keeping the k of a source's samples that give the best overall score."""
 
+import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,10 +10,12 @@ from typing import Any, Unpack
 import numpy as np
 
 from manyref.data.arguments import from_rows
+from manyref.data.cells import spelled_list
 from manyref.data.example import Example, is_blank
 from manyref.data.systems import merge
 from manyref.metrics.best_set import BestSet
 from manyref.metrics.qualities import UnitMean
+from manyref.quality.column import column_values
 from manyref.quality.consensus import Consensus
 from manyref.quality.recommended import JUNK
 from manyref.runtime import progress
@@ -101,7 +104,10 @@ def _best_first(outputs: Sequence[str], ranks: list[float], qualities: list[floa
 def _keeping(example: Example, kept: list[int]) -> Example:
     """An example with only some outputs, and only their entries of any column that has one each."""
     columns = dict(example.columns)
-    for name, cell in columns.items():
+    for name, cell in example.columns.items():
+        if isinstance(cell, str) and cell.lstrip().startswith("["):  # a list, as CSV spells it
+            with contextlib.suppress(InputError):
+                cell = spelled_list(cell) or column_values(example, name)
         if isinstance(cell, list | tuple | np.ndarray) and len(cell) == len(example.outputs):
             columns[name] = [cell[n] for n in kept]
     return replace(example, outputs=tuple(example.outputs[n] for n in kept), columns=columns)

@@ -73,9 +73,9 @@ def _mean_score(runs: list[Score]) -> Score:
         means: Floats = np.ma.filled(np.ma.masked_invalid(np.array(rows)).mean(axis=0), np.nan)
         return means
 
-    values, per_example, influences = zip(*(run.summary for run in runs), strict=True)
+    values, per_example, influences, limits = zip(*(run.summary for run in runs), strict=True)
     each = None if per_example[0] is None else mean(per_example)
-    summary = Summary(float(mean(values)), each, mean(influences))
+    summary = Summary(float(mean(values)), each, mean(influences), limits[0])
     return replace(runs[0], summary=summary, repeats=[run.value for run in runs])
 
 

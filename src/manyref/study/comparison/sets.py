@@ -1,15 +1,15 @@
 """From a file's rows to the sets that raters can compare."""
 
-import math
+import contextlib
 import random
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 from manyref.data.alignment import align
-from manyref.data.cells import as_number
 from manyref.data.example import Example
 from manyref.data.systems import require
 from manyref.data.thinking import without_thinking
+from manyref.quality.column import column_values
 from manyref.runtime.errors import InputError, listed, plural, suggest
 from manyref.study.groups import SetGroup, SystemSet
 
@@ -90,14 +90,10 @@ def _with_distinct_names(groups: list[SetGroup]) -> list[SetGroup]:
 
 
 def _numbers(example: Example, most: int | None) -> dict[str, Any]:
-    """The columns that a `column:` metric could read: a number, or one per output."""
+    """The columns that a `column:` metric could read: a number for the set, or one per output."""
     numbers = {}
-    for name, cell in example.columns.items():
-        per_output = isinstance(cell, list) and len(cell) == len(example.outputs)
-        try:
-            values = list(map(as_number, cell[:most] if per_output else [cell]))
-        except InputError:
-            continue
-        if not any(map(math.isnan, values)):
-            numbers[name] = values if len(values) > 1 else values[0]
+    for name in example.columns:
+        with contextlib.suppress(InputError):
+            values = column_values(example, name)[:most]
+            numbers[name] = values[0] if len(set(values)) == 1 else list(values)
     return numbers

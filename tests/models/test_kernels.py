@@ -42,12 +42,26 @@ def test_both_kernels_give_the_same_values(kernel, models, metric, kind):
     values = []
     for name in ("plain", "onednn"):
         kernel(name)
-        assert linear.uses_onednn() == (name == "onednn")
+        assert linear.can_prepack(torch.ones(1, 1)) == (name == "onednn")
         values.append(scores(f"{metric}:model={models(kind)}"))
     assert values[0] == approx(values[1], abs=1e-5)
     kernel("fastest")
     with pytest.raises(ValueError, match="MANYREF_KERNEL"):
         scores(f"{metric}:model={models(kind)}")
+
+
+@pytest.mark.parametrize("gelu", [None, "none", "tanh"])
+def test_few_rows_have_a_choice_of_their_own(monkeypatch, gelu):
+    calls, onednn = [], linear._onednn
+    monkeypatch.setattr(linear, "uses_onednn", lambda rows: rows < 100)
+    monkeypatch.setattr(linear, "_onednn", lambda *given: calls.append(1) or onednn(*given))
+    weight, bias, inputs = torch.randn(24, 32), torch.randn(24), torch.randn(200, 32)
+    layer, expected = linear.PackedLinear(weight, bias, gelu), inputs @ weight.T + bias
+    if gelu:
+        expected = torch.nn.functional.gelu(expected, approximate=gelu)
+    for rows, total in ((200, 0), (3, 1)):
+        torch.testing.assert_close(layer(inputs[:rows]), expected[:rows], atol=1e-4, rtol=0)
+        assert len(calls) == total
 
 
 @torch.no_grad()

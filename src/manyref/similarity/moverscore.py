@@ -11,6 +11,7 @@ from manyref.runtime.errors import require_extra
 from manyref.runtime.options import option
 from manyref.similarity.base import Texts, renumber
 from manyref.similarity.contextual import Contextual
+from manyref.similarity.transport import distance
 from manyref.stats.types import Floats, Ints
 
 
@@ -33,8 +34,6 @@ class MoverScore(Contextual):
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """Solve each pair's transport problem exactly."""
-        import ot
-
         used, left, right = renumber(len(texts), left, right)
         tensors, weights = self.vectors(texts, used)
         vectors = [t.cpu().numpy()[w > 0] for t, w in zip(tensors, weights, strict=True)]
@@ -42,12 +41,7 @@ class MoverScore(Contextual):
         scores = np.ones(len(left))
         for n in np.flatnonzero(left != right):
             a, b = (vectors[side[n]].astype(np.float64) for side in (left, right))
-            distances = a @ (-2 * b.T)  # one matrix, changed in place: long texts make it large
-            distances += (a * a).sum(1)[:, None]
-            distances += (b * b).sum(1)
-            np.sqrt(distances.clip(0, out=distances), out=distances)
-            cost = ot.emd2(masses[left[n]], masses[right[n]], distances, numItermax=10**9)
-            scores[n] = 1 - cost
+            scores[n] = 1 - distance(a, b, masses[left[n]], masses[right[n]])
         return scores
 
     def _counted(self) -> Floats:

@@ -35,7 +35,8 @@ def speed_up(
     if rounding:
         _use_exact_gelu(network)
         quantise(network, tokenizer, rounding)
-    _prepack(network, layers, tied)
+    if hardware.device == "cpu" and hardware.dtype == torch.float32:
+        _prepack(network, layers, tied)
 
 
 def _widen(network: Any, but: set[nn.Module]) -> None:
@@ -43,11 +44,12 @@ def _widen(network: Any, but: set[nn.Module]) -> None:
 
     The table of tokens stays as it is too, and only the rows that are looked up are converted.
     """
-    table = network.get_input_embeddings()
-    table.register_forward_hook(lambda _table, _ids, rows: rows.float())
+    table = network.get_input_embeddings().weight
     for module in set(network.modules()) - but:
         for weight in module.parameters(recurse=False):
-            if weight is not table.weight:
+            if weight is table:
+                module.register_forward_hook(lambda _module, _ids, rows: rows.float())
+            else:
                 weight.data = weight.data.float()
 
 
@@ -60,17 +62,17 @@ def _use_exact_gelu(network: nn.Module) -> None:
 
 
 def _prepack(network: nn.Module, layers: set[Any], tied: set[Any]) -> None:
-    """Replace these layers, and GPT-2's, where oneDNN is the faster kernel."""
+    """Put these layers, and GPT-2's, on the fastest kernel."""
     for parent in list(network.modules()):
         own = {name: child for name, child in parent.named_children() if child in layers}
         for name, child in parent.named_children():
             if type(child) is Conv1D and can_prepack(child.weight):  # it is stored transposed
                 setattr(parent, name, PackedLinear(child.weight.T.contiguous(), child.bias))
-            elif isinstance(child, nn.Linear) and name in own and can_prepack(child.weight):
+            elif isinstance(child, nn.Linear) and name in own:
                 # A third layer is a gate, and only T5's is known to follow its activation.
                 gelu = _take_gelu(parent, name) if len(own) <= 2 or name == "wi_0" else None
                 setattr(parent, name, PackedLinear(child.weight, child.bias, gelu))
-                if child not in tied:
+                if child not in tied and can_prepack(child.weight):  # so it has been copied
                     release(child.weight)
 
 

@@ -1,4 +1,4 @@
-"""Linear layers on oneDNN with prepacked weights, on a processor where that is the faster kernel."""
+"""Linear layers in fp32 by the faster of two kernels: oneDNN's, or torch's plain one."""
 
 import ctypes
 import functools
@@ -10,75 +10,96 @@ from typing import Any, Literal
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 from manyref.models.guest import inference
 from manyref.runtime.errors import InputError
 
 Gelu = Literal["none", "tanh"]  # the approximation that a GELU uses
 
-_ROUNDS = 6
+_FEW_ROWS, _MANY_ROWS = 16, 512  # those of the two products that are timed
+_STILL_FEW = 64  # rows, up to which a product goes by the timing of the smaller one
+_TIMED_WIDTH, _TIMINGS = 768, 6
 _PLAIN_MUST_WIN_BY = 1.03  # oneDNN also fuses the activation, which the timing leaves out
+_USUAL_ROWS = 1024  # oneDNN lays a weight out for a product with about this many
 
 
 def can_prepack(weight: Tensor) -> bool:
     """Whether oneDNN serves this tensor's device and precision, and is the kernel to use."""
-    return weight.device.type == "cpu" and weight.dtype == torch.float32 and uses_onednn()
+    return _is_served(weight) and uses_onednn(_MANY_ROWS)
 
 
 @functools.cache
-def uses_onednn() -> bool:
-    """Whether oneDNN's product beats torch's plain one here, unless MANYREF_KERNEL says which.
+def uses_onednn(rows: int) -> bool:
+    """Whether oneDNN's product of so many rows beats torch's plain one, unless MANYREF_KERNEL says.
 
-    It is over twice as fast on some processors and slower on others, so both are timed.
+    It is over twice as fast on some processors. On others it is slower, or faster only for few rows.
     """
     kernel = os.environ.get("MANYREF_KERNEL") or "auto"
     if kernel not in ("auto", "onednn", "plain"):
         raise InputError(f"MANYREF_KERNEL is {kernel!r}. Set it to auto, onednn or plain.")
-    present = torch.backends.mkldnn.is_available() and hasattr(
-        torch.ops.mkldnn, "_linear_pointwise"
-    )
-    if kernel != "auto" or not present:
-        return present and kernel == "onednn"
+    if not (
+        torch.backends.mkldnn.is_available() and hasattr(torch.ops.mkldnn, "_linear_pointwise")
+    ):
+        return False
+    if kernel != "auto":
+        return kernel == "onednn"
     with inference():
-        inputs, weight = (torch.ones(rows, 768, dtype=torch.float32) for rows in (512, 768))
-        packed = torch.ops.mkldnn._reorder_linear_weight(weight, 1024)
-        products = (
-            lambda: torch.ops.mkldnn._linear_pointwise(inputs, packed, None, "none", [], ""),
-            lambda: nn.functional.linear(inputs, weight),
+        inputs, weight = (
+            torch.ones(n, _TIMED_WIDTH, dtype=torch.float32) for n in (rows, _TIMED_WIDTH)
         )
-        rounds = [
-            [timeit.timeit(product, number=1) for product in products] for _ in range(_ROUNDS)
+        # Few rows are timed only where many have lost, and there no weight is prepacked.
+        laid_out = _prepacked(weight) if rows == _MANY_ROWS else weight
+        products = (lambda: _onednn(inputs, laid_out), lambda: functional.linear(inputs, weight))
+        times = [
+            [timeit.timeit(product, number=1) for product in products] for _ in range(_TIMINGS)
         ]
-    onednn, plain = map(min, zip(*rounds, strict=True))
+    onednn, plain = map(min, zip(*times, strict=True))
     return bool(onednn < plain * _PLAIN_MUST_WIN_BY)
 
 
-def linear(inputs: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
-    """`inputs @ weight.T + bias` by the fastest kernel here. For inference only."""
-    if not can_prepack(weight) or not inputs.numel():
-        return nn.functional.linear(inputs, weight, bias)
-    result: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
-    return result
+def linear(
+    inputs: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: Gelu | None = None
+) -> Tensor:
+    """`inputs @ weight.T + bias`, and then any GELU, by the fastest kernel. For inference only."""
+    rows = inputs.shape[:-1].numel()
+    if rows and (
+        can_prepack(weight)
+        or (rows <= _STILL_FEW and _is_served(weight) and uses_onednn(_FEW_ROWS))
+    ):
+        return _onednn(inputs, weight, bias, gelu)
+    outputs = functional.linear(inputs, weight, bias)
+    return torch.ops.aten.gelu_(outputs, approximate=gelu) if gelu else outputs
 
 
 class PackedLinear(nn.Module):
-    """An inference-only stand-in for `nn.Linear`. With `gelu`, which needs oneDNN, a GELU follows."""
+    """An inference-only stand-in for `nn.Linear`, and for the GELU after it if `gelu` names one."""
 
     def __init__(self, weight: Tensor, bias: Tensor | None, gelu: Gelu | None = None) -> None:
         super().__init__()
-        self.weight, self._gelu = weight.detach(), gelu
-        self.bias = None if bias is None else bias.detach().clone()
-        if can_prepack(weight):
-            self.weight = torch.ops.mkldnn._reorder_linear_weight(self.weight, 1024)
+        self.weight = _prepacked(weight.detach()) if can_prepack(weight) else weight.detach()
+        self.bias, self._gelu = None if bias is None else bias.detach().clone(), gelu
 
     def forward(self, inputs: Tensor) -> Tensor:
         """From (..., in) to (..., out)."""
-        if self._gelu is None:
-            return linear(inputs, self.weight, self.bias)
-        fused: Tensor = torch.ops.mkldnn._linear_pointwise(
-            inputs, self.weight, self.bias, "gelu", [], self._gelu
-        )
-        return fused
+        return linear(inputs, self.weight, self.bias, self._gelu)
+
+
+def _is_served(weight: Tensor) -> bool:
+    return weight.is_cpu and weight.dtype == torch.float32
+
+
+def _prepacked(weight: Tensor) -> Tensor:
+    packed: Tensor = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+    return packed
+
+
+def _onednn(
+    inputs: Tensor, weight: Tensor, bias: Tensor | None = None, gelu: Gelu | None = None
+) -> Tensor:
+    then: tuple[Any, ...] = ("gelu", [], gelu) if gelu else ("none", [], "")
+    outputs: Tensor = torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, *then)
+    return outputs
 
 
 def release(weight: Tensor) -> None:
@@ -121,6 +142,6 @@ def speed_up_training(network: nn.Module) -> None:
 
 
 def _trained_linear(layer: nn.Linear, inputs: Tensor) -> Tensor:
-    product = nn.functional.linear if torch.is_autocast_enabled("cpu") else _Product.apply
+    product = functional.linear if torch.is_autocast_enabled("cpu") else _Product.apply
     result: Tensor = product(inputs, layer.weight, layer.bias)
     return result

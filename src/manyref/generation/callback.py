@@ -1,4 +1,4 @@
-"""The selection of `manyref train`, for a Trainer of your own."""
+"""Choosing checkpoints as `manyref train` does, for a Trainer of your own."""
 
 import functools
 import math

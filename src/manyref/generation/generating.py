@@ -1,4 +1,4 @@
-"""`manyref.generate`."""
+"""`manyref.generate`: writing outputs with a model, in a run that can be stopped and resumed."""
 
 import hashlib
 from collections import Counter
@@ -21,7 +21,7 @@ from manyref.models.generators.strategy import Output, Strategy, StrategyName
 from manyref.models.hardware import Hardware
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, plural
-from manyref.runtime.files import StrPath, check_targets, write_jsonl
+from manyref.runtime.files import StrPath, check_targets, is_stream, write_jsonl
 
 Sweep = float | Sequence[float] | None
 
@@ -88,7 +88,7 @@ def generate(
             _answered(example, name, settings, journal[key][:k])
             for example, key in zip(examples, row, strict=True)
         ]
-    if cut := sum(sum(example.columns.get("cut_short", ())) for example in results):
+    if cut := sum(e.columns.get("cut_short", []).count(True) for e in results):
         progress.log.warning(
             "Cut short: %s of %s, marked in the column cut_short. --max-tokens allows more.",
             f"{cut:,}",
@@ -129,8 +129,7 @@ def _journal_path(out: StrPath | None) -> Path | None:
     if out is None:
         return None
     check_targets([Path(out)])
-    is_stream = Path(out).exists() and not Path(out).is_file()
-    return None if is_stream else Path(f"{out}.partial")
+    return None if is_stream(Path(out)) else Path(f"{out}.partial")
 
 
 def _keys(writer: Writer, strategy: Strategy, examples: Sequence[Example]) -> list[str]:

@@ -32,7 +32,7 @@ class LocalWriter:
         self.identity = self._checkpoint.revision, hardware.precision, seed
 
     def settings(self, strategy: Strategy) -> dict[str, float]:
-        """Those of the strategy, with the usual values filled in."""
+        """The strategy's settings, with the usual values filled in."""
         return strategy.settings
 
     def check(self, examples: Sequence[Example], strategy: Strategy) -> None:
@@ -83,7 +83,7 @@ def write_outputs(
 
 
 def _prompts(tokenizer: Tokenizer, limit: int, examples: Sequence[Example]) -> list[Ids]:
-    """A decoder-only model's prompts. One that is too long is refused: cut, it would ask less."""
+    """A decoder-only model's prompts. One that is too long is refused, and never cut."""
     chats, prompts = Chats(tokenizer), []
     for example in examples:
         try:

@@ -29,7 +29,10 @@ _SAVE_EVERY = 900  # seconds, within a long epoch
 
 
 def make_accelerator(hardware: Hardware, drops_layers: bool = False) -> Accelerator:
-    """For this process, alone or under `accelerate launch`. A dropped layer gets no gradient."""
+    """Set up this process, alone or under `accelerate launch`.
+
+    A network that `drops_layers` leaves some without a gradient, which other processes must expect.
+    """
     device = hardware.resolved().device
     if ":" in device:
         raise InputError("to train on chosen GPUs, set CUDA_VISIBLE_DEVICES and use --device cuda.")
@@ -81,20 +84,16 @@ class Loop:
         self._sums = torch.zeros(4, dtype=torch.float64)  # this epoch's loss, tokens, KL and pairs
 
     def _batches(self, epoch: int) -> Iterator[list[Item]]:
-        """Whole sources, until a batch has enough pairs."""
-        stage, batch, pairs = self.recipe.schedule[epoch - 1], [], 0
-        for example in random.Random(f"{self.recipe.seed} {epoch}").sample(
-            self._examples, len(self._examples)
-        ):
+        """An epoch's batches. Each takes whole sources until it has enough pairs."""
+        stage, size = self.recipe.schedule[epoch - 1], self.recipe.batch_size
+        shuffler = random.Random(f"{self.recipe.seed} {epoch}")
+        batch, pairs = [], 0
+        for example in shuffler.sample(self._examples, len(self._examples)):
+            source = self._sources[example.source or ""]
             targets = sorted(self._targets[text] for text in stage.choose(example.references))
-            for start in range(0, len(targets), self.recipe.batch_size):
-                batch.append(
-                    Item(
-                        self._sources[example.source or ""],
-                        targets[start : start + self.recipe.batch_size],
-                    )
-                )
-                if (pairs := pairs + len(batch[-1].targets)) >= self.recipe.batch_size:
+            for start in range(0, len(targets), size):
+                batch.append(Item(source, targets[start : start + size]))
+                if (pairs := pairs + len(batch[-1].targets)) >= size:
                     yield batch
                     batch, pairs = [], 0
         if batch:

@@ -33,12 +33,12 @@ class RemoteWriter:
         self.identity = model, seed  # not the url, since a server may restart on another port
 
     def settings(self, strategy: Strategy) -> dict[str, float]:
-        """Those that were given. The server has its own defaults for the rest."""
+        """The settings that were given. The server has its own defaults for the rest."""
         given = {"temperature": strategy.temperature, "top_p": strategy.top_p}
         return {name: value for name, value in given.items() if value is not None}
 
     def check(self, examples: Sequence[Example], strategy: Strategy) -> None:
-        """A server only samples."""
+        """Refuse any strategy but sampling, which is all that a server does."""
         if strategy.name != "nucleus":
             raise InputError(
                 f"a server cannot decode by {strategy.name}. Drop --strategy or --url."
@@ -47,7 +47,7 @@ class RemoteWriter:
     def write(
         self, examples: Sequence[Example], strategy: Strategy, have: Sequence[int]
     ) -> Written:
-        """In rounds of one request per example, so that no two of its requests share a seed."""
+        """Ask in rounds of one request per example, so that no two of its requests share a seed."""
         counts = list(have)
         with closing(ChatServer(self._url, self._model, self._timeout)) as server:
 
@@ -65,7 +65,7 @@ class RemoteWriter:
     def _ask(
         self, server: ChatServer, example: Example, strategy: Strategy, have: int
     ) -> list[Output]:
-        """At least one more output."""
+        """Get at least one more output for an example."""
         wanted = min(strategy.k - have, _MOST_PER_REQUEST)
         parameters = {**self.settings(strategy), "max_tokens": strategy.max_tokens}
         if self._seed is not None:

@@ -26,6 +26,7 @@ from manyref.scoring.scorer import Scorer
 from manyref.scoring.settings import start_run
 from manyref.tradeoff.comparing import compare
 from manyref.tradeoff.decision import merit
+from manyref.tradeoff.results import Comparison
 
 FORMAT = 1  # of the run's folder
 LINKS = {"overall": "best", "accuracy": "most-accurate", "diversity": "most-diverse"}
@@ -67,11 +68,9 @@ class Selection:
     def summary(self) -> dict[str, Any]:
         """The contents of summary.json."""
         path = self.folder / "summary.json"
-        return (
-            dict(json.loads(path.read_bytes()))
-            if path.exists()
-            else {"format": FORMAT, "epochs": []}
-        )
+        if not path.exists():
+            return {"format": FORMAT, "epochs": []}
+        return dict(json.loads(path.read_bytes()))
 
     def add(
         self, epoch: int, save: Callable[[Path], None], figures: dict[str, float] | None = None
@@ -107,11 +106,7 @@ class Selection:
         examples = read_files([file for file in files if file.exists()]).examples
         comparison = compare(examples, self._scorer)
         export(comparison, self.folder / "report.html")
-        chosen = {}
-        for axis, link in LINKS.items():
-            name = next((m.name for m in comparison.measured if m.axis == axis), "")
-            if scored := [s for s in comparison.systems if name and s[name].value is not None]:
-                chosen[link] = max(scored, key=lambda system: merit(system[name])).name
+        chosen = self._winners(comparison)
         links = {link: system.rpartition("/")[2] for link, system in chosen.items()}
         links["last"] = checkpoint.name
         for link, name in links.items():
@@ -123,6 +118,20 @@ class Selection:
         for old in list(checkpoint.parent.iterdir()):
             if old.name not in links.values():
                 shutil.rmtree(old)
+
+    def _winners(self, comparison: Comparison) -> dict[str, str]:
+        """For each link, the best system among those whose checkpoint is still there.
+
+        An epoch that lost and was deleted can come first when a newer manyref resumes the run.
+        """
+        kept = {folder.name for folder in (self.folder / "checkpoints").iterdir()}
+        systems = [s for s in comparison.systems if s.name.rpartition("/")[2] in kept]
+        winners = {}
+        for axis, link in LINKS.items():
+            name = next((m.name for m in comparison.measured if m.axis == axis), "")
+            if scored := [s for s in systems if name and s[name].value is not None]:
+                winners[link] = max(scored, key=lambda system: merit(system[name])).name
+        return winners
 
     def _outputs(self, strategy: str, epoch: int) -> Path:
         return self.folder / "outputs" / f"{strategy}-epoch-{epoch}.jsonl"

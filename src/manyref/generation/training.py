@@ -68,6 +68,7 @@ def train(
 
     folder = Path(out)
     longest = max((len(text.encode()) for e in examples for text in e.references), default=0)
+    # By default there is room for the longest reference, at about three bytes per token.
     steps = max_tokens or min(max(32, longest // 3), 256)
     selection = Selection(
         folder, dev, metrics, k, top_p, steps, lang=lang, device=device, seed=recipe.seed
@@ -78,8 +79,6 @@ def train(
         "model": str(recipe.model),
         "train": _digest(examples),
         "dev": _digest(dev),
-    }
-    identity |= {
         "metrics": metrics or None,
         "k": k,
         "top_p": top_p,
@@ -144,9 +143,8 @@ def _progress_line(summary: dict[str, Any]) -> str:
 
 
 def _digest(examples: Sequence[Example]) -> str:
-    return hashlib.sha256(ascii([(e.source, e.references) for e in examples]).encode()).hexdigest()[
-        :16
-    ]
+    content = ascii([(e.source, e.references) for e in examples])
+    return hashlib.sha256(content.encode()).hexdigest()[:16]
 
 
 @contextmanager

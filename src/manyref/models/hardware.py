@@ -44,12 +44,12 @@ class Hardware:
             object.__setattr__(self, "device", "cpu")
 
     def quickest(self) -> "Hardware":
-        """The same in int8, if its networks would run on this machine's x86 processor."""
+        """Switch to int8, if the networks would run on this machine's x86 processor."""
         on_cpu = self.device == "cpu" or (self.device == "auto" and not _has_gpu())
         return Hardware("cpu", "int8") if on_cpu and _is_x86() else self
 
     def resolved(self) -> "Hardware":
-        """With "auto" replaced by a CUDA GPU if there is one. Refuses a device that is not there."""
+        """Replace "auto" by a CUDA GPU if there is one, and refuse a device that is not there."""
         import torch
 
         if self.device == "cpu":  # asking about a GPU would keep forked children from using it
@@ -84,7 +84,7 @@ class Hardware:
 
     @property
     def batch_tokens(self) -> int:
-        """Tokens per pass: few enough for a CPU's caches, or enough to fill a GPU."""
+        """The tokens per pass: few enough for a CPU's caches, or enough to fill a GPU."""
         if self.device != "cpu":
             return 32768
         return 512 if self.precision == "int8" else 1024  # smaller weights repay a pass sooner

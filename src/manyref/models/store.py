@@ -90,6 +90,7 @@ def stored(
 
     @functools.wraps(load)
     def get(models: Models, checkpoint: Checkpoint, /, *settings: Any) -> Any:
+        # A last setting of None is the default, so it names the same model as leaving it out.
         given = settings[:-1] if settings[-1:] == (None,) else settings
         return models._get(_Key(load, checkpoint, given))
 

@@ -18,7 +18,7 @@ _CHECKSUM = 4  # bytes at the end of an entry
 
 
 def cache_file() -> Path:
-    """The database. Its name carries the format's version."""
+    """The path of the database. Its name carries the format's version."""
     return cache_folder() / "scores-1.sqlite"
 
 

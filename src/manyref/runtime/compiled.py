@@ -1,4 +1,4 @@
-"""Compiled kernels."""
+"""Kernels: functions that numba compiles to machine code."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar, cast

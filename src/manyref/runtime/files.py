@@ -32,19 +32,20 @@ def check_targets(targets: Iterable[Path | None], inputs: Iterable[StrPath | Non
             raise InputError(f"{target} is already read or written by this run. Use another name.")
         if target.is_dir():
             raise InputError(f"{target} is a folder. Name a file to write.")
-        if not _is_stream(target) and not os.access(place.parent, os.W_OK):
+        if not is_stream(target) and not os.access(place.parent, os.W_OK):
             raise InputError(f"cannot write {target}: its folder is missing or read-only.")
         taken.add(place)
 
 
-def _is_stream(path: Path) -> bool:
+def is_stream(path: Path) -> bool:
+    """Whether a path is /dev/stdout, a pipe or the like, which cannot be replaced."""
     return path.exists() and not path.is_file()
 
 
 @contextmanager
 def atomic(path: StrPath) -> Iterator[Path]:
     """Yield a draft to write; it replaces `path` only if the block succeeds."""
-    if _is_stream(Path(path)):  # /dev/stdout or a pipe, which must not be replaced
+    if is_stream(Path(path)):
         yield Path(path)
         return
     target = Path(path).resolve()

@@ -133,7 +133,7 @@ class BartScore(Neural):
 
     @property
     def directions(self) -> tuple[str, ...]:
-        """Those that the score averages."""
+        """The directions that the score averages."""
         return ("precision", "recall") if self.direction == "f" else (self.direction,)
 
     @property

@@ -18,7 +18,7 @@ class Explainable(Protocol):
 
     @property
     def directions(self) -> tuple[str, ...]:
-        """Those that the score averages. "recall" scores the other text given the output."""
+        """The directions that the score averages. "recall" scores the other text given the output."""
 
     @property
     def is_ensemble(self) -> bool:

@@ -54,7 +54,7 @@ class Learned(Neural):
             )
 
     def _saved_settings(self) -> dict[str, Any]:
-        """Those of Sentence-Transformers, whose latest versions keep them in files of their own."""
+        """The settings that Sentence-Transformers saved, in config.json or in files of their own."""
         checkpoint, config = self.checkpoint, self.checkpoint.config
         oldest = {"activation_fn": config.get("sbert_ce_default_activation_function")}
         saved: dict[str, Any] = oldest | config.get("sentence_transformers", {})
@@ -85,7 +85,7 @@ class Learned(Neural):
         return "none"
 
     def settings(self) -> dict[str, Any]:
-        """With the range, which blanks take their scores from."""
+        """The range is among them, because a blank output scores its lower end."""
         return super().settings() | {"range": f"{self.floor:g}..{self.ceiling:g}"}
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
@@ -104,18 +104,19 @@ class Learned(Neural):
         return np.asarray(np.add.reduceat(scores, np.cumsum(counts) - counts) / counts)
 
     def _parts(self, a: list[int], b: list[int], room: int) -> list[tuple[list[int], list[int]]]:
+        """Pairs of at most `room` tokens. A text that fits half of it goes whole with every part."""
         if len(a) + len(b) <= room:
             return [(a, b)]
+        half = room // 2
         if self.long == "truncate":  # the longer text loses tokens first
-            return [(a[: max(room - len(b), room // 2)], b[: max(room - len(a), room - room // 2)])]
-        whole = [len(text) <= room // 2 for text in (a, b)]  # a short text goes with every part
-        spare = room - 2 - sum(len(text) for text, keep in zip((a, b), whole, strict=True) if keep)
-        count = -(-sum(len(t) for t, keep in zip((a, b), whole, strict=True) if not keep) // spare)
-        cut = [
-            [
-                text if keep else text[len(text) * n // count : len(text) * (n + 1) // count]
-                for n in range(count)
-            ]
-            for text, keep in zip((a, b), whole, strict=True)
-        ]
-        return list(zip(*cut, strict=True))
+            return [(a[: max(room - len(b), half)], b[: max(room - len(a), room - half)])]
+        kept = sum(len(text) for text in (a, b) if len(text) <= half)
+        # Each cut may round up by a token.
+        count = math.ceil((len(a) + len(b) - kept) / (room - kept - 2))
+
+        def part(text: list[int], n: int) -> list[int]:
+            if len(text) <= half:
+                return text
+            return text[len(text) * n // count : len(text) * (n + 1) // count]
+
+        return [(part(a, n), part(b, n)) for n in range(count)]

@@ -29,7 +29,7 @@ class MoverScore(Contextual):
     tokens: Literal["words", "all"] = option("words", "words leaves out punctuation and ## pieces")
 
     def check(self, examples: Sequence[Example]) -> None:
-        """The solver is an extra."""
+        """Refuse to start without the solver, which is an extra."""
         require_extra("moverscore", "ot")
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:

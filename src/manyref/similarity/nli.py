@@ -31,7 +31,7 @@ class Entailment(Neural):
     )
     window: int = option(400, "the most tokens of the reference or source read at once", 8, 100_000)
     narrow: int = option(
-        100, "read a longer text in windows of this size too; 0 for not", 0, 100_000
+        100, "read a longer text in windows of this size too; 0 turns that off", 0, 100_000
     )
 
     def prepare(self, run: Run) -> None:
@@ -64,7 +64,7 @@ class Entailment(Neural):
         return scores
 
     def relations(self, texts: Texts, left: Ints, right: Ints, window: int | None = None) -> Floats:
-        """(pairs, 2): entailment and contradiction. A sentence takes its most supportive window."""
+        """The chances of entailment and of contradiction, (pairs, 2), by each claim's best window."""
         from manyref.models.encoders.classifier import load_classifier
 
         classifier = load_classifier(self.models, self.checkpoint, self.hardware.resolved())

@@ -37,5 +37,5 @@ def apply_prompt(given: str, target: str, prompt: str, side: Side | None) -> tup
 
 
 def prompts_digest(prompts: list[str]) -> str:
-    """Names an ensemble in a signature."""
+    """A short name for an ensemble of prompts, for the signature."""
     return f"{len(prompts)}x" + hashlib.sha256("\n".join(sorted(prompts)).encode()).hexdigest()[:12]

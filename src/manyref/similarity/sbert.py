@@ -44,7 +44,7 @@ class SentenceBert(Neural):
             self.floor, self.ceiling = -2 * round(float(longest), 3), 0.0
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
-        """Cosines, or negated distances."""
+        """Each pair's cosine, or minus its distance."""
         used, left, right = renumber(len(texts), left, right)
         vectors = self.embed(texts, used) if self.embeds else self._raw(texts, used).astype(float)
         if len(left) > len(used) ** 2 // 32:  # many pairs of few texts: one product has them all

@@ -44,7 +44,8 @@ def _distances(left: NDArray[Any], right: NDArray[Any]) -> NDArray[Any]:
     table: NDArray[Any] = (-2 * left) @ right.T
     table += np.einsum("ij,ij->i", left, left)[:, None]
     table += np.einsum("ij,ij->i", right, right)
-    return np.sqrt(table.clip(0, out=table), out=table)
+    np.sqrt(table.clip(0, out=table), out=table)
+    return table
 
 
 def _routes_in_order(supply: Floats, demand: Floats) -> Ints:

@@ -1,1 +1,1 @@
-"""Faster ways to the same numbers: no padding, shared prefixes and prepacked weights."""
+"""Faster ways to run a network: no padding, shared prefixes, and faster linear layers."""

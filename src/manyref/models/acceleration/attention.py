@@ -1,4 +1,4 @@
-"""Attention among the sequences of a packed row, which holds their tokens end to end."""
+"""Attention within the sequences of a packed row: a batch whose tokens lie end to end, unpadded."""
 
 from collections.abc import Callable, Iterator, Sequence
 
@@ -100,7 +100,7 @@ class Attention:
         return (joined if self._order is None else joined.index_select(0, self._order))[None]
 
     def _mask(self, asking: "_Block", asked: "_Block", window: int | None) -> Tensor | None:
-        """(sequences, heads or 1, queries or 1, keys), or None where the kernel needs no mask."""
+        """A group's mask, (sequences, heads or 1, queries or 1, keys), unless it needs none."""
         queries, keys = asking.positions.shape[1], asked.positions.shape[1]
         skipped = asked.lengths - asking.lengths
         places = np.arange(queries)[None]
@@ -134,7 +134,7 @@ class _Block:
             self._index = torch.from_numpy(flat.clip(0)).to(device)
 
     def read(self, states: Tensor) -> Tensor:
-        """(1, heads, tokens, width) to (sequences, heads, length, width)."""
+        """From (1, heads, tokens, width) to (sequences, heads, length, width)."""
         rows, index = states[0].transpose(0, 1), self._index
         rows = rows[index] if isinstance(index, slice) else rows.index_select(0, index)
         return torch.unflatten(rows, 0, self.positions.shape).transpose(1, 2)

@@ -1,4 +1,4 @@
-"""Which architectures run packed, and on which stack."""
+"""Which architectures run on packed rows, and the `Stack` that holds each one's forward pass."""
 
 from typing import Any
 

@@ -38,7 +38,7 @@ class Packing:
     def of(
         cls, sequences: Sequence[Sequence[int]], device: str, bias: Bias | None = None
     ) -> "Packing":
-        """For an encoder's batch."""
+        """Pack an encoder's batch, in which each token attends to all of its own sequence."""
         positions = spans(list(map(len, sequences)))
         ids = np.fromiter(chain.from_iterable(sequences), dtype=np.int64)
         places = np.concatenate([span - span[0] for span in positions])
@@ -89,7 +89,7 @@ def _common_length(first: Sequence[int], second: Sequence[int]) -> int:
 
 
 def as_row(values: Ints, device: str) -> Tensor:
-    """(tokens,) to a batch of one sequence on the device, (1, tokens)."""
+    """From (tokens,) to a batch of one sequence on the device, (1, tokens)."""
     return torch.from_numpy(values).to(device)[None]
 
 

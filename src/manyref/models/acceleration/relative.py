@@ -19,7 +19,7 @@ class MpnetStack(Stack):
     def __call__(
         self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
     ) -> Tensor:
-        """For inference only."""
+        """Embed, and run the layers without dropout: this serves inference only."""
         embeddings, heads = self.module.embeddings, self.module.config.num_attention_heads
         positions = packing.places + embeddings.padding_idx + 1
         states = embeddings(input_ids=packing.ids, position_ids=positions)
@@ -33,7 +33,7 @@ class MpnetStack(Stack):
         return last
 
     def bias(self, length: int) -> Tensor:
-        """The table that all the layers use."""
+        """One table serves all the layers."""
         encoder = self.module.encoder
         states = encoder.relative_attention_bias.weight.new_empty(1, length, 0)
         bias: Tensor = encoder.compute_position_bias(states)
@@ -51,13 +51,15 @@ class DebertaStack(Stack):
     def __call__(
         self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
     ) -> Tensor:
-        """For inference only."""
+        """Embed, and run the layers without dropout: this serves inference only."""
         return self.run(packing)[0]
 
-    def run(self, packing: Packing, types: Tensor | None = None, firsts: bool = False) -> Tensor:
-        """(1, tokens, width); or with `firsts`, each sequence's first token, (1, sequences, width)."""
+    def run(
+        self, packing: Packing, token_type_ids: Tensor | None = None, firsts: bool = False
+    ) -> Tensor:
+        """The last states, (1, tokens, width). With `firsts`, only each sequence's first token's."""
         config, convolution = self.module.config, self.module.encoder.conv
-        embedded = states = self.module.embeddings(packing.ids, types, packing.places)
+        embedded = states = self.module.embeddings(packing.ids, token_type_ids, packing.places)
         for number, layer in enumerate(self.layers):
             own = layer.attention.self
             query, key, value = (
@@ -75,7 +77,7 @@ class DebertaStack(Stack):
         return last
 
     def bias(self, length: int) -> Bias:
-        """Content to position and position to content, from a group's queries and keys."""
+        """Each query meets its distance from each key, and each key its distance from each query."""
         encoder = self.module.encoder
         distances = encoder.get_rel_pos(encoder.rel_embeddings.weight.new_empty(length, 0))[0]
         span = self.layers[0].attention.self.pos_ebd_size
@@ -95,7 +97,7 @@ class DebertaStack(Stack):
 
     @functools.cached_property
     def _scale(self) -> float:
-        """Each of the score's three terms counts towards it."""
+        """The factor of attention's scores, which are a sum of three terms."""
         scale: float = (3 * self.layers[0].attention.self.attention_head_size) ** -0.5
         return scale
 
@@ -122,16 +124,17 @@ class DebertaStack(Stack):
 
 
 def _by_head(states: Tensor, heads: int) -> Tensor:
-    """(1, tokens, heads x width) to (1, heads, tokens, width)."""
+    """From (1, tokens, heads x width) to (1, heads, tokens, width)."""
     return torch.unflatten(states, 2, (heads, -1)).transpose(1, 2)
 
 
 def _by_distance(tokens: Tensor, table: Tensor) -> Tensor:
-    """(sequences, heads, n, n), whose cell [i, j] is token i times row `n - 1 - i + j` of the table.
+    """Products whose cell [i, j] is token i times row `n - 1 - i + j` of the table.
 
-    `tokens` is (sequences, heads, n, width), and `table` is (heads, 2n - 1, width).
+    `tokens` is (sequences, heads, n, width), `table` is (heads, 2n - 1, width), and the result is
+    (sequences, heads, n, n).
     """
-    products = tokens @ table.mT  # (sequences, heads, n, 2n - 1)
+    products = tokens @ table.mT  # one per sequence, so that its bits are the same in any batch
     size = tokens.shape[2]
     strides = (*products.stride()[:2], 2 * size - 2, 1)
     return products.as_strided((*tokens.shape[:3], size), strides, size - 1)

@@ -1,7 +1,6 @@
 """Cross-encoders: networks that read two texts together and give a few logits."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,10 +14,11 @@ from manyref.models.encoders.encoder import Encoder
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import load_network, load_tokenizer
+from manyref.models.loading.tokenizer import Pair
 from manyref.models.store import Models, stored
 from manyref.stats.types import Floats
 
-# They can run packed, and their heads read the first token alone.
+# These kinds can run packed, and their heads read the first token alone.
 _FIRST_TOKEN_ONLY = ("bert", "roberta", "xlm-roberta", "camembert", "electra", "deberta-v2")
 
 
@@ -37,41 +37,27 @@ class Classifier:
         if isinstance(self._encoder.stack, BertStack):
             layers = self._encoder.stack.layers
             layers[-1] = _FirstTokens(layers[-1])
-
-        # The frame is whatever the tokeniser puts around two texts.
-        framed = tokenizer.framed("a", "a")
-        self._types = framed.get("token_type_ids")
-        before, rest = tokenizer.frame(framed["input_ids"])
-        self._frame = before, *tokenizer.frame(rest)
-        self.room = self._encoder.limit - sum(map(len, self._frame))  # for both texts together
+        # The most tokens of both texts together.
+        self.room = self._encoder.limit - len(tokenizer.pair([], []))
 
     def logits(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Floats:
-        """(pairs, labels). Each pair must fit `room`."""
-        before, between, after = self._frame
-        sequences = [[*before, *a, *between, *b, *after] for a, b in pairs]
+        """Each pair's logits, (pairs, labels). Each pair must fit `room`."""
+        framed = [self._encoder.tokenizer.pair(*pair) for pair in pairs]
 
         def work(batch: list[int]) -> Tensor:
-            seconds = [len(pairs[n][1]) + len(after) for n in batch]
-            logits: Tensor = self._forward([sequences[n] for n in batch], seconds)
+            logits: Tensor = self._forward([framed[n] for n in batch])
             return logits.float().cpu()
 
         result = np.empty((len(pairs), self._network.config.num_labels))
-        for batch, logits in self._encoder.batches(sequences, work, "Reading pairs"):
+        for batch, logits in self._encoder.batches(framed, work, "Reading pairs"):
             result[batch] = logits.numpy()
         return result
 
-    def _forward(self, sequences: list[list[int]], seconds: list[int]) -> Any:
-        """The logits of sequences whose last `seconds[i]` tokens are of the second type."""
-        network, encoder, types = self._network, self._encoder, None
-        if self._types:
-            rows = [
-                [self._types[0]] * (len(sequence) - second) + [self._types[-1]] * second
-                for sequence, second in zip(sequences, seconds, strict=True)
-            ]
-            types = encoder.tensor([list(chain.from_iterable(rows))] if encoder.stack else rows, 0)
-        inputs = {} if types is None else {"token_type_ids": types}
+    def _forward(self, pairs: list[Pair]) -> Any:
+        network, encoder, sequences = self._network, self._encoder, [pair.ids for pair in pairs]
+        inputs = encoder.types(pairs)
         if isinstance(encoder.stack, DebertaStack):
-            firsts = encoder.stack.run(encoder.packing(sequences), types, firsts=True)
+            firsts = encoder.stack.run(encoder.packing(sequences), firsts=True, **inputs)
             return network.classifier(network.pooler(firsts.transpose(0, 1)))
         if isinstance(encoder.stack, BertStack):
             return network(**encoder.stack.inputs(encoder.packing(sequences)), **inputs).logits

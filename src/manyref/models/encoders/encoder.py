@@ -1,6 +1,7 @@
 """Token states from any encoder."""
 
 from collections.abc import Callable, Iterator, Sequence, Sized
+from itertools import chain
 from typing import Any
 
 import torch
@@ -15,13 +16,13 @@ from manyref.models.guest import inference
 from manyref.models.hardware import Hardware, run_batches
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import length_limit, load_network, load_tokenizer
-from manyref.models.loading.tokenizer import Tokenizer
+from manyref.models.loading.tokenizer import Pair, Tokenizer
 from manyref.models.store import Models, stored
 from manyref.runtime import progress
 
 
 class Encoder:
-    """Runs a module over sequences of token ids: packed where a `Stack` serves it, else padded."""
+    """Runs a module over sequences of token ids. They are packed if a `Stack` serves it, or padded."""
 
     def __init__(
         self, module: Any, tokenizer: Tokenizer, hardware: Hardware, pack: bool = True
@@ -43,6 +44,13 @@ class Encoder:
         """1 for each real token of the padded batch, (sequences, longest)."""
         return self.tensor([[1] * len(sequence) for sequence in sequences], 0)
 
+    def types(self, pairs: Sequence[Pair]) -> dict[str, Tensor]:
+        """The input that tells a model which text each token is of, if it takes one."""
+        rows = [row for pair in pairs if (row := self.tokenizer.types(pair))]
+        if not rows:
+            return {}
+        return {"token_type_ids": self.tensor([[*chain(*rows)]] if self.stack else rows, 0)}
+
     def packing(self, sequences: Sequence[Sequence[int]]) -> Packing:
         """A batch as one packed row."""
         bias = self.stack.bias(max(map(len, sequences))) if self.stack else None
@@ -58,7 +66,7 @@ class Encoder:
         return states
 
     def batches(
-        self, sequences: Sequence[Sequence[int]], work: Callable[[list[int]], Tensor], label: str
+        self, sequences: Sequence[Sized], work: Callable[[list[int]], Tensor], label: str
     ) -> Iterator[tuple[list[int], Tensor]]:
         """Yield batches of indices, longest sequences first, with the result of `work` on each."""
         order = sorted(range(len(sequences)), key=lambda n: -len(sequences[n]))

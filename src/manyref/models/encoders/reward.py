@@ -2,33 +2,24 @@
 
 import functools
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from manyref.data.example import Message
+from manyref.models.acceleration.families import stack_for
+from manyref.models.acceleration.layers import speed_up
 from manyref.models.encoders.encoder import Encoder
 from manyref.models.hardware import Hardware
 from manyref.models.loading.chats import Chats
 from manyref.models.loading.fitting import fitted
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import load_network, load_tokenizer
+from manyref.models.loading.tokenizer import Pair
 from manyref.models.store import Models, stored
 from manyref.runtime.errors import InputError
 from manyref.stats.types import Floats
-
-
-@dataclass(frozen=True)
-class _Tokens:
-    """One input. The tokens of a pair's second text start at `second`."""
-
-    ids: Sequence[int]
-    second: int | None = None
-
-    def __len__(self) -> int:
-        return len(self.ids)
 
 
 class RewardModel:
@@ -37,14 +28,15 @@ class RewardModel:
     def __init__(self, models: Models, checkpoint: Checkpoint, hardware: Hardware) -> None:
         self._name, self._tokenizer = checkpoint.name, load_tokenizer(models, checkpoint)
         self._network = load_network(checkpoint, "AutoModelForSequenceClassification", hardware)
+        if stack_for(self._network.config):  # another kind may read its layers' weights directly
+            speed_up(self._network, self._tokenizer, hardware)
         self._encoder = Encoder(self._network.base_model, self._tokenizer, hardware, pack=False)
         self._chats = Chats(self._tokenizer)
         # A decoder's head reads the last token that is not this one.
         self._padding = getattr(self._network.config.get_text_config(), "pad_token_id", None)
-        self._pair = self._tokenizer.framed("a", "a")
 
     def logits(self, prompts: Sequence[Sequence[Message]], replies: Sequence[str]) -> Floats:
-        """(replies, classes). A reply that needs several windows gets their mean."""
+        """The logits, (replies, classes). A reply that needs several windows gets their mean."""
         if self._chats.has_template and not all(prompts):
             raise InputError(
                 f"{self._name} scores a reply to a prompt. Give each example a source."
@@ -66,42 +58,33 @@ class RewardModel:
             return self._forward([inputs[n] for n in batch])
 
         logits = np.empty((len(inputs), self._network.config.num_labels))
-        sequences = [tokens.ids for tokens in inputs]
-        for batch, found in self._encoder.batches(sequences, work, "Reading replies"):
+        for batch, found in self._encoder.batches(inputs, work, "Reading replies"):
             logits[batch] = found.numpy()
         ends = np.cumsum(list(map(len, windows)))
         return np.array([own.mean(axis=0) for own in np.split(logits, ends[:-1])])
 
-    def _tokens(self, roles: list[str], prompt: Sequence[str], reply: str) -> _Tokens:
+    def _tokens(self, roles: list[str], prompt: Sequence[str], reply: str) -> Pair:
+        tokenizer = self._tokenizer
         if self._chats.has_template:
             chat = map(Message, [*roles, "assistant"], [*prompt, reply])
-            return _Tokens(self._chats.conversation(list(chat)))
-        tokenizer = self._tokenizer
-        first, second = tokenizer.encode(["\n".join(prompt), reply])
-        if not prompt:
-            return _Tokens(tokenizer.prefix + second + tokenizer.suffix)
-        before, rest = tokenizer.frame(self._pair["input_ids"])
-        between, after = tokenizer.frame(rest)
-        start = before + first + between
-        return _Tokens(start + second + after, len(start))
+            ids: Sequence[int] = self._chats.conversation(list(chat))
+        elif prompt:
+            return tokenizer.pair(*tokenizer.encode(["\n".join(prompt), reply]))
+        else:
+            ids = tokenizer.prefix + tokenizer.encode([reply])[0] + tokenizer.suffix
+        return Pair(ids, second=len(ids))  # all of it is the first text
 
-    def _forward(self, batch: list[_Tokens]) -> Tensor:
+    def _forward(self, batch: list[Pair]) -> Tensor:
         encoder, sequences = self._encoder, [tokens.ids for tokens in batch]
-        inputs = {
-            "input_ids": encoder.tensor(sequences, self._padding),
-            "attention_mask": encoder.mask(sequences),
-        }
-        if (types := self._pair.get("token_type_ids")) and not self._chats.has_template:
-            rows = [
-                [types[0] if t.second is None or n < t.second else types[-1] for n in range(len(t))]
-                for t in batch
-            ]
-            inputs["token_type_ids"] = encoder.tensor(rows, 0)
-        logits: Tensor = self._network(**inputs).logits
+        logits: Tensor = self._network(
+            input_ids=encoder.tensor(sequences, self._padding),
+            attention_mask=encoder.mask(sequences),
+            **({} if self._chats.has_template else encoder.types(batch)),
+        ).logits
         return logits.float().cpu()
 
 
 @stored
 def load_reward_model(models: Models, checkpoint: Checkpoint, hardware: Hardware) -> RewardModel:
-    """Load a network that has a head for classifying sequences."""
+    """Load a reward model, which is a network with a head for classifying sequences."""
     return RewardModel(models, checkpoint, hardware)

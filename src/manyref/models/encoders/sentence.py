@@ -134,7 +134,7 @@ class SentenceEncoder:
     def embed(
         self, texts: Sequence[str], long: Long = "windows", keep_unknown: bool = False
     ) -> NDArray[np.float32]:
-        """(texts, width). A long text's windows are averaged, by length, before the head."""
+        """The embeddings, (texts, width). A long text's windows are averaged, by length, before the head."""
         tokenizer = self._encoder.tokenizer
         texts = [self._prompt + text.strip() for text in texts]
         encoded = tokenizer.encode(
@@ -160,7 +160,7 @@ class SentenceEncoder:
         return vectors[:, : self._width].cpu().numpy()
 
     def _pool(self, states: Tensor, lengths: list[int], skip: int) -> Tensor:
-        """(tokens, width) to (sequences, pooled width), without each one's first `skip` tokens."""
+        """From (tokens, width) to (sequences, pooled width), without each one's first `skip` tokens."""
         sizes = np.array(lengths)
         kept = sizes - np.minimum(skip, sizes - 1)
         starts = np.cumsum(kept) - kept

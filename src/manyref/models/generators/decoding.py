@@ -12,7 +12,10 @@ from manyref.models.loading.tokenizer import Ids
 _USUAL_STEPS = 128
 _USUAL_CHAT_STEPS = 1024
 _LIBRARY_MAX_LENGTH = 20  # transformers' default, which a model's settings may repeat
-_BYTES_PER_ROW = 8 << 20  # of keys and values that count as one row of a batch's budget
+# A batch's budget is a number of rows, each of which is one output. These count as a row too:
+_BYTES_PER_ROW = 8 << 20  # of keys and values
+_TOKENS_PER_ROW = 8  # of a source
+_COPIED_TOKENS_PER_ROW = 32  # of the copy of its source that each output has in a padded batch
 
 
 def decode(
@@ -24,7 +27,7 @@ def decode(
     """
 
     def kind(n: int) -> tuple[int, int]:
-        """A batch's sources have one most number of steps, and lengths within a factor of two."""
+        """A batch's sources allow equally many steps, and have lengths within a factor of two."""
         return (len(sources[n]) // 64).bit_length(), _steps(model, strategy, len(sources[n]))
 
     budget = model.hardware.batch_tokens // 2
@@ -70,11 +73,14 @@ def _steps(model: Generator, strategy: Strategy, length: int) -> int:
 def _costs(model: Generator, length: int, steps: int) -> tuple[int, int]:
     """What a source takes of a batch's budget of rows: once, and for each of its outputs."""
     if not model.decoder_only:
-        return length // 8, 1 + length // 32 if model.padded else 1
+        return (
+            length // _TOKENS_PER_ROW,
+            1 + length // _COPIED_TOKENS_PER_ROW if model.padded else 1,
+        )
     config = model.network.config.get_text_config()
     heads = getattr(config, "num_attention_heads", 1)
     width = config.hidden_size * (getattr(config, "num_key_value_heads", None) or heads) // heads
     token_bytes = 2 * config.num_hidden_layers * width * model.hardware.dtype.itemsize
     own = length + steps if model.padded else steps
-    once = max(length // 8, length * token_bytes // _BYTES_PER_ROW)
+    once = max(length // _TOKENS_PER_ROW, length * token_bytes // _BYTES_PER_ROW)
     return once, 1 + own * token_bytes // _BYTES_PER_ROW

@@ -48,10 +48,8 @@ def load_generator(
     with suppress(Unlisted):  # another program may have cached the model without it
         checkpoint.file("generation_config.json")
     kind = "AutoModelForCausalLM" if decoder_only else "AutoModelForSeq2SeqLM"
-    network, tokenizer = (
-        load_network(checkpoint, kind, hardware),
-        load_tokenizer(models, checkpoint),
-    )
+    network = load_network(checkpoint, kind, hardware)
+    tokenizer = load_tokenizer(models, checkpoint)
     if state:
         load_state(network, state[0])
     settings = network.generation_config

@@ -24,7 +24,7 @@ from manyref.models.loading.tokenizer import Ids
 
 
 class Packed(Generator):
-    """A decoder that runs as a `Stack`. `plain` is the same network, for what this one leaves."""
+    """A decoder that runs as a `Stack`. `plain` is the same network, and does what this cannot."""
 
     padded = False
     stepper: type[Stepper]
@@ -56,7 +56,7 @@ class Packed(Generator):
     def search(
         self, sources: Sequence[Source], draws: Sequence[Draws], strategy: Strategy, steps: int
     ) -> list[list[int]]:
-        """By the search in search.py, unless the model's generation settings are beyond it."""
+        """Search as search.py does, unless the model has settings that only `generate` knows."""
         config = self.network.generation_config
         if not Rules.cover(config, self.decoder_only):
             return self.plain.search(sources, draws, strategy, steps)
@@ -76,7 +76,7 @@ class PackedSeq2Seq(Packed):
     stepper = Seq2SeqStepper
 
     def read(self, sources: Sequence[Ids]) -> list[Source]:
-        """Encode them. The states are (tokens, width)."""
+        """Encode the sources. The states are (tokens, width)."""
         return self.plain.read(sources)
 
     def decode(self, sources: Sources, targets: Sequence[Ids]) -> tuple[Tensor, Tree]:

@@ -3,6 +3,7 @@
 import functools
 import inspect
 import threading
+from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -28,9 +29,9 @@ class Plain(Generator):
 
     padded = True
 
+    @abstractmethod
     def _inputs(self, sources: Sequence[Source], rows: Tensor) -> dict[str, Any]:
         """The inputs of `generate`, whose row i continues `sources[rows[i]]`."""
-        raise NotImplementedError
 
     def search(
         self, sources: Sequence[Source], draws: Sequence[Draws], strategy: Strategy, steps: int
@@ -92,7 +93,7 @@ class PlainSeq2Seq(Plain):
         return (self._start, *target[:-1])
 
     def read(self, sources: Sequence[Ids]) -> list[Source]:
-        """Encode them. The states are (tokens, width)."""
+        """Encode the sources. The states are (tokens, width)."""
         states = self._encoder.forward(sources).split(list(map(len, sources)))
         return list(map(Source, sources, states))
 
@@ -177,7 +178,7 @@ class PlainCausal(Plain):
 
 
 def _until_end(sequence: list[int], ends: list[int]) -> list[int]:
-    """Without the padding after its end token."""
+    """A sequence without the padding after its end token."""
     return next((sequence[: n + 1] for n, token in enumerate(sequence) if token in ends), sequence)
 
 

@@ -35,6 +35,7 @@ class Rules:
         self._processors: list[Any] = []
         if (penalty := config.repetition_penalty) not in (None, 1):
             self._processors.append(transformers.RepetitionPenaltyLogitsProcessor(float(penalty)))
+        # As in transformers, an end token cannot be barred.
         ends = [[token] for token in self.ends]
         if barred := [ids for ids in config.bad_words_ids or () if ids not in ends]:
             self._processors.append(transformers.NoBadWordsLogitsProcessor(barred))
@@ -47,7 +48,7 @@ class Rules:
         return not has_rare and config.encoder_repetition_penalty in (None, 1)
 
     def openings(self, sources: int) -> Ints:
-        """(sources, tokens): how each sequence starts. The decoder reads the last token first."""
+        """How each sequence starts, (sources, tokens). The decoder reads the last token first."""
         if self._prompts is None:
             start = _listed(self._config.decoder_start_token_id, self._config.bos_token_id)[0]
             return np.full((sources, 1), start)

@@ -10,6 +10,8 @@ from manyref.runtime.compiled import kernel, summing_kernel
 from manyref.stats.types import Hashes, Ints
 from manyref.text.hashing import mix
 
+_BLOCK = 256  # tokens whose chances are summed at once, on the way to the drawn one
+
 
 def choose(logits: Tensor, rows: Ints, seeds: Hashes, step: int, strategy: Strategy) -> Ints:
     """A token for each seed, from row `rows[i]` of (rows, vocabulary). Overwrites the logits."""
@@ -69,13 +71,13 @@ def _draw(chances: NDArray[np.float32], rows: Ints, seeds: Hashes, step: int, to
             attempt += 1
             target = _uniform(seeds[n : n + 1], step, attempt)[0] * mass
             start = 0
-            while start + 256 < len(row):
-                block = _mass_above(row[start : start + 256], floor)
+            while start + _BLOCK < len(row):
+                block = _mass_above(row[start : start + _BLOCK], floor)
                 if block > target:
                     break
-                start, target = start + 256, target - block
+                start, target = start + _BLOCK, target - block
             token = -1
-            for at in range(start, min(start + 256, len(row))):
+            for at in range(start, min(start + _BLOCK, len(row))):
                 if row[at] > floor:
                     token, target = at, target - row[at]
                     if target < 0:

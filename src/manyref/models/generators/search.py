@@ -97,7 +97,8 @@ def sample(
         live, row_of, tokens = live[~ended], row_of[~ended], tokens[~ended]
         if not len(live):
             break
-        _, first, new_row_of = np.unique(row_of << 32 | tokens, True, return_inverse=True)
+        continued = row_of << 32 | tokens  # one number for a row with its next token
+        _, first, new_row_of = np.unique(continued, return_index=True, return_inverse=True)
         parents, row_of = row_of[first], new_row_of
         history = np.column_stack([history[parents], tokens[first]])
     return results

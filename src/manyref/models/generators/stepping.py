@@ -88,7 +88,7 @@ class Stepper(ABC):
         self._cells = self._index(lines), self._index(ranks)
 
     def _to_grid(self, values: Tensor) -> Tensor:
-        """(slots, heads, queries, width) to (held, heads, its slots x queries, width)."""
+        """From (slots, heads, queries, width) to (held, heads, its slots x queries, width)."""
         return values[self._grid].transpose(1, 2).flatten(2, 3)
 
     def _from_grid(self, values: Tensor) -> Tensor:
@@ -185,7 +185,7 @@ class CausalStepper(Stepper):
         return attended.flatten(1, 2)[None]
 
     def _hidden_keys(self, window: int | None) -> Tensor:
-        """(slots, 1, 1, longest prompt + length): padding, and tokens beyond a sliding window."""
+        """The keys that are padding or beyond a sliding window, (slots, 1, 1, all the keys)."""
         if window not in self._hidden:
             padding = self._padded[self._lines] < 0
             hidden = np.pad(padding, ((0, 0), (0, self._length + 1)))

@@ -75,7 +75,7 @@ class Draws(NamedTuple):
 
     @property
     def seeds(self) -> Hashes:
-        """The seed of each."""
+        """The seed of each output."""
         return np.array([(self.seed + n) % 2**64 for n in self.numbers], dtype=np.uint64)
 
 

@@ -48,7 +48,7 @@ class Chats:
         return self._ids(messages, asking=True)
 
     def direct_prompt(self, messages: Sequence[Message]) -> Ids:
-        """The same, but a reasoning model is to reply at once, without its <think> block."""
+        """The prompt on which a reasoning model replies at once, without its <think> block."""
         ids = self._ids(messages, asking=True, enable_thinking=False)
         is_thinking = self._inner.decode(ids[-_OPENING_TOKENS:]).rstrip().endswith("<think>")
         return (*ids, *self._encode("\n</think>\n\n")) if is_thinking else ids

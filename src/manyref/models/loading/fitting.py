@@ -19,7 +19,7 @@ def fitted(
 ) -> list[_Prompt]:
     """The tokens of `encode(context, output)`, as one or more prompts of at most `limit`.
 
-    The context is sure of half the room, and beyond that its longest texts lose their middles.
+    The context may always take half the room. Beyond that, its longest texts lose their middles.
     An output that still does not fit is cut into windows of equal length, so all of it is read.
     """
     whole = encode(context, output)

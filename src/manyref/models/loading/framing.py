@@ -23,7 +23,7 @@ _LONG_CODES = dict(
 
 @dataclass
 class Seq2SeqFraming:
-    """A source and a target each have their own frame, and the model's whole length."""
+    """A source and a target each have their own frame of control tokens, and the model's length."""
 
     tokenizer: Tokenizer
     source_frame: Frame
@@ -39,7 +39,7 @@ class Seq2SeqFraming:
         source_tag: str | None = None,
         target_tag: str | None = None,
     ) -> "Seq2SeqFraming":
-        """With the tokeniser's usual frames, or those for a multilingual model's language tags."""
+        """Use the tokeniser's usual frames, or those for a multilingual model's language tags."""
         if target_tag is None:
             frames = [(side.prefix, side.suffix) for side in (tokenizer, tokenizer.targets)]
             return cls(tokenizer, frames[0], frames[1], keep_unknown)
@@ -88,7 +88,7 @@ class ChatFraming:
         return self._tokenizer.encode([self._lead + text for text in texts], self._keep_unknown)
 
     def windows(self, pairs: Sequence[tuple[str, str]], limit: int, long: Long) -> list[Windows]:
-        """Each (given, target) as windows that fit `limit` together. Either is sure of half."""
+        """Each (given, target) as windows that fit `limit` together. Each may take half."""
         givens, targets = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
         prompts = {text: self._prompt(text) for text in givens}
         tokens = dict(zip(targets, self.target_tokens(targets), strict=True))

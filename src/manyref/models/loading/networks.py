@@ -173,7 +173,7 @@ def stated_limit(config: Any, tokenizer: Tokenizer, *others: int) -> int:
 
 
 def encoder_limit(checkpoint: Checkpoint, tokenizer: Tokenizer) -> int:
-    """`length_limit` of a checkpoint's encoder, without reading its weights."""
+    """The `length_limit` of a checkpoint's encoder, found without reading its weights."""
     with quietly(checkpoint.name), torch.device("meta"):
         network = transformers.AutoModel.from_config(load_config(checkpoint))
     return length_limit(
@@ -182,7 +182,7 @@ def encoder_limit(checkpoint: Checkpoint, tokenizer: Tokenizer) -> int:
 
 
 def length_limit(network: Any, tokenizer: Tokenizer) -> int:
-    """`stated_limit`, held also to its tables of positions: RoBERTa's start after the padding id."""
+    """The stated limit, or less if a table of positions is shorter: RoBERTa skips its first rows."""
     tables = [
         table.num_embeddings - (table.padding_idx or -1) - 1
         for name, table in network.named_modules()

@@ -5,6 +5,7 @@ import string
 import unicodedata
 import zlib
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any, Literal
 
@@ -16,6 +17,17 @@ from manyref.models.guest import tokenizer_lock
 Long = Literal["windows", "truncate"]
 Ids = tuple[int, ...]
 Frame = tuple[list[int], list[int]]  # the control tokens before a text, and those after it
+
+
+@dataclass(frozen=True)
+class Pair:
+    """The token ids of two texts that a model reads together. The second text starts at `second`."""
+
+    ids: Sequence[int]
+    second: int
+
+    def __len__(self) -> int:
+        return len(self.ids)
 
 
 def split_windows(ids: list[int], room: int, long: Long) -> list[list[int]]:
@@ -51,6 +63,26 @@ class Tokenizer:
         return np.array(
             [not (t is None or t.startswith("##") or t.lstrip("Ġ▁") in marks) for t in tokens]
         )
+
+    def pair(self, first: Sequence[int], second: Sequence[int]) -> Pair:
+        """Two texts as one sequence, with the control tokens that the tokeniser puts around them."""
+        before, between, after, _ = self._pair_frame
+        start = [*before, *first, *between]
+        return Pair([*start, *second, *after], len(start))
+
+    def types(self, pair: Pair) -> list[int] | None:
+        """For each token, the id that says which text it is of. Most models take none."""
+        kinds = self._pair_frame[3]
+        if not kinds:
+            return None
+        return [kinds[0]] * pair.second + [kinds[-1]] * (len(pair) - pair.second)
+
+    @functools.cached_property
+    def _pair_frame(self) -> tuple[list[int], list[int], list[int], list[int] | None]:
+        """The tokens before, between and after two texts, and the types of all a short pair's."""
+        framed = self.framed("a", "a")
+        before, rest = self.frame(framed["input_ids"])
+        return before, *self.frame(rest), framed.get("token_type_ids")
 
     def frame(self, framed: list[int]) -> Frame:
         """The control tokens before and after the text, given the framed ids of "a"."""

@@ -160,3 +160,12 @@ def test_a_local_sweep_resumes_to_the_same_outputs(models, tmp_path, monkeypatch
         a.outputs == b.outputs for a, b in zip(run(system_prompt="Be odd."), whole, strict=True)
     ]
     assert same == [True, False, False] * 2
+
+
+def test_new_outputs_do_not_inherit_the_ratings_of_old_ones():
+    ratings = {"passed": [True, False], "human": [4.5, None], "spelled": "[1, 0]"}
+    others = {"level": 3, "choices": ["cat", "dog"], "span": [1, 2, 3]}
+    row = {"source": PROMPTS[0], "outputs": ["A cat.", "A rock."], **ratings, **others}
+    with chat_server(counting()) as mock:
+        (example,) = manyref.generate("m", [row], 2, url=mock.url)
+    assert example.columns == others | {"model": "m"}

@@ -1,6 +1,7 @@
 """Training tiny models: learning, the VAE, selection, resuming and failures."""
 
 import errno
+import itertools
 import json
 import os
 import pydoc
@@ -281,6 +282,20 @@ def test_an_interrupted_run_resumes_to_the_same_result(train, monkeypatch, where
         torch.testing.assert_close(
             load_file(f"run/last/{name}"), load_file(f"whole/last/{name}"), atol=0, rtol=0
         )
+
+
+def test_a_deleted_checkpoint_is_never_chosen(train, monkeypatch):
+    """The ranking changes in mid-run, as it can when a newer manyref resumes one."""
+    add, signs = selection.Selection.add, {1: 1, 2: 1, 3: -1}
+
+    def add_by_number(self, epoch, *rest):
+        numbers = itertools.count()  # the systems are in order of their epochs
+        monkeypatch.setattr(selection, "merit", lambda _: signs[epoch] * next(numbers))
+        add(self, epoch, *rest)
+
+    monkeypatch.setattr(selection.Selection, "add", add_by_number)
+    assert train(epochs=3)["best"] == "beam/epoch-2"
+    assert Path("run/best/model.safetensors").is_file()
 
 
 def test_a_folder_is_never_overwritten(train, write):

@@ -1,6 +1,7 @@
 """`manyref.generate`: writing outputs with a model, in a run that can be stopped and resumed."""
 
 import hashlib
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -8,6 +9,8 @@ from itertools import product
 from numbers import Real
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from manyref.data.arguments import from_rows
 from manyref.data.example import Example, Message, is_blank
@@ -24,6 +27,8 @@ from manyref.runtime.errors import InputError, plural
 from manyref.runtime.files import StrPath, check_targets, is_stream, write_jsonl
 
 Sweep = float | Sequence[float] | None
+
+_SPELLED_NUMBERS = re.compile(r"\[(?:[-+.,\de ]|true|false)+\]", re.I)  # a list in a table's cell
 
 
 def generate(
@@ -50,7 +55,7 @@ def generate(
     """Write k outputs for each example, or for each text or chat in a list of sources.
 
     Several temperatures or values of `top_p` make a system of each combination. The result keeps
-    the examples' ids, references and columns, so `compare` can score it. With `out`, it is also
+    the examples' ids, references and columns, but no ratings of earlier outputs. With `out`, it is also
     saved as JSON Lines, and the same call resumes a run that was stopped. With `url`, an
     OpenAI-compatible server runs the model.
     """
@@ -114,7 +119,7 @@ def _prompted(given: Any, system_prompt: str | None) -> list[Example]:
     """The examples to answer. A system prompt replaces any that they have."""
     if isinstance(given, list | tuple) and all(isinstance(s, str) or is_chat(s) for s in given):
         given = [{"id": str(n), "source": source} for n, source in enumerate(given)]
-    examples = one_per_source(from_rows(given))
+    examples = one_per_source(map(_without_ratings, from_rows(given)))
     require(examples, "source", "generating")
     if system_prompt is None:
         return examples
@@ -123,6 +128,22 @@ def _prompted(given: Any, system_prompt: str | None) -> list[Example]:
         replace(e, messages=(*opening, *(m for m in messages_of(e) if m.role != "system")))
         for e in examples
     ]
+
+
+def _without_ratings(example: Example) -> Example:
+    """Drop each column that lists a number per output, which would be wrong for new outputs."""
+
+    def rates_outputs(cell: object) -> bool:
+        if isinstance(cell, str) and _SPELLED_NUMBERS.fullmatch(cell):
+            return cell.count(",") + 1 == len(example.outputs)
+        if not isinstance(cell, list | tuple | np.ndarray) or len(cell) != len(example.outputs):
+            return False
+        return all(value is None or isinstance(value, Real | np.bool_) for value in cell)
+
+    if not example.outputs:
+        return example
+    kept = {name: cell for name, cell in example.columns.items() if not rates_outputs(cell)}
+    return replace(example, columns=kept)
 
 
 def _journal_path(out: StrPath | None) -> Path | None:

@@ -243,6 +243,25 @@ CASES = {
             "C\nA",
         ],
     ),
+    ("C", "Pick one.\nA) 12\nB) 15\nC) 18\nD) Both A and B"): (
+        ["Let A = 3 and B = 6. Then A * B is 18.\n\n\\boxed{18}", "18", "The answer is 18 (C)."],
+        [
+            *(r"Side C is the longest, so \boxed{15}.", "At 20 °C it is 15.", "C = 15"),
+            *(r"15 or \boxed{18}", r"\boxed{15} \boxed{18}", r"\boxed{18} or 15"),
+        ],
+    ),
+    ("D", "A. 1\nB. 2\nC. 3\nD. Both A and B"): (["Both A and B"], ["A and B are wrong."]),
+    ("72", ""): (
+        [
+            r"$$\text{Total} = 48 + 24 = 72$$",
+            r"\[ \text{Total clips} = 36 \text{ boxes} \times 2 = 72 \text{ clips} \]",
+            r"\begin{align*} t &= 48 + 24 \\ &= 72 \end{align*}",
+            r"\[ \begin{aligned} t &= 48 + 24 \\ &= 72 \end{aligned} \]",
+            "72 clips. She sold 48 in April and 24 in May.",
+            "She sold seventy-two clips, half of them red.",
+        ],
+        [r"\boxed{\text{low} = 3, \text{high} = 72}", "72 clips. She sold 48, so 24 are left."],
+    ),
     ("true", ""): (["Yes.", "Ja, das stimmt.", "是的。"], ["No.", "Nein.", "I can't say yes."]),
     ("Paris", "What is the capital of France?"): (
         [

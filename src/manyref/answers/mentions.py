@@ -49,19 +49,20 @@ _SPELLED = re.compile(
 )
 _FIRST_ITEM = re.compile(r"(?m)^[ #*]{0,8}1[.)]\** +\S")
 _ITEM_NUMBER = re.compile(r"(?m)^[ #*]{0,8}\d{1,2}[.)](?=\** +\S)")
-# The numbers of steps, a footnote, the notes for GSM8K's calculator, and the day in a date.
+# The numbers of steps, a footnote, a note for GSM8K's calculator, LaTeX's \end, and the day in a date.
 _NOT_AN_ANSWER = re.compile(
-    r"(?i:\bstep) \d+|(?<=[a-z.])\[\d+\]|<<[^<>\n]{0,100}>>"
+    r"(?i:\bstep) \d+|(?<=[a-z.])\[\d+\]|<<[^<>\n]{0,100}>>|\\end\{(?:align|equation)\*?\}"
     r"|(?<=[a-z] )\d\d?(?:st|nd|rd|th)?(?=, (?:1\d|20)\d\d\b)"
 )
 
 _LETTER_OF_A_WORD = r"(?:[^\W\u3040-\ud7af]|['’-])"  # Chinese, Japanese and Korean need no space
 # An option's letter. "A" and "I" are words too, unless what follows shows that they are not.
+# The C of "20 °C", "angle C" or "C = 15" is no option.
 _CHOICE = re.compile(
-    rf"(?<!{_LETTER_OF_A_WORD})"
+    rf"(?<!{_LETTER_OF_A_WORD})(?<!°)(?<![Ll]et )(?<![Vv]itamin )(?<![Aa]ngle )(?<![Pp]oint )"
     r"(?:\(([A-Ja-j])\)|(?i:option|choice|letter) \(?([A-J])\b\)?|([B-HJ])\b\)?"
     r"|([AI])\b(?! (?!is\b|or\b|and\b|because\b)[a-z\d])\)?|^([a-j])[).](?= |$))"
-    rf"(?!{_LETTER_OF_A_WORD}|\.\w)"
+    rf"(?!{_LETTER_OF_A_WORD}|\.\w| ?=)"
 )
 _SAYS_YES_OR_NO = re.compile(
     r"\b(yes|true|false|no(?=[*_\"]*(?:[^\w\s-]|\s*$|\s*\n| -| (?:or|and|it|because)\b)))\b"

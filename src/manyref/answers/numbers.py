@@ -56,7 +56,7 @@ _SCALE = "|".join(_SCALES)
 SPELLED = rf"(?:{_NAME})\b(?: (?:{_SCALE})\b(?:(?: and)? (?:{_NAME})\b)?){{0,6}}"
 SPELLED_FRACTION = (
     rf"(?:(?:{_NAME}) and an? (?:half|third|quarter)|(?:{_NAME})[- ](?:{'|'.join(_PARTS)})s?"
-    r"|(?:a )?half)\b"
+    r"|(?:a )?half(?! of| as))\b"
 )
 MEASURE = rf"(?:{_SCALE}|{'|'.join(word for word in _UNITS if word.isalpha())})s?\b"
 

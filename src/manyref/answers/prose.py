@@ -69,7 +69,9 @@ def _opens_with(text: str, candidates: list[Span], kind: Kind, stated: bool) -> 
     if kind == "math":
         if stated:  # "9 eggs at $2 = $18" starts with its working
             return "=" not in _REASON.split(rest)[0]
-        return "=" not in first.text and not _REASON.split(rest)[0].strip(_DECORATION)
+        beside = _REASON.split(rest)[0].strip(_DECORATION)
+        is_unit = beside.isalpha() and not _RESULT.search(text)  # "72 clips. She sold 48 in April."
+        return "=" not in first.text and (not beside or is_unit)
     return kind != "choice" or not _opens_a_list(text, candidates)
 
 

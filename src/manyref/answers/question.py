@@ -83,6 +83,8 @@ class Question:
 
     def _values(self, output: str, kind: Kind) -> list[Value]:
         """The readings of an output's final answer. An option's text becomes its letter."""
+        if kind == "choice" and not self._pattern and (option := self._named_option(output)):
+            return [option]
         if self._pattern:
             values = [value_of(answer) for answer in _matches(self._pattern, output)[-1:]]
         else:
@@ -95,6 +97,18 @@ class Question:
             wordy = not all(option.is_mathematical for option in self._options.values())
             values = self._values(output, "words" if wordy else "math")
         return [v if v.key in self._options else self._option(v) or v for v in values]
+
+    def _named_option(self, output: str) -> Value | None:
+        """The option whose text is the whole output, or the marked answer that ends it.
+
+        That outweighs any letters in the output, which may be variables or part of that text.
+        """
+        marks = find_marks(output) if self._options else []
+        if len(marks) == 1 and marks[0].end >= len(output.rstrip("$.*\\])\n ")):
+            is_offered = re.search(r"\bor\W*$", output[: marks[0].start])
+            output = output if is_offered else marks[0].text
+        value = value_of(output)
+        return None if value.key in self._options else self._option(value)
 
     def _option(self, value: Value) -> Value | None:
         """The letter of the one option that says this, if the source lists options."""

@@ -18,6 +18,7 @@ _MOST_ITEMS = 50
 _ARTICLE = re.compile(r"(?<![\w'.-])(?:a|an|the) (?=\S)")
 _NAMED = re.compile(r"([a-zA-Z](?:_\{?\w\}?)?) ?(?:=|\\approx|≈) ?(.+)")
 _WORKED_OUT = re.compile(r"(?:[^a-zA-Z=≈<>!,]|\\[a-z]++|,\d{3})*+(?:=|≈)(.+)")
+_LABELLED = re.compile(r"[A-Za-z]{3,}(?: [A-Za-z]+){0,4} ?=[^.]*(?:\.\d[^.]*)*$")
 _SEPARATOR = re.compile(r"[(\[{]|[)\]}]|(?:[,;] ?(?:and |or )?| and | or )")
 _DECIMAL_COMMA = re.compile(r"([^,]*\d),(\d\d?(?![\d.])[^,]*)")
 _EMOJI = regex.compile(r"[\p{Emoji_Presentation}\ufe0f]")
@@ -104,10 +105,12 @@ def _is_punctuation(character: str) -> bool:
 
 
 def _number(text: str) -> Value | None:
-    """A number, also as the end of "x = 5" or of "36 - 5 = 31"."""
+    """A number, also as the end of "x = 5", "36 - 5 = 31" or "Total = 9 eggs * $2 = $18"."""
     name = None
     if named := _NAMED.fullmatch(text):
         name, text = named[1], named[2]
+    elif _is_labelled(text):
+        text = text.rpartition("=")[2].strip()
     while worked_out := _WORKED_OUT.fullmatch(text):
         text = worked_out[1].strip()
     if number := read_number(text):
@@ -117,6 +120,11 @@ def _number(text: str) -> Value | None:
         formula = f"{Decimal(top) / bottom:f}" if "." in text else str(number.amount)
         return Value(key, number, formula, name=name, words=words_key(text))
     return None
+
+
+def _is_labelled(text: str) -> bool:
+    """Whether it is one calculation whose left side is a word or a few, and no equation to solve."""
+    return bool(_LABELLED.match(_COMMAND.sub("§", text))) and len(_split(text)) == 1
 
 
 def _with_decimal_comma(text: str) -> Number | None:

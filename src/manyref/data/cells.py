@@ -10,12 +10,12 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from manyref.data.messages import is_chat, is_message, is_parts, last_reply, reply_text, role_of
+from manyref.data.messages import OBJECT, is_chat, is_message, is_parts, last_reply, reply_text, role_of
 from manyref.runtime.errors import InputError
 
 # Where transformers' pipelines, and people, keep the text of an object in a list of outputs.
 _TEXT_KEYS = ("generated_text", "summary_text", "translation_text", "caption", "answer", "output")
-_REPLY_KEYS = ("text", "content", "message")
+_REPLY_KEYS = frozenset({"text", "content", "message"})
 _ONLY_TEXT = frozenset({str})
 _SPELLED_LIST = re.compile(r"""\[\s*(["'].*["']\s*|\{.*\}\s*)?\]""", re.DOTALL)
 
@@ -70,7 +70,7 @@ def as_outputs(value: Any) -> tuple[str, ...]:
         if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
             return (_as_output(value),)
     items = value if type(value) is list else list(value)
-    if _is_texts(items):
+    if _ONLY_TEXT.issuperset(map(type, items)):
         return tuple(items)
     if is_parts(items):
         return (reply_text({"content": items}),)
@@ -84,10 +84,9 @@ def _is_texts(value: Any) -> bool:
 
 
 def _as_output(value: Any) -> str:
-    if isinstance(value, Mapping):
-        key = next((key for key in _TEXT_KEYS if key in value), None)
-        is_reply = key is None or any(name in value for name in _REPLY_KEYS)
-        return reply_text(value) if is_reply else _as_output(value[key])
+    if isinstance(value, OBJECT):
+        keys = [key for key in _TEXT_KEYS if key in value] if _REPLY_KEYS.isdisjoint(value) else []
+        return _as_output(value[keys[0]]) if keys else reply_text(value)
     if is_parts(value):
         return reply_text({"content": value})
     return last_reply(value) if is_chat(value) else as_text(value)

@@ -24,7 +24,7 @@ MAX_RATIO = 250  # of compression; real text reaches about 5, and with much repe
 _ANY_RATIO_UNDER = 1 << 28
 _BLOCK = 1 << 20
 _MOST_IN_MEMORY = 1 << 26  # bytes of a copy. A larger one goes to a temporary file
-_SAMPLE = 1 << 22  # bytes that the encoding is told from
+_SAMPLE = 2 * _BLOCK  # bytes that the encoding is told from
 _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"),

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from itertools import repeat
 from typing import Any
 
 from manyref.data.runs import REPEAT_COLUMNS, SETTINGS
@@ -13,8 +14,8 @@ _HOLDERS = (
     *("sampling_params", "generation_config", "generation_kwargs", "gen_kwargs"),
     *("parameters", "options", "settings", "config", "metadata"),
 )
-WRAPPERS = (*_ENVELOPES, *_HOLDERS)
-_ORDER = {key: place for place, key in enumerate(WRAPPERS)}  # a request's fields come first
+WRAPPERS = (*_ENVELOPES, *_HOLDERS)  # in the order that they are opened: a request comes first
+_ANY_WRAPPER = frozenset(WRAPPERS)
 
 _LISTS = ("messages", "choices", "output", "outputs", "candidates", "content")
 _REQUEST_FIELDS = ("prompt", "input", "error")
@@ -30,7 +31,9 @@ _SHORTEST_RANDOM_ID = 24  # characters
 def unwrapped(row: Mapping[str, Any]) -> dict[str, Any]:
     """A row with the fields of its request and response beside the caller's own columns."""
     flat = dict(row)
-    for key in sorted(_ORDER.keys() & row.keys(), key=_ORDER.__getitem__):
+    if _ANY_WRAPPER.isdisjoint(row):
+        return flat
+    for key in filter(row.__contains__, WRAPPERS):
         if not isinstance(flat[key], dict):
             continue
         inner = _opened(flat[key])
@@ -57,8 +60,8 @@ def _opened(envelope: Mapping[str, Any]) -> dict[str, Any]:
 def _is_call(inner: Mapping[str, Any]) -> bool:
     if inner.get("tool_calls"):  # a reply, which is read whole as an output
         return False
-    lists = any(isinstance(inner.get(name), list) for name in _LISTS)
-    return lists or any(inner.get(name) for name in _REQUEST_FIELDS)
+    lists = map(isinstance, map(inner.get, _LISTS), repeat(list))
+    return any(lists) or any(map(inner.get, _REQUEST_FIELDS))
 
 
 def names_the_call(row: Mapping[str, Any]) -> bool:

@@ -4,7 +4,11 @@ A path is a field's name or a JMESPath expression. A role that a layout leaves o
 finds nothing, is found by its usual column names. The first layout that fits a row is used.
 """
 
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from typing import Any
+
+Test = Callable[[Mapping[str, Any]], Any]  # of a row. It passes if it gives something true
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -12,13 +16,13 @@ class Layout:
     """One shape of row.
 
     A row fits if it has all of `keys`. Where there is a `mark`, the last key must also hold
-    objects, and the mark must find something.
+    objects, and the row must pass that test.
     """
 
     name: str  # for --format
     title: str  # for people
     keys: tuple[str, ...]
-    mark: str | None = None
+    mark: Test | None = None
     id: tuple[str, ...] = ()
     source: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
@@ -27,7 +31,7 @@ class Layout:
     answers: str | None = None
     ends_in_answer: bool = False  # the source is a whole chat, and its last turn is the answer
     system_prompt: str | None = None
-    refusals: tuple[tuple[str, str], ...] = ()  # a path that finds something, and the message
+    refusals: tuple[tuple[Test, str], ...] = ()  # a test for a row that is of no use, and why
     dropped: tuple[str, ...] = ()  # fields that are not kept as columns
     spread: str | None = None  # an object whose fields become columns
     spelled: bool = False  # lists and chats are written as text
@@ -36,9 +40,39 @@ class Layout:
     partial: bool = False  # as a separate file, it need not have the same ids as the examples
 
 
-_RESPONSE_ITEM = (
-    "output[?type == 'message' || type == 'reasoning' || ends_with(to_string(type), '_call')]"
-)
+def _at(value: Any, *steps: str | int) -> Any:
+    """What lies in nested objects and lists under some keys and positions, or None."""
+    for step in steps:
+        if isinstance(step, str):
+            value = value.get(step) if isinstance(value, dict) else None
+        else:
+            value = value[step] if isinstance(value, list) and step < len(value) else None
+    return value
+
+
+def _has_log_likelihoods(row: Mapping[str, Any]) -> Any:
+    is_score = type(_at(row, "resps", 0, 0)) in (list, int, float)
+    return is_score or _at(row, "resps", 1) or row.get("word_perplexity")
+
+
+def _has_response_items(row: Mapping[str, Any]) -> bool:
+    items = row["output"] if isinstance(row["output"], list) else []
+    kinds = [str(_at(item, "type")) for item in items]
+    return any(kind in ("message", "reasoning") or kind.endswith("_call") for kind in kinds)
+
+
+def _is_anthropic_reply(row: Mapping[str, Any]) -> Any:
+    return row["role"] == "assistant" if row.get("role") else _at(row, "content", 0, "type")
+
+
+def _is_vllm_output(row: Mapping[str, Any]) -> Any:
+    has_text = isinstance(_at(row, "outputs", 0, "text"), str)
+    return has_text and (row.get("request_id") is not None or row.get("prompt_token_ids"))
+
+
+def _has_a_speaker_under(key: str) -> Test:
+    return lambda row: _at(row, key, 0, "role") or _at(row, key, 0, "from")
+
 
 LAYOUTS = (
     Layout(
@@ -51,8 +85,7 @@ LAYOUTS = (
         outputs=("resps[0]",),
         refusals=(
             (
-                "type(resps[0][0]) == 'array' || type(resps[0][0]) == 'number' "
-                "|| resps[1] || word_perplexity",
+                _has_log_likelihoods,
                 "this task scores log-likelihoods, so the log has no generated text.",
             ),
         ),
@@ -65,11 +98,11 @@ LAYOUTS = (
         name="inspect",
         title="Inspect samples",
         keys=("epoch", "output"),
-        mark="type(output.choices) == 'array'",
+        mark=lambda row: isinstance(_at(row, "output", "choices"), list),
         source=("input",),
         references=("target",),
         outputs=("output.choices",),
-        refusals=(("!(output.choices)", "this sample has no reply. Run it again or remove it."),),
+        refusals=((lambda row: not _at(row, "output", "choices"), "this sample has no reply. Run it again or remove it."),),
         dropped=("output", "messages", "events", "attachments"),
         spread="metadata",
     ),
@@ -77,7 +110,7 @@ LAYOUTS = (
         name="mt-bench",
         title="MT-Bench answers",
         keys=("choices",),
-        mark="choices[0].turns",
+        mark=lambda row: _at(row, "choices", 0, "turns"),
         id=("question_id",),
         source=("turns",),
         outputs=("choices[*].turns",),
@@ -99,12 +132,13 @@ LAYOUTS = (
         name="openai",
         title="OpenAI-style completions",
         keys=("choices",),
-        mark="!(choices[0].label)",  # the options of a multiple-choice question have labels
+        # The options of a multiple-choice question have labels.
+        mark=lambda row: _at(row, "choices", 0, "label") in (None, "", []),
         source=("messages",),
         outputs=("choices",),
         refusals=(
             (
-                "prompt[1] && type(prompt[1]) == 'string'",
+                lambda row: isinstance(_at(row, "prompt", 1), str),
                 "this request has several prompts. Log one request per prompt.",
             ),
         ),
@@ -113,7 +147,7 @@ LAYOUTS = (
         name="openai",
         title="OpenAI responses",
         keys=("output",),
-        mark=_RESPONSE_ITEM,
+        mark=_has_response_items,
         source=("input || messages",),
         outputs=("{content: output}",),
         system_prompt="instructions",
@@ -132,14 +166,14 @@ LAYOUTS = (
         )
         for keys, mark in (
             (("stop_reason", "content"), None),
-            (("content",), "role == 'assistant' || (!role && content[0].type)"),
+            (("content",), _is_anthropic_reply),
         )
     ),
     Layout(
         name="ollama",
         title="Ollama replies",
         keys=("message",),
-        mark="message.role == 'assistant'",
+        mark=lambda row: _at(row, "message", "role") == "assistant",
         source=("messages",),
         outputs=("message",),
     ),
@@ -147,7 +181,7 @@ LAYOUTS = (
         name="vllm",
         title="vLLM outputs",
         keys=("outputs",),
-        mark="type(outputs[0].text) == 'string' && (request_id || prompt_token_ids)",
+        mark=_is_vllm_output,
         outputs=("outputs",),
         dropped=("prompt_token_ids", "prompt_logprobs"),
     ),
@@ -155,7 +189,7 @@ LAYOUTS = (
         name="sharegpt",
         title="ShareGPT conversations",
         keys=("conversations",),
-        mark="conversations[0].from || conversations[0].role",
+        mark=_has_a_speaker_under("conversations"),
         source=("conversations",),
         ends_in_answer=True,
         system_prompt="system",
@@ -165,7 +199,7 @@ LAYOUTS = (
             name="chat",
             title="chats",
             keys=(key,),
-            mark=f"{key}[0].role || {key}[0].from",
+            mark=_has_a_speaker_under(key),
             source=(key,),
             ends_in_answer=True,
         )

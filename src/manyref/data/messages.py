@@ -8,6 +8,8 @@ from typing import Any
 from manyref.data.example import Message, is_blank
 from manyref.runtime.errors import InputError
 
+OBJECT = (dict, Mapping)  # for isinstance, which finds a dict five times as fast by its own name
+
 _ROLES = {
     **dict.fromkeys(("human", "prompter"), "user"),
     **dict.fromkeys(("gpt", "chatgpt", "bard", "bing", "ai", "bot", "model"), "assistant"),
@@ -16,12 +18,14 @@ _ROLES = {
 _SPEAKER_FIELDS = ("role", "from")
 _CONTENT_FIELDS = ("content", "value", "parts", "text")
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
-_OTHER_REPLY_FIELDS = ("tool_calls", "function_call", "refusal")
+_TOOL_CALL_FIELDS = ("tool_calls", "function_call")
+_OTHER_REPLY_FIELDS = (*_TOOL_CALL_FIELDS, "refusal")
 _REASONING_PARTS = ("reasoning", "thinking", "redacted_thinking")
 _TOOL_CALL_PARTS = ("function_call", "custom_tool_call", "tool_use")
 # The fields in which a part of a message holds its text, or further parts.
 _TEXT_FIELDS = ("text", "refusal", "content", "parts", "output")
 _TEXT_PARTS = ("text", "output_text", "refusal")
+_REPLY_PARTS = (*_TEXT_PARTS, *_REASONING_PARTS, *_TOOL_CALL_PARTS)
 # What a server's own tools, such as a web search, did on the way to an answer.
 _STEP_ENDINGS = ("_call", "_tool_use", "_tool_result", "_list_tools")
 _DIGEST_LENGTH = 12
@@ -29,7 +33,7 @@ _DIGEST_LENGTH = 12
 
 def is_message(value: object) -> bool:
     """Whether a value is an object that names its speaker."""
-    return isinstance(value, Mapping) and ("role" in value or "from" in value)
+    return isinstance(value, OBJECT) and ("role" in value or "from" in value)
 
 
 def is_chat(value: object) -> bool:
@@ -39,10 +43,10 @@ def is_chat(value: object) -> bool:
 
 def is_parts(value: object) -> bool:
     """Whether a value is the content of one reply: a list of texts, thoughts and tool calls."""
-    if not isinstance(value, list) or not all(isinstance(part, Mapping) for part in value):
+    if not isinstance(value, list):
         return False
-    kinds = (*_TEXT_PARTS, *_REASONING_PARTS, *_TOOL_CALL_PARTS)
-    return any(part.get("type") in kinds for part in value)
+    kinds = [part.get("type") for part in value if isinstance(part, OBJECT)]
+    return len(kinds) == len(value) and any(kinds) and any(kind in _REPLY_PARTS for kind in kinds)
 
 
 def role_of(message: Mapping[str, Any]) -> str:
@@ -55,8 +59,11 @@ def as_messages(chat: Iterable[Any]) -> tuple[Message, ...]:
     """The messages of a prompt. An image or another attachment becomes a short label."""
     messages = []
     for message in chat:
-        if not isinstance(message, Mapping):
+        if not isinstance(message, OBJECT):
             raise InputError(f"expected a chat message, found {message!r:.60}.")
+        if len(message) == 2 and type(message.get("content")) is str and "role" in message:
+            messages.append(Message(role_of(message), message["content"]))  # the usual, quickly
+            continue
         # The Responses API lists tool calls and their results among the messages.
         content = _first(message, _CONTENT_FIELDS) if is_message(message) else message
         texts = [_prompt_text(part) for part in _parts(content)] + _tool_calls(message)
@@ -72,11 +79,14 @@ def source_of(messages: Iterable[Message]) -> str:
 def reply_text(reply: Mapping[str, Any]) -> str:
     """The text of one reply: an assistant's message, or an API's choice that holds one.
 
-    A tool call is written as its name and arguments. A reply that holds nothing but reasoning is written as a
-    <think> block, so that it is never mistaken for an empty one.
+    A tool call is written as its name and arguments. A reply that holds nothing but reasoning is
+    written as a <think> block, so that it is never mistaken for an empty one.
     """
-    if isinstance(reply.get("message"), Mapping):
+    if isinstance(reply.get("message"), OBJECT):
         reply = reply["message"]
+    text = reply.get("content")
+    if type(text) is str and not is_blank(text) and not _first(reply, _TOOL_CALL_FIELDS):
+        return text
     if not any(n in reply for n in (*_CONTENT_FIELDS, *_REASONING_FIELDS, *_OTHER_REPLY_FIELDS)):
         raise InputError(f"expected a text or a reply, found an object with {list(reply)}.")
     parts = _parts(_first(reply, (*_CONTENT_FIELDS, "refusal")))
@@ -103,7 +113,11 @@ def last_reply(chat: Any) -> str:
 
 
 def _first(fields: Mapping[str, Any], names: Iterable[str]) -> Any:
-    return next((fields[name] for name in names if fields.get(name) not in (None, "")), None)
+    """The value of the first of some fields that is filled, or None."""
+    for name in names:
+        if (value := fields.get(name)) not in (None, ""):
+            return value
+    return None
 
 
 def _parts(content: Any) -> list[Any]:
@@ -113,13 +127,13 @@ def _parts(content: Any) -> list[Any]:
 
 
 def _is_reasoning(part: Any) -> bool:
-    if not isinstance(part, Mapping):
+    if not isinstance(part, OBJECT):
         return False
     return part.get("type") in _REASONING_PARTS or part.get("thought") is True
 
 
 def _is_step(part: Any) -> bool:
-    if not isinstance(part, Mapping) or part.get("type") in _TOOL_CALL_PARTS:
+    if not isinstance(part, OBJECT) or part.get("type") in _TOOL_CALL_PARTS:
         return False
     return str(part.get("type")).endswith(_STEP_ENDINGS)
 
@@ -130,7 +144,7 @@ def _reasoning_text(part: Mapping[str, Any]) -> str:
 
 
 def _answer_text(part: Any) -> str:
-    if not isinstance(part, Mapping):
+    if not isinstance(part, OBJECT):
         return str(part)
     if part.get("type") in _TOOL_CALL_PARTS:
         return _call_text(part)
@@ -141,7 +155,7 @@ def _answer_text(part: Any) -> str:
 
 
 def _prompt_text(part: Any) -> str:
-    if not isinstance(part, Mapping):
+    if not isinstance(part, OBJECT):
         return str(part)
     if _is_reasoning(part):
         return ""
@@ -157,14 +171,14 @@ def _prompt_text(part: Any) -> str:
 
 
 def _tool_calls(message: Mapping[str, Any]) -> list[str]:
-    return [_call_text(call) for call in _parts(_first(message, ("tool_calls", "function_call")))]
+    return [_call_text(call) for call in _parts(_first(message, _TOOL_CALL_FIELDS))]
 
 
 def _call_text(call: Any) -> str:
     """A tool call's name and arguments, without the id that the API made up for it."""
-    if not isinstance(call, Mapping):
+    if not isinstance(call, OBJECT):
         return str(call)
-    if isinstance(call.get("function"), Mapping):
+    if isinstance(call.get("function"), OBJECT):
         call = call["function"]
     arguments = _first(call, ("arguments", "input"))
     if not isinstance(arguments, str):

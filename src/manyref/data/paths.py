@@ -2,7 +2,7 @@
 
 import functools
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from manyref.runtime.errors import InputError
@@ -11,16 +11,18 @@ _PATH_SIGNS = re.compile(r"[.\[{(|!]")
 
 
 @functools.lru_cache(maxsize=256)
-def _compiled(path: str) -> Any:
-    """The JMESPath expression, or None for a plain name, such as `output` or `BLEU (%)`."""
+def _compiled(path: str) -> Callable[[Any], Any] | None:
+    """The search that a JMESPath expression makes, or None for a plain name such as `BLEU (%)`."""
     if not _PATH_SIGNS.search(path):
         return None
-    import jmespath
+    import jmespath.visitor
 
     try:
-        return jmespath.compile(path)
+        tree = jmespath.compile(path).parsed
     except ValueError:
         return None
+    # jmespath's own `search` makes an interpreter for each row, which takes most of its time.
+    return functools.partial(jmespath.visitor.TreeInterpreter().visit, tree)
 
 
 def is_path(name: str) -> bool:
@@ -30,9 +32,9 @@ def is_path(name: str) -> bool:
 
 def find(path: str, row: Mapping[str, Any]) -> Any:
     """What a field's name or a path finds in a row, or None."""
-    if path in row or (expression := _compiled(path)) is None:
+    if path in row or (search := _compiled(path)) is None:
         return row.get(path)
     try:
-        return expression.search(row)
+        return search(row)
     except (ValueError, TypeError) as error:
         raise InputError(f"the path {path!r} does not fit this row: {str(error)[:200]}.") from None

@@ -1,7 +1,7 @@
 """Records as examples: one per row, before any joining or merging."""
 
 import sys
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from manyref.data.cells import as_label, as_outputs
@@ -46,7 +46,7 @@ class _RowReader:
         # By a row's fields: those that may hold objects (see `nested_keys`), and their roles if none do.
         self._plans: dict[_Header, tuple[tuple[str, ...] | None, Roles | None]] = {}
         self._roles: dict[tuple[_Header, Columns], Roles] = {}
-        self._first_copies: dict[Hashable, Any] = {}
+        self._first_copies: dict[int, Any] = {}
 
     def read(self, row: Any, number: int) -> None:
         """Add the examples of one row."""
@@ -72,16 +72,16 @@ class _RowReader:
         return plan
 
     def _assign(self, header: _Header, columns: Columns) -> Roles:
-        if (header, columns) not in self._roles:
-            self._roles[header, columns] = assign(header, columns)
-        return self._roles[header, columns]
+        if (roles := self._roles.get((header, columns))) is None:
+            roles = self._roles[header, columns] = assign(header, columns)
+        return roles
 
     def _is_copy(self, flat: Flat) -> bool:
         """Whether a row repeats the outputs of an earlier one, as each further filter's row does."""
         layout = flat.layout
         if layout is None or layout.copied_per is None or self._columns.outputs:
             return False
-        key = tuple(str(flat.row.get(path)) for path in (*layout.id, *layout.source, "model"))
+        key = hash(tuple(str(flat.row.get(path)) for path in (*layout.id, *layout.source, "model")))
         copy = flat.row.get(layout.copied_per)
         return bool(self._first_copies.setdefault(key, copy) != copy)
 

@@ -114,7 +114,7 @@ def _layout_of(row: Mapping[str, Any], format: str | None) -> Layout | None:
         if is_named and layout.name != format:
             continue
         if not layout.mark or (
-            holds_objects_under(layout.keys[-1:], row) and find(layout.mark, row)
+            holds_objects_under(layout.keys[-1:], row) and layout.mark(row)
         ):
             return layout
     if is_named:
@@ -124,16 +124,17 @@ def _layout_of(row: Mapping[str, Any], format: str | None) -> Layout | None:
 
 def _apply(layout: Layout, row: dict[str, Any], columns: Columns) -> Columns:
     """Put what the layout's paths find into the row. The user's columns come first."""
-    for path, message in () if columns.outputs else layout.refusals:
-        if find(path, row):
+    for is_useless, message in () if columns.outputs else layout.refusals:
+        if is_useless(row):
             raise failure(row) or InputError(message)
     found: dict[str, Any] = {}
     taken = []
     for role in _LAYOUT_ROLES:
-        if paths := () if getattr(columns, role) else getattr(layout, role):
-            cells = {path: find(path, row) for path in paths}
-            if any(cell is not None for cell in cells.values()):
-                found |= cells
+        paths = getattr(layout, role)
+        if paths and not getattr(columns, role):
+            cells = [find(path, row) for path in paths]
+            if any(cell is not None for cell in cells):
+                found.update(zip(paths, cells, strict=True))
                 taken.append(role)
     if layout.spelled:
         found |= {

@@ -144,3 +144,35 @@ def test_traditional_chinese(write):
     texts = ["今天天氣很好，我們去公園散步。", "這班渡輪中午出發，票價三十元。"]
     content = "output\n" + "\n".join(texts)
     assert outputs(write("a.csv", content.encode("cp950"))) == [(text,) for text in texts]
+
+
+ENGLISH = ["The ferry leaves at noon, and the tickets are sold on board."] * 40
+
+
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("cp950", ["謝謝"]),
+        ("cp950", ["今天天氣很好，我們去公園散步。", "這班渡輪中午出發，票價三十€。"]),
+        ("cp950", ["今天天氣很好‧我們去公園散步～", "這班渡輪中午出發，票價三十元。"]),
+        ("gbk", ["Where is 北京?"]),
+        ("gbk", [*ENGLISH, "请问火车站在哪里"]),
+        ("cp1251", [*ENGLISH, "где находится вокзал"]),
+        ("cp949", [*ENGLISH, "기차역은 어디입니까"]),
+    ],
+)
+def test_a_doubtful_code_page_never_gives_wrong_text(write, encoding, texts):
+    try:
+        read = outputs(write("a.txt", "\n".join(texts).encode(encoding)))
+    except manyref.InputError as error:
+        assert "Save it as UTF-8" in str(error)
+    else:
+        assert read == [(text,) for text in texts]
+
+
+@pytest.mark.parametrize("last", ["It costs 5€.", "“Ça va”, déjà…", "Größe ———— ok", "informação"])
+@pytest.mark.parametrize("encoding", ["cp1252", "utf-8"])
+def test_a_few_western_characters_late_in_a_file(write, monkeypatch, encoding, last):
+    monkeypatch.setattr("manyref.data.content._BLOCK", 1000)
+    monkeypatch.setattr("manyref.data.content._SAMPLE", 2000)
+    assert outputs(write("a.txt", "\n".join([*ENGLISH, last]).encode(encoding)))[-1] == (last,)

@@ -73,7 +73,7 @@ def _main(
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Bad input exits with 2 and a failure of the machine with 1, after one message."""
     atexit.register(gc.freeze)  # skips a last garbage collection, which takes 0.1 s
-    gc.set_threshold(100_000)  # the usual 700 spends a second on the objects that imports make
+    gc.set_threshold(500_000)  # the usual 700 spends a second on the objects that imports make
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     progress.log.setLevel(logging.INFO)

@@ -10,7 +10,15 @@ import warnings
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from manyref.data.messages import OBJECT, is_chat, is_message, is_parts, last_reply, reply_text, role_of
+from manyref.data.messages import (
+    OBJECT,
+    is_chat,
+    is_message,
+    is_parts,
+    last_reply,
+    reply_text,
+    role_of,
+)
 from manyref.runtime.errors import InputError
 
 # Where transformers' pipelines, and people, keep the text of an object in a list of outputs.

@@ -29,6 +29,10 @@ _ENCODINGS = (
     *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"),
 )
+# chardet's wrong guesses at a code page lie below this, and its right ones on a sentence above.
+_LEAST_CONFIDENCE = 0.07
+# Western text seldom has three characters outside ASCII in a row, except as a rule such as "———".
+_NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{2,}")
 
 Record = tuple[int, Any]  # a line or row number, and the object, cells or text there
 
@@ -109,7 +113,13 @@ class Content:
                 starts.append(number * _BLOCK)
         sample = self.read(_SAMPLE + 1, min(starts, default=0))
         found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
-        return found["encoding"] or "utf-8"
+        encoding = codecs.lookup(found["encoding"] or "utf-8").name
+        if _is_doubtful(encoding, found["confidence"], sample):
+            raise InputError(
+                f"{self.name} is not UTF-8, and its characters do not show for sure which code "
+                "page it is in. Save it as UTF-8."
+            )
+        return "cp950" if encoding.startswith("big5") else encoding  # Big5 as Windows writes it
 
     def blocks(self) -> Iterator[str]:
         """The text, in blocks of whole lines."""
@@ -131,6 +141,14 @@ class Content:
     def lines(self) -> Iterator[str]:
         """The lines, without their ends."""
         return chain.from_iterable(_lines(*numbered) for numbered in enumerate(self.blocks()))
+
+
+def _is_doubtful(encoding: str, confidence: float, sample: bytes) -> bool:
+    """Whether a guessed code page could give wrong text, which would then be scored unnoticed."""
+    if encoding == "cp1252":  # the guess for any file that is mostly English, whatever the rest is
+        in_runs = sum(len(run[0]) for run in _NOT_WESTERN.finditer(sample))
+        return 2 * in_runs > len(sample) - len(sample.decode("ascii", "ignore"))
+    return not encoding.startswith(("utf", "ascii")) and confidence < _LEAST_CONFIDENCE
 
 
 def _without_marks(block: str) -> str:

@@ -102,7 +102,12 @@ LAYOUTS = (
         source=("input",),
         references=("target",),
         outputs=("output.choices",),
-        refusals=((lambda row: not _at(row, "output", "choices"), "this sample has no reply. Run it again or remove it."),),
+        refusals=(
+            (
+                lambda row: not _at(row, "output", "choices"),
+                "this sample has no reply. Run it again or remove it.",
+            ),
+        ),
         dropped=("output", "messages", "events", "attachments"),
         spread="metadata",
     ),

@@ -113,9 +113,7 @@ def _layout_of(row: Mapping[str, Any], format: str | None) -> Layout | None:
     for layout in _candidates(tuple(row)):
         if is_named and layout.name != format:
             continue
-        if not layout.mark or (
-            holds_objects_under(layout.keys[-1:], row) and layout.mark(row)
-        ):
+        if not layout.mark or (holds_objects_under(layout.keys[-1:], row) and layout.mark(row)):
             return layout
     if is_named:
         raise failure(row) or InputError(f"this is no {format} row; it has {list(row)}.")

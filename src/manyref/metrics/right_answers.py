@@ -1,14 +1,11 @@
 """Metrics for tasks with a right answer: pass@K (Chen et al. 2021) and the majority's vote."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from manyref.answers.question import Question, Verdict
-from manyref.answers.values import Value
 from manyref.chunks.chunk import Group
 from manyref.chunks.pairs import Pairs
 from manyref.data.example import Example
@@ -18,6 +15,10 @@ from manyref.quality.base import Quality
 from manyref.quality.correct import Correct
 from manyref.runtime.errors import InputError, plural
 from manyref.runtime.options import option
+
+if TYPE_CHECKING:
+    from manyref.answers.question import Question, Verdict
+    from manyref.answers.values import Value
 
 
 @dataclass(kw_only=True, eq=False)
@@ -49,13 +50,8 @@ class PassAtK(OnQuality):
                 f"{self.label} needs a quality that is 0 or 1, but {self.quality.label} gave "
                 f"{between[0]:g}. For the best of graded scores, use best-{self.quality.label}."
             )
-        return Measured(np.array([self._chance(group.size, n) for n in scores.sum(axis=1)]))
-
-    def _chance(self, outputs: int, passed: float) -> float:
-        if math.isnan(passed):
-            return math.nan
-        failed, drawn = outputs - int(passed), np.arange(self.k)
-        return 1.0 - float(np.prod((failed - drawn).clip(0) / (outputs - drawn)))
+        failed, drawn = group.size - scores.sum(axis=1, keepdims=True), np.arange(self.k)
+        return Measured(1 - np.prod((failed - drawn).clip(0) / (group.size - drawn), axis=1))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -77,14 +73,14 @@ class Majority(OnQuality):
         return Measured(np.array([_vote(*row, repeats) for row, repeats in rows]))
 
 
-def _vote(question: Question, verdicts: list[Verdict], repeats: list[int]) -> float:
+def _vote(question: "Question", verdicts: list["Verdict"], repeats: list[int]) -> float:
     """The share of the winning votes that are correct."""
     ballots: dict[Value, list[bool]] = {}  # for each answer as spelled, whether each vote is right
     for verdict, copies in zip(verdicts, repeats, strict=True):
         if verdict.answer:
             ballots.setdefault(verdict.answer, []).extend([verdict.correct] * copies)
 
-    def commonest_first(answer: Value) -> tuple[Any, ...]:
+    def commonest_first(answer: "Value") -> tuple[Any, ...]:
         """Equality by value is not transitive (50, 50%, 0.5), so the order must not be the input's."""
         return -len(ballots[answer]), answer.key, answer.name or "", answer.formula or ""
 

@@ -2,16 +2,19 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from manyref.answers.question import Question, Verdict, compiled
 from manyref.chunks.chunk import Group
 from manyref.chunks.pairs import Pairs
 from manyref.quality.base import Answer, RatedQuality
 from manyref.runtime.options import option
 from manyref.similarity.base import Texts
 from manyref.stats.types import Floats
+
+if TYPE_CHECKING:  # its patterns are slow to compile, so only a run that needs them imports it
+    from manyref.answers.question import Question, Verdict
 
 
 @dataclass(kw_only=True, eq=False)
@@ -27,6 +30,8 @@ class Correct(RatedQuality):
 
     def __post_init__(self) -> None:
         if self.pattern:
+            from manyref.answers.question import compiled
+
             compiled(self.pattern)
 
     @property
@@ -47,19 +52,21 @@ class Correct(RatedQuality):
         """1 or 0 for each answer."""
         return np.array([1.0 if self._verdict(a, pairs.texts).correct else 0.0 for a in answers])
 
-    def verdicts(self, group: Group, texts: Texts) -> list[tuple[Question, list[Verdict]]]:
+    def verdicts(self, group: Group, texts: Texts) -> "list[tuple[Question, list[Verdict]]]":
         """For each row, its question and the verdict on each of its distinct outputs."""
         answers, count = self._answers(group, texts), group.outputs.shape[1]
         rows = [answers[start : start + count] for start in range(0, len(answers), count)]
         return [(self._question(r[0], texts), [self._verdict(a, texts) for a in r]) for r in rows]
 
-    def _verdict(self, answer: Answer, texts: Texts) -> Verdict:
+    def _verdict(self, answer: Answer, texts: Texts) -> "Verdict":
         question = self._question(answer, texts)
         return texts.shared((question, answer.output), lambda: question.judge(texts[answer.output]))
 
-    def _question(self, answer: Answer, texts: Texts) -> Question:
-        def build() -> Question:
+    def _question(self, answer: Answer, texts: Texts) -> "Question":
+        def build() -> "Question":
+            from manyref.answers.question import Question
+
             source = "" if answer.source is None else texts[answer.source]
             return Question([texts[n] for n in answer.references], source, self.pattern)
 
-        return texts.shared((Question, self.pattern, answer.references, answer.source), build)
+        return texts.shared(("question", self.pattern, answer.references, answer.source), build)

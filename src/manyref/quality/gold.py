@@ -4,8 +4,6 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
-from manyref.answers.marks import enclosed_answers, find_marks
-from manyref.answers.question import Question
 from manyref.text.language import STOP_WORDS
 from manyref.text.sentences import split_sentences
 from manyref.text.words import is_number, is_unspaced, words_of
@@ -58,6 +56,8 @@ def is_gold(reference: str) -> bool:
 
 def final_part(reference: str) -> str:
     """A reference as it stands, or only its result if it is a worked solution that marks one."""
+    from manyref.answers.marks import enclosed_answers  # slow to import
+
     boxes = enclosed_answers(reference)
     return boxes[-1].text if boxes and boxes[-1].text.strip() else reference
 
@@ -68,6 +68,9 @@ def verdict(output: str, source: str, gold: str) -> Held | None:
     A final answer that equals the gold one always does. Another one does only if a mere mention
     would mean nothing: an option's letter, yes or no, a formula, or a number in a sum's working.
     """
+    from manyref.answers.marks import find_marks
+    from manyref.answers.question import Question
+
     if Question([gold], source, None).judge(output).correct:
         return ALL
     words = words_of(gold)

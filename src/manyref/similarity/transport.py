@@ -3,8 +3,8 @@
 from typing import Any
 
 import numpy as np
+import scipy  # it loads `sparse` when that is first used
 from numpy.typing import NDArray
-from scipy.sparse import coo_array
 
 from manyref.stats.types import Floats, Ints
 
@@ -32,7 +32,9 @@ def distance(left: Floats, right: Floats, supply: Floats, demand: Floats) -> flo
         rows, columns = np.divmod(routes, len(right))
         by_row = np.split(columns, np.flatnonzero(np.diff(rows)) + 1)
         costs = [_distances(left[n : n + 1], right[own])[0] for n, own in enumerate(by_row)]
-        table = coo_array((np.concatenate(costs), (rows, columns)), (len(left), len(right)))
+        table = scipy.sparse.coo_array(
+            (np.concatenate(costs), (rows, columns)), (len(left), len(right))
+        )
         cost, found = ot.emd2(supply, demand, table, numItermax=_NO_LIMIT, log=True)
         bargains = np.setdiff1d(_bargains(left, right, (found["u"], found["v"]), -_SLACK), routes)
         if not len(bargains):

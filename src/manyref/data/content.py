@@ -31,6 +31,7 @@ _ENCODINGS = (
 )
 # chardet's wrong guesses at a code page lie below this, and its right ones on a sentence above.
 _LEAST_CONFIDENCE = 0.07
+_LEAST_EVIDENCE = 6  # bytes outside ASCII. Two characters can look common in the wrong code page
 # Western text seldom has three characters outside ASCII in a row, except as a rule such as "———".
 _NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{2,}")
 
@@ -145,10 +146,12 @@ class Content:
 
 def _is_doubtful(encoding: str, confidence: float, sample: bytes) -> bool:
     """Whether a guessed code page could give wrong text, which would then be scored unnoticed."""
+    if encoding.startswith("utf") or sample.isascii():
+        return False
+    evidence = len(sample) - len(sample.decode("ascii", "ignore"))
     if encoding == "cp1252":  # the guess for any file that is mostly English, whatever the rest is
-        in_runs = sum(len(run[0]) for run in _NOT_WESTERN.finditer(sample))
-        return 2 * in_runs > len(sample) - len(sample.decode("ascii", "ignore"))
-    return not encoding.startswith(("utf", "ascii")) and confidence < _LEAST_CONFIDENCE
+        return 2 * sum(len(run[0]) for run in _NOT_WESTERN.finditer(sample)) > evidence
+    return confidence < _LEAST_CONFIDENCE or evidence < _LEAST_EVIDENCE
 
 
 def _without_marks(block: str) -> str:

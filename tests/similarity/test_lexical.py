@@ -13,6 +13,7 @@ from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 import manyref
+from manyref.text import lcs
 from manyref.text.porter import stem
 from manyref.text.sentences import split_sentences
 from manyref.text.tokens import tokenize
@@ -201,3 +202,15 @@ def test_a_lone_pair_scores_as_it_does_among_others(output, reference):
             "low": None,
             "high": None,
         }
+
+
+def test_summary_level_lcs_may_pause_anywhere(monkeypatch):
+    rng = random.Random(0)
+    texts = ["\n".join(" ".join(rng.choices("abc", k=3)) for _ in range(9)) for _ in range(8)]
+    # A kernel holds its constants as they were when it was compiled, so it runs as Python here.
+    monkeypatch.setattr(lcs, "_add_hits", lcs._add_hits.py_func)
+    monkeypatch.setattr(lcs, "_WORK_PER_CALL", 5)
+    name, peer = "rougeLsum:sentences=newline", RougeScorer(["rougeLsum"])
+    found = manyref.score(texts[:4], texts[4:], metrics=name)[name].per_example
+    pairs = zip(texts[4:], texts[:4], strict=True)
+    assert found == pytest.approx([peer.score(*pair)["rougeLsum"].fmeasure for pair in pairs])

@@ -38,12 +38,6 @@ def normalise(name: str) -> str:
     return re.sub(r"[\s_-]+", "_", name.strip().lower())
 
 
-def natural_order(text: str) -> list[tuple[int, str]]:
-    """A key that sorts "q2" before "q10"."""
-    parts = re.findall(r"[0-9]+|[^0-9]+", text)
-    return [(len(part), part) if part.isdigit() else (0, part) for part in parts]
-
-
 def _spells(column: str, name: str, role: str) -> bool:
     spelled = normalise(str(column))
     if not spelled.startswith(name):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manyref.data.columns import natural_order, normalise
+from manyref.data.columns import normalise
 from manyref.data.example import Example
 from manyref.data.file import File
 from manyref.data.identity import ID_COLUMNS, MEDIA_COLUMNS, label_of
@@ -24,6 +24,7 @@ from manyref.data.keys import (
 from manyref.data.sets import TextSets
 from manyref.data.sides import Side, source_keys
 from manyref.data.table import Table
+from manyref.display.text import natural_order
 from manyref.runtime.errors import InputError, plural
 from manyref.stats.types import Bools, Hashes, Ints
 

@@ -81,5 +81,7 @@ def column_values(example: Example, column: str) -> tuple[float, ...]:
 
 def _number(cell: Any) -> float:
     """A test's result is often true or false, which a table spells out."""
+    if type(cell) in (bool, float) and math.isfinite(cell):
+        return float(cell)
     truth = {"true": 1.0, "false": 0.0}.get(str(cell).strip().lower())
     return as_number(cell) if truth is None else truth

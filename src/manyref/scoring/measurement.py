@@ -1,10 +1,9 @@
 """What the metrics found in a run, collected chunk by chunk."""
 
-import functools
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from manyref.similarity.base import Run
 from manyref.stats.types import Floats, Ints
 from manyref.text.arrays import offsets_of
 
-_MOST_IN_MEMORY = 2_000_000  # outputs. The values of a larger run wait on a shelf
+_MOST_IN_MEMORY = 500_000  # outputs. The values of a larger run wait on a shelf
 
 
 @dataclass(eq=False)
@@ -63,22 +62,21 @@ class Measurement:
     common: Ints | None  # (examples,) the size that the sets were compared at, if theirs differ
 
     def __post_init__(self) -> None:
+        self._shelf = Shelf(room=0 if self.sizes.sum() > _MOST_IN_MEMORY else np.inf)
         # By metric and system, a series for each call of `keep`.
         self._values: dict[tuple[str, int], list[Series[Any]]] = defaultdict(list)
         self._per_output: dict[tuple[str, int], list[Series[Floats]]] = defaultdict(list)
 
-    @functools.cached_property
-    def _shelf(self) -> Shelf:
-        return Shelf(room=0 if self.sizes.sum() > _MOST_IN_MEMORY else np.inf)
-
     def keep(self, parts: Sequence[range], results: Sequence[list[Measured]]) -> None:
         """Take the next chunks' examples and results. A result has each system's rows in turn."""
         systems = len(self.sizes)
-        counts = np.array([self.sizes[:, part.start : part.stop].sum(axis=1) for part in parts])
-        ends = offsets_of(counts.sum(axis=0)).tolist()
+        counts = np.add.reduceat(self.sizes[:, : parts[-1].stop], [part.start for part in parts], 1)
+        ends = list(accumulate(map(sum, counts.tolist()), initial=0))
         by_system: slice | Ints = slice(None)
         if systems > 1 and len(parts) > 1:
-            owners = np.tile(np.arange(systems, dtype=np.int32), len(parts)).repeat(counts.ravel())
+            owners = np.tile(np.arange(systems, dtype=np.int32), len(parts)).repeat(
+                counts.T.ravel()
+            )
             by_system = owners.argsort(kind="stable")
         for metric, own in zip(self.metrics, zip(*results, strict=True), strict=True):
             shape = (systems, -1, *own[0].values.shape[1:])

@@ -2,8 +2,10 @@
 
 from abc import abstractmethod
 from dataclasses import dataclass
+from itertools import chain
 from typing import ClassVar, Literal
 
+from manyref.data.keys import keys_of
 from manyref.runtime.options import option
 from manyref.similarity.base import Similarity, Texts
 from manyref.similarity.lexical import Part, ratio, stem_ids, tokens_of
@@ -82,12 +84,14 @@ class RougeLsum(_Rouge):
     )
 
     def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
-        def build() -> tuple[Texts, Ints]:
+        def build() -> tuple[Texts, Ints, Ints]:
             split = [
                 split_sentences(t) if self.sentences == "auto" else t.split("\n") for t in texts
             ]
-            return Texts([s for parts in split for s in parts]), offsets_of(list(map(len, split)))
+            every = Texts(chain.from_iterable(split))
+            kinds = vocabulary(keys_of(every, len(every)))[0]
+            return every, offsets_of(list(map(len, split))), kinds
 
-        sentences, bounds = texts.shared(("sentences", self.sentences), build)
+        sentences, bounds, kinds = texts.shared(("sentences", self.sentences), build)
         words = self._words(sentences)
-        return union_lcs_hits(*words, bounds, left, right), lengths_of(words.offsets[bounds])
+        return union_lcs_hits(words, bounds, kinds, left, right), lengths_of(words.offsets[bounds])

@@ -1,15 +1,19 @@
 """Longest common subsequences, 64 cells of the table at a time (Hyyrö 2004)."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Bools, Hashes, Ints
+from manyref.text.arrays import Ragged, lengths_of
 
 Span = tuple[int, int]  # where some tokens start, and where they end
 
 _ONE = np.uint64(1)
 _NONE = -1  # in place of a position
 _ALL = np.uint64(2**64 - 1)
+_WORK_PER_CALL = 10_000_000  # steps of `_sweep`, which take about a tenth of a second
 
 
 @kernel
@@ -57,60 +61,101 @@ def lcs_lengths(ids: Ints, offsets: Ints, left: Ints, right: Ints) -> Ints:
     return lengths
 
 
-@kernel
-def union_lcs_hits(ids: Ints, offsets: Ints, sentences: Ints, left: Ints, right: Ints) -> Ints:
-    """Summary-level LCS (Lin 2004) of each output `left` and reference `right`.
+def union_lcs_hits(words: Ragged, sentences: Ints, kinds: Ints, left: Ints, right: Ints) -> Ints:
+    """The summary-level LCS (Lin 2004) of each output `left` and reference `right`.
 
-    `offsets` bounds the tokens of each sentence, and `sentences` the sentences of each text.
+    `words` has each sentence's token ids, and text t has the sentences from `sentences[t]` to
+    before `sentences[t + 1]`. Equal sentences have one number in `kinds`.
     """
-    masks, carries = np.zeros(len(ids), dtype=np.uint64), np.empty(len(ids), dtype=np.uint64)
-    spare = np.zeros(len(ids), dtype=np.int64)  # by id: the output's tokens not yet credited
-    # The places of each id in the output, as a chain from its last place through earlier ones.
-    last, earlier = np.full(len(ids), _NONE), np.empty(len(ids), dtype=np.int64)
-    sentence_of = np.repeat(np.arange(len(offsets) - 1), offsets[1:] - offsets[:-1])
-    met = np.full(len(offsets), _NONE)  # by sentence of the output: the last visit that swept it
-    marked, table = np.zeros(len(ids), dtype=np.bool_), np.empty(1024, dtype=np.uint64)
-    hits, visit = np.zeros(len(left), dtype=np.int64), 0
-    for pair in range(len(left)):
-        start, end = offsets[sentences[left[pair]]], offsets[sentences[left[pair] + 1]]
-        for place in range(start, end):
-            spare[ids[place]] += 1
-            earlier[place], last[ids[place]] = last[ids[place]], place
-        for sentence in range(sentences[right[pair]], sentences[right[pair] + 1]):
-            a, visit = ids[offsets[sentence] : offsets[sentence + 1]], visit + 1
-            for i, token in enumerate(a):
-                # Only a sentence that holds the token can mark it, and one that does is enough.
-                place = last[token] if spare[token] else _NONE
-                while place != _NONE and not marked[i]:
-                    other, place = sentence_of[place], earlier[place]
-                    if met[other] != visit:
-                        met[other], b = visit, ids[offsets[other] : offsets[other + 1]]
-                        if len(table) < (len(a) + 63) // 64 * len(b):
-                            table = np.empty((len(a) + 63) // 64 * len(b), dtype=np.uint64)
-                        spans = (
-                            (offsets[sentence], offsets[sentence + 1]),
-                            (offsets[other], offsets[other + 1]),
-                        )
-                        _sweep(ids, spans[0], spans[1], masks, carries, table)
-                        _mark_subsequence(a, b, table, marked)
-                if marked[i] and spare[token]:
-                    spare[token] -= 1
-                    hits[pair] += 1
-            marked[: len(a)] = False
-        for token in ids[start:end]:
-            spare[token], last[token] = 0, _NONE
+    size = len(words.items)
+    scratch = _Scratch(
+        masks=np.zeros(size, dtype=np.uint64),
+        carries=np.empty(size, dtype=np.uint64),
+        spare=np.zeros(size, dtype=np.int64),
+        last=np.full(size, _NONE),
+        earlier=np.empty(size, dtype=np.int64),
+        sentence_of=np.repeat(np.arange(len(kinds)), lengths_of(words.offsets)),
+    )
+    hits, position = np.zeros(len(left), dtype=np.int64), (0, _NONE)
+    while position[0] < len(left):  # the kernel pauses now and then, so that Ctrl-C is heard
+        position = _add_hits(*words, sentences, kinds, left, right, scratch, hits, *position)
     return hits
 
 
+class _Scratch(NamedTuple):
+    """What `_add_hits` keeps between its calls. Each array has an entry per token or per id."""
+
+    masks: Hashes
+    carries: Hashes
+    spare: Ints  # by id: the output's tokens that are not yet credited
+    last: Ints  # by id: its last place in the output
+    earlier: Ints  # by place: the place before it that has the same id
+    sentence_of: Ints  # by place
+
+
 @kernel
-def _mark_subsequence(a: Ints, b: Ints, table: Hashes, marked: Bools) -> None:
+def _add_hits(
+    ids: Ints,
+    offsets: Ints,
+    sentences: Ints,
+    kinds: Ints,
+    left: Ints,
+    right: Ints,
+    scratch: _Scratch,
+    hits: Ints,
+    first_pair: int,
+    resumed: int,
+) -> tuple[int, int]:
+    """Go on from a pair, and from a sentence of its reference if that is given. Say where it paused."""
+    masks, carries, spare, last, earlier, sentence_of = scratch
+    linked = np.full(len(kinds), _NONE)  # by kind: the last pair whose output had such a sentence
+    met = np.full(len(kinds), _NONE)  # by sentence of the output: the last visit that swept it
+    marked, table = np.zeros(len(ids), dtype=np.bool_), np.empty(1024, dtype=np.uint64)
+    visit = work = 0
+    for pair in range(first_pair, len(left)):
+        own = range(sentences[left[pair]], sentences[left[pair] + 1])
+        for sentence in own if resumed == _NONE else range(0):
+            is_new, linked[kinds[sentence]] = linked[kinds[sentence]] != pair, pair
+            for place in range(offsets[sentence], offsets[sentence + 1]):
+                spare[ids[place]] += 1
+                if is_new:  # a repeated sentence would mark nothing more
+                    earlier[place], last[ids[place]] = last[ids[place]], place
+        first, resumed = max(resumed, sentences[right[pair]]), _NONE
+        for sentence in range(first, sentences[right[pair] + 1]):
+            if work > _WORK_PER_CALL:
+                return pair, sentence
+            a, visit = (offsets[sentence], offsets[sentence + 1]), visit + 1
+            for at in range(a[0], a[1]):
+                # Only a sentence that holds the token can mark it, and one that does is enough.
+                place = last[ids[at]] if spare[ids[at]] else _NONE
+                while place != _NONE and not marked[at]:
+                    other, place = sentence_of[place], earlier[place]
+                    if met[other] != visit:
+                        met[other], b = visit, (offsets[other], offsets[other + 1])
+                        cells = (a[1] - a[0] + 63) // 64 * (b[1] - b[0])
+                        if len(table) < cells:
+                            table = np.empty(cells, dtype=np.uint64)
+                        _sweep(ids, a, b, masks, carries, table)
+                        _mark_subsequence(ids, a, b, table, marked)
+                        work += cells
+                if marked[at] and spare[ids[at]]:
+                    spare[ids[at]] -= 1
+                    hits[pair] += 1
+            marked[a[0] : a[1]] = False
+        for token in ids[offsets[own.start] : offsets[own.stop]]:
+            spare[token], last[token] = 0, _NONE
+    return len(left), _NONE
+
+
+@kernel
+def _mark_subsequence(ids: Ints, a: Span, b: Span, table: Hashes, marked: Bools) -> None:
     """Mark the places in `a` of one LCS, from the table of `_sweep`. Ties break as in rouge-score."""
-    i, j = len(a) - 1, len(b) - 1
+    i, j = a[1] - a[0] - 1, b[1] - b[0] - 1
     while i >= 0 and j >= 0:
-        if a[i] == b[j]:
-            marked[i] = True
+        if ids[a[0] + i] == ids[b[0] + j]:
+            marked[a[0] + i] = True
             i, j = i - 1, j - 1
-        elif table[i // 64 * len(b) + j] >> np.uint64(i % 64) & _ONE:
+        elif table[i // 64 * (b[1] - b[0]) + j] >> np.uint64(i % 64) & _ONE:
             i -= 1
         else:
             j -= 1

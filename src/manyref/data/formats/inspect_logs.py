@@ -7,9 +7,9 @@ import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from manyref.data.columns import natural_order
 from manyref.data.content import Content
 from manyref.data.formats.records import Records
+from manyref.display.text import natural_order
 from manyref.runtime.errors import InputError
 
 _SAMPLE_FILE = re.compile(r"samples/.+\.json")

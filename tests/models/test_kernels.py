@@ -1,5 +1,9 @@
 """The choice of matrix product, and 8-bit layers."""
 
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import torch
@@ -109,6 +113,22 @@ def test_the_largest_products_do_not_saturate_without_vnni():
     integers, _ = rounded(weights, weights[0] * 0, weights[0] * 0 + 1, True)
     pairs = (integers.astype(int) - ZERO).reshape(50, 32, 2)
     assert 255 * max(pairs.clip(min=0).sum(2).max(), -pairs.clip(max=0).sum(2).min()) < 2**15
+
+
+@pytest.mark.slow
+def test_int8_is_right_on_a_processor_without_vnni():
+    program = """
+import torch
+from manyref.models.acceleration import int8
+layer, inputs = torch.nn.Linear(256, 64), torch.randn(200, 256) / 100
+inputs[50:, 7], layer.weight.data[:, 7] = 100, 100  # rotated, both are large in 64 features
+exact = layer(inputs).detach()
+error = int8.Int8Linear(layer, inputs[:40])(inputs) - exact
+print(int8._saturates(), bool(error.abs().max() < exact.max() / 50))
+"""
+    environment = os.environ | {"ONEDNN_MAX_CPU_ISA": "AVX2"}
+    printed = subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
+    assert printed.split() == ["True", "True"]
 
 
 @pytest.mark.parametrize("precision", ["fp32", "int8"])

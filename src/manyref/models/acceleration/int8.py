@@ -22,6 +22,8 @@ from manyref.models.guest import inference
 from manyref.models.loading.networks import length_limit
 from manyref.models.loading.tokenizer import Tokenizer
 
+_Scales = tuple[Tensor, Tensor]  # for each output, its weights' step and their zero
+
 # The usual inputs of each layer are measured on this text, so that they depend on no user's data.
 _SAMPLE = (
     "The ferry leaves the harbour at noon, and we will be home by 7. Why did interest rates rise "
@@ -50,31 +52,45 @@ class Int8Linear(nn.Module):
         moved = np.sqrt((spread + spread.mean() / 2 + _TINY) / (size + size.mean() / 100 + _TINY))
         self._factors = 1 / moved
 
-        # Without VNNI two neighbouring products are added in 16 bits, so their sum must fit too.
-        integers, steps = rounded(weight, np.zeros_like(moved), moved, True)
-        integers -= np.uint8(ZERO)
-        self.weight = torch.ops.onednn.qlinear_prepack(
-            torch.from_numpy(integers.view("int8")), None
-        )
-        self._steps = torch.from_numpy(steps)
-        self._zeros = torch.zeros(len(weight), dtype=torch.int64)
-        self._offsets = self._product(np.full_like(integers[:1], ZERO))[0].numpy()
+        integers, steps = rounded(weight, np.zeros_like(moved), moved, _saturates())
+        self.weight, self._scales = _packed(integers, steps)
+        self._offsets = _product(np.full_like(integers[:1], ZERO), self.weight, self._scales)[0]
 
     def forward(self, inputs: Tensor) -> Tensor:
         """From (..., in) to (..., out)."""
         integers, steps = rounded(_rows(inputs), self._centre, self._factors, False)
-        outputs = self._product(integers)
-        restore(outputs.numpy(), self._offsets, steps, self._bias)
+        outputs = _product(integers, self.weight, self._scales)
+        restore(outputs.numpy(), self._offsets.numpy(), steps, self._bias)
         return outputs.view(*inputs.shape[:-1], len(self._bias))
 
-    def _product(self, integers: Bytes) -> Tensor:
-        """The bytes, (rows, in), times the weights. Subtracting `ZERO` here would be slower."""
-        products: Tensor = torch.ops.onednn.qlinear_pointwise(
-            *(torch.from_numpy(integers), 1.0, 0),
-            *(self.weight, self._steps, self._zeros, None),
-            *(1.0, 0, torch.float32, "none", [], ""),
-        )
-        return products
+
+def _packed(integers: Bytes, steps: Floats) -> tuple[Tensor, _Scales]:
+    """Rounded weights, (out, in), as oneDNN takes them."""
+    signed = torch.from_numpy((integers - np.uint8(ZERO)).view(np.int8))
+    scales = torch.from_numpy(steps), torch.zeros(len(steps), dtype=torch.int64)
+    return torch.ops.onednn.qlinear_prepack(signed, None), scales
+
+
+def _product(integers: Bytes, weight: Tensor, scales: _Scales) -> Tensor:
+    """Bytes, (rows, in), times packed weights. Having oneDNN subtract `ZERO` would be slower."""
+    products: Tensor = torch.ops.onednn.qlinear_pointwise(
+        *(torch.from_numpy(integers), 1.0, 0),
+        *(weight, *scales, None),
+        *(1.0, 0, torch.float32, "none", [], ""),
+    )
+    return products
+
+
+@functools.cache
+def _saturates() -> bool:
+    """Whether two neighbouring products are added in 16 bits, as on a processor without VNNI.
+
+    The sum of their two weights must then fit a byte too, which costs a little resolution.
+    """
+    size, byte = 256, 255
+    largest = np.full((size, size), byte, dtype=np.uint8)
+    products = _product(largest, *_packed(largest, np.ones(size, dtype=np.float32)))
+    return bool((products != size * byte * (byte - ZERO)).any())
 
 
 def can_quantise(layer: nn.Module) -> bool:

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -105,6 +107,28 @@ def test_int8_states_have_the_same_bits_in_any_batch(models, kind):
     sequences = [list(range(5 + n, 5 + n + size)) for n, size in enumerate((3, 40, 3, 17, 16, 17))]
     for n, states in encoder.each(sequences):
         assert torch.equal(states, dict(encoder.each([sequences[n]]))[0])
+
+
+def test_batches_side_by_side_give_the_same_bits_and_leave_torch_as_it_was(models):
+    encoder = load_encoder(Models(), locate(str(models("deberta-v2"))), Hardware("cpu", "int8"))
+    sequences = [list(range(5 + n, 25 + n + n % 30)) for n in range(120)]
+    usual, found, workers = torch.get_num_threads(), [], set()
+
+    def forward(batch):
+        workers.add((threading.get_ident(), torch.get_num_threads()))
+        return encoder.forward(batch)
+
+    try:
+        for threads in (1, 3):
+            torch.set_num_threads(threads)
+            found.append(torch.cat([states for _, states in encoder.each(sequences, forward)]))
+        with ThreadPoolExecutor(1) as later:
+            assert later.submit(torch.get_num_threads).result() == torch.get_num_threads() == 3
+    finally:
+        torch.set_num_threads(usual)
+    assert torch.equal(*found)
+    assert len(workers) > 1
+    assert {count for _, count in workers} == {1}
 
 
 def test_the_largest_products_do_not_saturate_without_vnni():

@@ -113,14 +113,13 @@ def _mps_can_pool() -> bool:
     return True
 
 
-def run_batches(
-    costs: Sequence[int], budget: int, work: Callable[[slice], _Result], padded: bool = False
-) -> Iterator[tuple[slice, _Result]]:
-    """Run `work` on consecutive items whose costs fit the budget, halving it if memory runs out.
+def batches_of(
+    costs: Sequence[int], budget: int, padded: bool = False, start: int = 0
+) -> Iterator[slice]:
+    """Runs of consecutive items whose costs fit the budget. Each has at least one item.
 
     With `padded`, a batch also ends before padding it to its longest item would waste much.
     """
-    start = 0
     while start < len(costs):
         stop, spent, longest = start + 1, costs[start], costs[start]
         while stop < len(costs):
@@ -129,14 +128,23 @@ def run_batches(
             if spent + costs[stop] > budget or (padded and waste > budget // 20):
                 break
             stop, spent = stop + 1, spent + costs[stop]
+        yield slice(start, stop)
+        start = stop
+
+
+def run_batches(
+    costs: Sequence[int], budget: int, work: Callable[[slice], _Result], padded: bool = False
+) -> Iterator[tuple[slice, _Result]]:
+    """Yield each of `batches_of` with the result of `work`. If memory runs out, the budget halves."""
+    parts = batches_of(costs, budget, padded)
+    while part := next(parts, None):
         try:
-            result = work(slice(start, stop))
+            result = work(part)
         except RuntimeError as error:
             if not is_out_of_memory(error):
                 raise
-            if stop == start + 1:
+            if len(costs[part]) == 1:
                 raise MemoryError("one text does not fit on the device.") from None
-            budget = spent // 2
-            continue
-        yield slice(start, stop), result
-        start = stop
+            parts = batches_of(costs, sum(costs[part]) // 2, padded, part.start)
+        else:
+            yield part, result

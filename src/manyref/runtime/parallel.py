@@ -26,15 +26,15 @@ def run_jobs(
         from manyref.runtime.cluster import Workers
 
         workers = Workers(ray, heavy, device)
-        yield from _pipeline(jobs, workers.submit, workers.result, 2 * workers.count)
+        yield from pipeline(jobs, workers.submit, workers.result, 2 * workers.count)
     elif heavy:
         yield from (job() for job in jobs)
     else:
         with ThreadPoolExecutor(cores()) as pool:
-            yield from _pipeline(jobs, pool.submit, lambda future: future.result(), 2 * cores())
+            yield from pipeline(jobs, pool.submit, lambda future: future.result(), 2 * cores())
 
 
-def _pipeline(
+def pipeline(
     jobs: Iterable[Callable[[], _T]],
     submit: Callable[[Any], Any],
     result: Callable[[Any], _T],

@@ -1,5 +1,6 @@
 """Token states from any encoder."""
 
+import functools
 from collections.abc import Callable, Iterator, Sequence, Sized
 from itertools import chain
 from typing import Any
@@ -12,13 +13,16 @@ from manyref.models.acceleration.families import stack_for
 from manyref.models.acceleration.layers import speed_up
 from manyref.models.acceleration.packing import Packing
 from manyref.models.acceleration.stacks import CausalStack, layers_of
+from manyref.models.acceleration.threads import side_by_side
 from manyref.models.guest import inference
-from manyref.models.hardware import Hardware, run_batches
+from manyref.models.hardware import Hardware, batches_of, run_batches
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import length_limit, load_network, load_tokenizer
 from manyref.models.loading.tokenizer import Pair, Tokenizer
 from manyref.models.store import Models, stored
 from manyref.runtime import progress
+
+_BATCHES_PER_THREAD = 2  # with fewer, threads that each take a batch would often stand idle
 
 
 class Encoder:
@@ -76,13 +80,25 @@ class Encoder:
         def run(part: slice) -> Tensor:
             return self.hardware.finite(work(order[part]))
 
-        budget = self.hardware.batch_tokens
-        if self.stack is None and self.hardware.precision == "int8":
-            budget = 0  # each sequence runs alone, because padding would change its rounding
         with progress.task(label, sum(lengths)) as advance:
-            for part, result in run_batches(lengths, budget, run, padded=self.stack is None):
+            for part, result in self._run_all(lengths, run):
                 yield order[part], result
                 advance(sum(lengths[part]))
+
+    def _run_all(
+        self, lengths: list[int], run: Callable[[slice], Tensor]
+    ) -> Iterator[tuple[slice, Tensor]]:
+        """Yield each batch of the sequences with these lengths, and its result."""
+        budget = self.hardware.batch_tokens
+        if self.hardware.precision != "int8":
+            return run_batches(lengths, budget, run, padded=self.stack is None)
+        # Padding would change a sequence's rounding, so one that cannot be packed runs alone.
+        parts = list(batches_of(lengths, budget if self.stack else 0))
+        threads = torch.get_num_threads()
+        if 1 < threads <= len(parts) / _BATCHES_PER_THREAD:
+            jobs = (functools.partial(run, part) for part in parts)
+            return zip(parts, side_by_side(jobs, threads), strict=True)
+        return zip(parts, map(run, parts), strict=True)
 
     def states(self, sequences: Sequence[Sequence[int]]) -> Iterator[tuple[list[int], Tensor]]:
         """Batch by batch, the indices of some sequences and their fp32 states, (tokens, width)."""

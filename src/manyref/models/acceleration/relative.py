@@ -86,11 +86,15 @@ class DebertaStack(Stack):
             0, 2 * span - 1
         )
 
+        @functools.lru_cache(maxsize=1)
+        def tables(layer: int) -> tuple[Tensor, Tensor]:
+            own = self._distances[layer]
+            return own["c2p"].index_select(1, rows), own["p2c"].index_select(1, rows.flip(0))
+
         def bias(layer: int, query: Tensor, key: Tensor) -> Tensor:
-            tables, size = self._distances[layer], query.shape[2]
-            near = rows[length - size : length + size - 1]
-            to_position = _by_distance(query, tables["c2p"].index_select(1, near))
-            from_position = _by_distance(key, tables["p2c"].index_select(1, near.flip(0)))
+            near = slice(length - query.shape[2], length + query.shape[2] - 1)
+            to_position = _by_distance(query, tables(layer)[0][:, near])
+            from_position = _by_distance(key, tables(layer)[1][:, near])
             return to_position + from_position.mT
 
         return bias

@@ -22,7 +22,8 @@ from manyref.models.loading.tokenizer import Pair, Tokenizer
 from manyref.models.store import Models, stored
 from manyref.runtime import progress
 
-_BATCHES_PER_THREAD = 2  # with fewer, threads that each take a batch would often stand idle
+_BATCHES_PER_THREAD = 3
+_LEAST_TOKENS = 192  # of a batch that repays reading the weights
 
 
 class Encoder:
@@ -92,10 +93,15 @@ class Encoder:
         budget = self.hardware.batch_tokens
         if self.hardware.precision != "int8":
             return run_batches(lengths, budget, run, padded=self.stack is None)
-        # Padding would change a sequence's rounding, so one that cannot be packed runs alone.
-        parts = list(batches_of(lengths, budget if self.stack else 0))
         threads = torch.get_num_threads()
-        if 1 < threads <= len(parts) / _BATCHES_PER_THREAD:
+        if self.stack is None:
+            budget = 0  # each sequence runs alone, because padding would change its rounding
+        elif threads > 1:  # a few batches per thread, so that all finish at about the same time
+            budget = min(
+                budget, max(_LEAST_TOKENS, sum(lengths) // (_BATCHES_PER_THREAD * threads))
+            )
+        parts = list(batches_of(lengths, budget))
+        if 1 < threads <= len(parts):
             jobs = (functools.partial(run, part) for part in parts)
             return zip(parts, side_by_side(jobs, threads), strict=True)
         return zip(parts, map(run, parts), strict=True)

@@ -18,6 +18,6 @@ if __name__ == "__main__":
     if len(sys.argv) == 2:
         results = list(importlib.import_module(f"benchmarks.{sys.argv[1]}").run())
         print(f"{sys.argv[1]}: {sum(results)} of {len(results)} targets met", flush=True)
-    else:  # a process a suite, so that none inherits another's models and memory
+    else:  # a process per suite, so that none inherits another's models and memory
         for suite in sys.argv[1:] or SUITES:
             subprocess.run([sys.executable, "-m", "benchmarks", suite], check=True)

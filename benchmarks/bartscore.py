@@ -58,7 +58,7 @@ def run():
     threes = [row for row in sets(3, 40) if len(row["outputs"]) == len(row["references"]) == 3]
     ours, warm = scored(FAITHFULNESS), threes[:1]
     yield race(
-        "bartscore, 16 summaries an article / the authors'",
+        "bartscore, 16 summaries per article / the authors'",
         ours,
         faithfulness(plain),
         rows[:3],

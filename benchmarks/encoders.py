@@ -18,7 +18,7 @@ from tests import oracles
 
 
 def bert_score(scorer, everything=False):
-    """One call a figure, with all its pairs, so that each call encodes a distinct text once."""
+    """One call per figure, with all its pairs, so that each call encodes a distinct text once."""
 
     def grid(pairs):
         outputs, references = map(

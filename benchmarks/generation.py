@@ -114,7 +114,7 @@ def run():
             "num_return_sequences": 450,
         }
         yield race(
-            "450 samples a source / generate",
+            "450 samples per source / generate",
             nucleus,
             functools.partial(library, model, tokenizer, sampling),
             sources[:1],
@@ -125,7 +125,7 @@ def run():
         )
         sampling = {"beam_size": 1, "sampling_topk": 0, "sampling_topp": 0.9, "num_hypotheses": 450}
         yield race(
-            "450 samples a source / CTranslate2",
+            "450 samples per source / CTranslate2",
             nucleus,
             functools.partial(compiled, sampling),
             sources[:1],

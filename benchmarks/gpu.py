@@ -20,7 +20,7 @@ def half_precision_error(metric, rows):
     exact = np.array(scored(metric)(rows))
     for precision in ("fp16", "bf16"):
         error = np.abs(scored(metric, precision=precision)(rows) - exact)
-        print(f"  {precision} error an example: mean {error.mean():.1e}, largest {error.max():.1e}")
+        print(f"  {precision} error per example: mean {error.mean():.1e}, largest {error.max():.1e}")
 
 
 def run():
@@ -43,7 +43,7 @@ def run():
     )
     peer = faithfulness(oracles.PlainBartScore(bart, "cuda", "float16"), batch=64)
     yield race(
-        "the same in fp16 / theirs in fp16, 64 a batch",
+        "the same in fp16 / theirs in fp16, 64 per batch",
         scored(metric, precision="fp16"),
         peer,
         rows,

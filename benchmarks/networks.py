@@ -138,7 +138,7 @@ def t5(rows):
     yield race("beam search, T5 / generate", beam, beams, sources, 2, None)
     sampling = {"do_sample": True, "top_k": 0, "top_p": 0.9, "num_return_sequences": 100}
     yield race(
-        "100 samples a source, T5 / generate",
+        "100 samples per source, T5 / generate",
         functools.partial(generated, T5, 100, "nucleus"),
         functools.partial(peer, sampling),
         sources[:1],

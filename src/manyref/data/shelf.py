@@ -15,7 +15,7 @@ from manyref.data.series import BLOCK, Places, Series
 from manyref.stats.types import Ints
 from manyref.text.arrays import offsets_of
 
-ROOM = 2_000_000  # values that a shelf keeps in memory
+ROOM = 1_000_000  # values that a shelf keeps in memory
 _PAGE = 64  # values that are stored together. Reading one value reads its whole page
 
 _T = TypeVar("_T")

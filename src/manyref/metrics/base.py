@@ -149,6 +149,6 @@ def jackknife(value: float, without_each: Floats, ceiling: float) -> Summary:
     The value lies from 0 to `ceiling`, but its pseudo-values need not.
     """
     if len(without_each) < 2 or np.isnan(without_each).any():
-        return Summary(value, None, np.full(len(without_each), np.nan))
+        return Summary(value, None, np.broadcast_to(np.nan, len(without_each)))
     pseudo_values = value + (len(without_each) - 1) * (without_each.mean() - without_each)
     return Summary(value, None, pseudo_values, (0.0, ceiling))

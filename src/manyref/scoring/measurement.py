@@ -93,10 +93,15 @@ class Measurement:
 
     def values(self, metric: Metric, system: int = 0, at: Ints | None = None) -> Measures:
         """What a metric measured for each of a system's examples, or for those `at` some positions."""
-        kept: Any = Series.joined(self._values[metric.name, system])
+        pieces = self._values[metric.name, system]
         if metric.has_bulky_measures:
-            return kept if at is None else kept.take(at)  # type: ignore[no-any-return]
-        values = np.concatenate(kept[:])
+            rows: Any = Series.joined(pieces)
+            return rows if at is None else rows.take(at)  # type: ignore[no-any-return]
+        values = pieces[0][0]
+        if len(pieces) > 1:  # one piece is loaded at a time, which halves the peak
+            values, start = np.empty((self.sizes.shape[1], *values.shape[1:]), values.dtype), 0
+            for (block,) in pieces:
+                values[start : start + len(block)], start = block, start + len(block)
         return values if at is None else values[at]
 
     def per_output(self, metric: Metric, system: int = 0, at: Ints | None = None) -> OutputValues:

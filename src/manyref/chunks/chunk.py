@@ -19,16 +19,19 @@ NO_TEXT = -1  # in place of an id or a slot: a blank output, or no source
 
 @dataclass(frozen=True)
 class Group:
-    """Rows of one shape: `size` outputs, n of them distinct and not blank, and m distinct references."""
+    """Rows of one shape.
+
+    Each row has `size` outputs, of which n are distinct and not blank, and m distinct references.
+    """
 
     at: Ints  # (rows,) positions in the chunk
     outputs: Ints  # (rows, n) text ids
-    repeats: Ints  # (rows, n) how often each stands
+    repeats: Ints  # (rows, n) how often each occurs
     slots: Ints  # (rows, size) for each output as given, its place in `outputs`, or NO_TEXT
     references: Ints  # (rows, m) text ids
     reference_repeats: Ints  # (rows, m)
     source: Ints  # (rows,) a text id, or NO_TEXT
-    human: bool
+    human: bool  # whether the outputs are the references themselves
     chunk_rows: Rows  # all the chunk's rows, which `at` indexes
 
     @property
@@ -136,7 +139,7 @@ class _Sets(NamedTuple):
         return cls(offsets, ids, *_move_distinct_to_front(ids, offsets, texts))
 
     def distinct(self, at: Ints) -> tuple[Ints, Ints]:
-        """The distinct ids of some sets that have equally many, and how often each stands."""
+        """The distinct ids of some sets that have equally many, and how often each occurs."""
         places = self.offsets[at, None] + np.arange(self.counts[at[0]])
         return self.ids[places], self.repeats[places]
 

@@ -1,4 +1,4 @@
-"""Grids: which texts of a group meet which."""
+"""A grid says which texts of a group are scored against which. Such texts are said to meet."""
 
 from typing import NamedTuple
 
@@ -13,21 +13,21 @@ class Grid(NamedTuple):
 
     rows: Ints  # (examples, n)
     columns: Ints  # (examples, m)
-    repeats: Ints  # (examples, m) how often each column stands
+    repeats: Ints  # (examples, m) how often each column occurs
     sources: Ints  # (examples,)
     own: bool = False  # the columns are the rows: a text meets only its other copies
     flipped: bool = False  # the columns are the outputs
 
     @property
     def size(self) -> int:
-        """The number of cells."""
+        """The number of cells, each of which is a pair of texts."""
         return self.rows.size * int(self.columns.shape[1])
 
     @property
     def partners(self) -> Ints:
         """How many texts each row meets, copies included, (examples,)."""
-        standing: Ints = self.repeats.sum(axis=1)
-        return standing - 1 if self.own else standing
+        columns: Ints = self.repeats.sum(axis=1)
+        return columns - 1 if self.own else columns
 
     def pairs(self, part: slice = slice(None)) -> tuple[Ints, Ints]:
         """The output and the other text of every cell in some rows, flattened."""

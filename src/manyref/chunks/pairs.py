@@ -24,7 +24,7 @@ class Pairs:
     def scores(
         self, similarity: Similarity, left: Ints, right: Ints, sources: Ints | None = None
     ) -> Floats:
-        """The score of each `left[k]` against `right[k]`, through the memo."""
+        """The score of each `left[k]` against `right[k]`, computed only if it is not known yet."""
         count = len(self.texts)
         if similarity.symmetric:
             left, right = np.minimum(left, right), np.maximum(left, right)

@@ -97,7 +97,7 @@ def assign(header: tuple[str, ...], columns: Columns) -> Roles:
 
 
 def _find(header: Sequence[str], role: str, names: Sequence[str], ranked: bool) -> tuple[str, ...]:
-    """The columns with one of the names. Unless those are `ranked`, only the first beats others."""
+    """The columns with one of the names. Two names conflict, unless one is the first or all are `ranked`."""
     found = {name: [c for c in header if _spells(c, name, role)] for name in names}
     present = [name for name in names if found[name]]
     if not present:

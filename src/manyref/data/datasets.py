@@ -15,6 +15,7 @@ from manyref.runtime.progress import log
 
 Row = dict[str, Any]
 _COMVE_SPLITS = ("train", "dev", "test")
+_SHORT_FOLDERS = {"Training  Data": "train", "Dev Data": "dev", "Test Data": "test"}
 
 
 def fetch(
@@ -52,10 +53,8 @@ def fetch(
 
 def _find(folder: Path, name: str) -> Path:
     path = PurePosixPath(name)
-    short = {"Training  Data": "train", "Dev Data": "dev", "Test Data": "test"}.get(
-        path.parent.name, ""
-    )
-    for place in (folder / name, folder / short / path.name)[: 2 if short else 1]:
+    short = _SHORT_FOLDERS.get(path.parent.name, path.parent)
+    for place in (folder / name, folder / short / path.name):
         if place.is_file():
             return place
     raise InputError(
@@ -145,9 +144,7 @@ def save(dataset: Dataset, files: list[Path], folder: Path | None = None) -> lis
     folder.mkdir(parents=True, exist_ok=True)
     written = []
     for split, rows in splits(dataset, files).items():
-        written.append(
-            folder
-            / (f"{split}.jsonl" if split == dataset.name else f"{dataset.name}_{split}.jsonl")
-        )
+        stem = split if split == dataset.name else f"{dataset.name}_{split}"
+        written.append(folder / f"{stem}.jsonl")
         write_jsonl(written[-1], rows)
     return written

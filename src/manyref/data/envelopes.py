@@ -48,6 +48,7 @@ def unwrapped(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _opened(envelope: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of an envelope, with any failure that it records as their `error`."""
     inner = unwrapped(envelope)
     if "system" in inner:  # in a request, this is the prompt and not a system's name
         inner["system_prompt"] = inner.pop("system")
@@ -58,6 +59,7 @@ def _opened(envelope: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _is_call(inner: Mapping[str, Any]) -> bool:
+    """Whether some fields are those of a request or a response."""
     if inner.get("tool_calls"):  # a reply, which is read whole as an output
         return False
     lists = map(isinstance, map(inner.get, _LISTS), repeat(list))

@@ -1,4 +1,4 @@
-"""Lines of plain text as examples: a line each, `k` lines each, tabs between texts, or blocks."""
+"""Lines of plain text as examples: an example per line, per `k` lines or per block."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -71,7 +71,7 @@ def _merge(table: Table, plan: _Plan) -> Table:
     result = table.take(plan.first_rows)
     result.source = table.source.take(_source_rows(table, plan))
     has_messages = np.fromiter(map(bool, table.messages), np.bool_, len(table))
-    result.messages = table.messages.take(first_where(has_messages, example_of, plan.first_rows))
+    result.messages = table.messages.take(_first_where(has_messages, example_of, plan.first_rows))
     result.references = _references(table, plan)
 
     # Outputs that are written again for each reference count once.
@@ -86,7 +86,7 @@ def _merge(table: Table, plan: _Plan) -> Table:
     return result
 
 
-def first_where(mask: Bools, owners: Ints, otherwise: Ints) -> Ints:
+def _first_where(mask: Bools, owners: Ints, otherwise: Ints) -> Ints:
     """For each owner, its first row that a mask picks, or else its row in `otherwise`."""
     rows, firsts = np.flatnonzero(mask), otherwise.copy()
     rows = rows[numbered(owners[rows]).firsts]
@@ -97,7 +97,7 @@ def first_where(mask: Bools, owners: Ints, otherwise: Ints) -> Ints:
 def _source_rows(table: Table, plan: _Plan) -> Ints:
     """The row that gives each example its source. Rows that give another are refused."""
     has_source, sources = table.source.filled, table.source.keys
-    rows = first_where(has_source, plan.example_of, plan.first_rows)
+    rows = _first_where(has_source, plan.example_of, plan.first_rows)
     if (differs := has_source & (sources != sources[rows][plan.example_of])).any():
         row = int(differs.argmax())
         earlier = table.place[rows[plan.example_of[row]]] or "an earlier row"

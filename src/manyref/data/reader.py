@@ -121,7 +121,7 @@ def _log(reading: Reading) -> None:
 
 @contextmanager
 def _collection_paused() -> Iterator[None]:
-    """Examples hold no cycles, and looking for some would take a quarter of the time."""
+    """Pause the garbage collector. Rows hold no cycles, and looking for some is slow."""
     enabled = gc.isenabled()
     gc.disable()
     try:

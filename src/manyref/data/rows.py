@@ -1,4 +1,4 @@
-"""Records as examples: one per row, before any joining or merging."""
+"""Making an example of each record of a file, before any joining or merging."""
 
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence

@@ -15,7 +15,7 @@ import numpy as np
 
 from manyref.data.keys import NOTHING, groups, key_of, keys_of
 from manyref.stats.types import Bools, Floats, Hashes, Ints
-from manyref.text.arrays import offsets_of
+from manyref.text.arrays import lengths_of, offsets_of
 
 BLOCK = 2048  # rows that are made into objects at a time
 
@@ -84,6 +84,10 @@ class Series(Sequence[_T]):
         """Which rows hold something other than None."""
         filled: Bools = self.keys != NOTHING
         return filled
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Another process hashes differently, so it must make its own keys.
+        return {name: value for name, value in vars(self).items() if name != "_own_keys"}
 
     def blocks(self) -> Iterator[list[_T]]:
         """All the values, a block at a time."""
@@ -250,7 +254,7 @@ class Grouped(Series[tuple[_T, ...]]):
     @property
     def sizes(self) -> Ints:
         """The number of items in each row."""
-        return self.offsets[1:] - self.offsets[:-1]
+        return lengths_of(self.offsets)
 
     def fetch(self, at: Places) -> list[tuple[_T, ...]]:
         """The items of some rows."""

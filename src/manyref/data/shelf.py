@@ -24,7 +24,7 @@ _T = TypeVar("_T")
 class Shelf:
     """Makes series of values. The first `room` values stay in memory, and the rest go to its file.
 
-    The file has no name, so no other program can open it. It goes when its last series does.
+    The file has no name, and only its owner can read it. It is deleted with its last series.
     """
 
     def __init__(self, room: float | None = None) -> None:

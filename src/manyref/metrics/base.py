@@ -1,4 +1,4 @@
-"""The metric protocol."""
+"""What every metric must do: measure each row, and summarise a system's rows."""
 
 import functools
 from abc import ABC, abstractmethod
@@ -45,17 +45,19 @@ class Metric(Part, ABC):
     """Measures each row, and then summarises a system's rows."""
 
     axis: ClassVar[Axis]
-    depends_on_order: ClassVar[bool] = False  # of the outputs
-    draws_outputs: ClassVar[bool] = False  # whether an example can have too few for a value
+    depends_on_order: ClassVar[bool] = False  # whether the order of the outputs matters
+    draws_outputs: ClassVar[bool] = False  # whether it needs a certain number of outputs
 
     # What it gives for each output: a score, or a label that equal outputs share.
     per_output: ClassVar[Literal["scores", "labels"] | None] = None
 
-    name: str = ""  # as typed. Its `label` is the name without options, as the docs spell it
+    name: str = (
+        ""  # as the user typed it. `label` is the name without options, as the docs spell it
+    )
 
     @functools.cached_property
     def is_costly(self) -> bool:
-        """Whether any of its parts is."""
+        """Whether any of its parts is costly, as a model is."""
         return any(part.costly for part in self.all_parts)
 
     @property
@@ -85,12 +87,12 @@ class Metric(Part, ABC):
 
     @property
     def undefined(self) -> str:
-        """Why an example can have no value."""
+        """The reason that users are given when an example has no value."""
         return "it needs at least two outputs per example"
 
     @property
     def noise(self) -> float:
-        """A gap between systems that is a tie, however steady it is."""
+        """The largest gap between systems that counts as a tie, however steady it is."""
         return 0.0
 
     @property
@@ -105,12 +107,12 @@ class Metric(Part, ABC):
 
     @property
     def basis(self) -> str:
-        """What a pick by this metric rests on."""
+        """A sentence that says what a pick by this metric rests on."""
         return f"It rests on {self.name}."
 
     @property
     def doubt(self) -> str | None:
-        """Once prepared: why no verdict can stand on it in this run, and what would give one."""
+        """Why it can decide nothing in this run, and the remedy. This is known once it is prepared."""
         return None
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
@@ -118,7 +120,7 @@ class Metric(Part, ABC):
 
     @abstractmethod
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """One entry for each row of the group."""
+        """Measure each row of the group."""
 
     def left_out(self, rows: int) -> Measures:
         """The entries of rows that it cannot measure, such as those without references."""

@@ -23,7 +23,7 @@ class Compression(Metric):
 
     @property
     def higher_is_better(self) -> bool:
-        """Repeats raise it."""
+        """Repeated text compresses well, and so raises the ratio."""
         return False
 
     @property
@@ -32,7 +32,7 @@ class Compression(Metric):
         return True
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """One ratio per row."""
+        """Compress each row's outputs together."""
         return Measured(np.array([_with_blanks(row.outputs) for row in group.rows]))
 
 

@@ -1,4 +1,4 @@
-"""Corpus BLEU and chrF: counts summed over the file, each output a segment."""
+"""Corpus BLEU and chrF. Each output is a segment, and the segments' counts are summed."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -21,7 +21,11 @@ _BLOCK = 1 << 16  # examples left out at a time, to bound memory
 
 @dataclass(kw_only=True, eq=False)
 class _Pooled(Metric):
-    """A row's measure is its summed counts, then its segments that count, then all its segments."""
+    """A score of summed counts.
+
+    A row's measure holds its outputs' summed counts, and then two numbers: how many of its
+    segments those counts come from, and how many it has. The difference is the blanks.
+    """
 
     similarity: Similarity
 
@@ -41,7 +45,7 @@ class _Pooled(Metric):
         return sums
 
     def left_out(self, rows: int) -> Measures:
-        """They add no counts and no segments."""
+        """A row that is left out adds no counts and no segments."""
         return np.zeros((rows, self._counter.statistics_size + 2), dtype=np.int32)
 
     def summarise(self, measures: Measures) -> Summary:
@@ -61,7 +65,7 @@ class _Pooled(Metric):
 
 @dataclass(kw_only=True, eq=False)
 class Corpus(_Pooled):
-    """bleu or chrf pooled over the file, each output a segment with all its references."""
+    """bleu or chrf pooled over the file, where each output is scored with all its references."""
 
     axis = "accuracy"
     own_needs = ("references",)
@@ -72,11 +76,11 @@ class Corpus(_Pooled):
 
     @property
     def undefined(self) -> str:
-        """No segment has anything to meet."""
+        """Without references there are no segments."""
         return "there is no reference to compare with"
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """A lone reference, with no other to meet, has no segment."""
+        """In the references' row, a lone reference has no other to meet, and so is no segment."""
         grid, blanks = against_references(group), group.blanks
         sums, counted = self._summed(group, grid, pairs.texts), group.size - blanks
         if self.blank == "empty":
@@ -99,7 +103,7 @@ class CorpusSelf(_Pooled):
 
     @property
     def grows_with_outputs(self) -> bool:
-        """More references match more."""
+        """More outputs are more references, which match more."""
         return True
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:

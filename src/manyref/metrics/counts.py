@@ -28,7 +28,11 @@ _NGRAMS_AT_ONCE = 1 << 21
 
 @dataclass(kw_only=True, eq=False)
 class _Counted(Metric):
-    """A function of two sums over a pool of n-grams: of `_term(count)`, and of a size."""
+    """A function of two sums over a pool of n-grams: that of `_term(count)`, and the pool's size.
+
+    The pool is one example's outputs, or in the corpus form those of all the examples. The corpus
+    form keeps a table per row: one `bytes` with the row's size, and then each n-gram's hash.
+    """
 
     axis = "diversity"
     ceiling: ClassVar[float] = np.inf
@@ -50,7 +54,7 @@ class _Counted(Metric):
 
     @property
     def undefined(self) -> str:
-        """There is nothing to count."""
+        """Outputs that are shorter than the order leave nothing to count."""
         return "the outputs are too short to hold an n-gram of that order"
 
     @abstractmethod
@@ -90,7 +94,7 @@ class _Counted(Metric):
         return Measured(self._defined(terms, sizes.astype(float)))
 
     def left_out(self, rows: int) -> Measures:
-        """In the corpus form, they have empty tables."""
+        """In the corpus form, a row that is left out has an empty table."""
         if not self.pooled:
             return super().left_out(rows)
         tables = np.empty((rows, 2), dtype=object)
@@ -108,7 +112,7 @@ class _Counted(Metric):
         return *pool(grams, sets, repeats.ravel()), sizes
 
     def _tables(self, grams: Ngrams, group: Group, repeats: Ints, texts: Texts) -> Measures:
-        """For each row, one small `bytes`: its size, then the hash of each n-gram as it occurs."""
+        """Each row's table, in which a hash stands as often as its n-gram occurs."""
         pooled, counts, sizes = self._pool(grams, group, repeats, texts)
         hashes = grams.hashes[pooled.items].repeat(counts)
         starts = offsets_of(counts)[pooled.offsets]

@@ -17,7 +17,7 @@ class JudgedModes(Modes):
 
     @property
     def rates_references(self) -> bool:
-        """Their row is not worth paying for."""
+        """The references' row is not worth a judge's cost."""
         return False
 
     @property

@@ -36,7 +36,7 @@ class Modes(OnQuality):
         return True
 
     def check(self, examples: Sequence[Example]) -> None:
-        """The quality must lie from 0 to 1."""
+        """Refuse a quality that does not lie between 0 and 1."""
         self.quality.check_unit(examples)
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:

@@ -43,7 +43,7 @@ class OnSet(OnQuality):
         return True
 
     def check(self, examples: Sequence[Example]) -> None:
-        """The quality must lie from 0 to 1."""
+        """Refuse a quality that does not lie between 0 and 1."""
         self.quality.check_unit(examples)
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
@@ -68,12 +68,12 @@ class Overall(OnSet):
 
     @property
     def uses(self) -> set[str]:
-        """The references set the cap, where there are some."""
+        """Where there are references, their diversity is the most that outputs are credited for."""
         return super().uses | {"references"}
 
     @property
     def basis(self) -> str:
-        """The two terms, and where the quality comes from."""
+        """It names the two terms, and says where the quality comes from."""
         return f"It rests on overall, which weighs quality and diversity. Quality is {self.quality.basis}"
 
     @property
@@ -90,7 +90,7 @@ class Overall(OnSet):
             )
 
     def settings(self) -> dict[str, Any]:
-        """The weight itself, and not the folder that it came from."""
+        """The signature has the weight itself, and not the folder that it came from."""
         fit = {"fit": "simulated"} if self._fitted and self._fitted.simulated else {}
         others = {k: v for k, v in super().settings().items() if k not in ("weight", "fit")}
         return {"weight": self._weight} | fit | others
@@ -102,7 +102,7 @@ class Overall(OnSet):
         super().prefetch(groups, pairs)
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """The two terms, weighted."""
+        """Weigh each row's mean quality against the diversity of its good outputs."""
         if not group.outputs.size:
             return Measured(np.zeros(len(group.at)))
         quality = self.quality.unit_scores(group, pairs)

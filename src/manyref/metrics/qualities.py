@@ -17,7 +17,7 @@ from manyref.stats.types import Bools
 
 @dataclass(kw_only=True, eq=False)
 class OnQuality(Metric):
-    """A metric that stands on a quality, whichever it is."""
+    """A metric that is built on one quality, which may be any."""
 
     axis: ClassVar[Axis] = "accuracy"
 
@@ -25,7 +25,7 @@ class OnQuality(Metric):
 
     @property
     def rates_references(self) -> bool:
-        """The quality decides."""
+        """The references' row gets a value if the quality can rate references."""
         return self.quality.rates_references
 
     @property
@@ -35,12 +35,12 @@ class OnQuality(Metric):
 
     @property
     def noise(self) -> float:
-        """That of its quality."""
+        """A gap is noise if it is so for the quality."""
         return self.quality.noise
 
     @property
     def doubt(self) -> str | None:
-        """It is as sound as its quality."""
+        """Any doubt about the quality is a doubt about the metric."""
         return self.quality.doubt
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
@@ -56,7 +56,7 @@ class Mean(OnQuality):
 
     @property
     def title(self) -> str:
-        """BLEU says that it is not the standard one."""
+        """The title of sentence BLEU warns that it is not the standard, corpus-level one."""
         return f"{self.name} (sentence, 1 ref)" if self.caution else self.name
 
     @property
@@ -84,11 +84,11 @@ class UnitMean(OnQuality):
     per_output = "scores"
 
     def check(self, examples: Sequence[Example]) -> None:
-        """The quality must fit that scale."""
+        """Refuse a quality that does not fit the scale from 0 to 1."""
         self.quality.check_unit(examples)
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """A blank output has 0."""
+        """A blank output scores 0."""
         scores = self.quality.unit_scores(group, pairs)
         return Measured(scores.mean(axis=1), scores)
 

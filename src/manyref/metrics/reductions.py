@@ -25,7 +25,7 @@ class Reduction(Metric):
 
     @abstractmethod
     def grid(self, group: Group) -> Grid:
-        """The pairs to score."""
+        """The pairs of texts that the metric scores."""
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
         """Score every group's pairs in one go."""
@@ -46,7 +46,7 @@ class Coverage(Reduction):
 
     @property
     def needs(self) -> set[str]:
-        """The texts that are to be covered."""
+        """It needs the texts that are to be covered: the references, or the source."""
         return {self.against or "references"}
 
     @property
@@ -56,11 +56,11 @@ class Coverage(Reduction):
 
     @property
     def undefined(self) -> str:
-        """There must be something to cover."""
+        """An example without references has nothing to cover."""
         return "there is no reference to compare with"
 
     def grid(self, group: Group) -> Grid:
-        """The texts to be covered, against the outputs."""
+        """Each text that is to be covered meets each output."""
         usual = against_source(group) if self.against == "source" else against_references(group)
         return Grid(usual.columns, usual.rows, group.repeats, group.source, usual.own, flipped=True)
 
@@ -99,12 +99,12 @@ class SelfSimilarity(Reduction):
 
     @property
     def undefined(self) -> str:
-        """The inverse has one more reason to be absent."""
+        """One output has nothing to be compared with, and 0 has no inverse."""
         also = ", and a similarity above 0 to invert" if self.form == "inverse" else ""
         return super().undefined + also
 
     def grid(self, group: Group) -> Grid:
-        """Outputs against each other."""
+        """Each output meets each of the others."""
         return among_outputs(group)
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
@@ -125,7 +125,7 @@ class SelfSimilarity(Reduction):
         return Measured((each.sum(axis=1) + gain) / group.size, self._in_form(each))
 
     def summarise(self, measures: Measures) -> Summary:
-        """The mean, in the chosen form. The inverse is that of the mean, which a 0 cannot break."""
+        """The mean, in the chosen form. The mean is inverted last, so one 0 does no harm."""
         if self.form != "inverse":
             return super().summarise(self._in_form(measures))
         mean = super().summarise(measures).value

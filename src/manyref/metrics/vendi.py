@@ -32,7 +32,7 @@ class Vendi(Reduction):
 
     @property
     def grows_with_outputs(self) -> bool:
-        """Its top is the number of outputs."""
+        """Its highest possible value is the number of outputs."""
         return True
 
     def check(self, examples: Sequence[Example]) -> None:
@@ -48,7 +48,7 @@ class Vendi(Reduction):
                 )
 
     def grid(self, group: Group) -> Grid:
-        """Distinct outputs against each other."""
+        """Each distinct output meets each of the others."""
         return among_outputs(group)._replace(repeats=np.ones_like(group.repeats))
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:

@@ -25,7 +25,7 @@ def target_of(similarity: Similarity, against: Against | None) -> Against:
 
 @dataclass(kw_only=True, eq=False)
 class Closeness(Quality):
-    """An output's best score over the references."""
+    """An output gets its best score over the references, or for cider their mean."""
 
     own_needs = ("references",)
 

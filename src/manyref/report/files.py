@@ -3,12 +3,14 @@
 import csv
 import io
 from collections.abc import Iterable, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from manyref.data.shelf import Shelf
 from manyref.display.text import inert
 from manyref.runtime.errors import InputError
-from manyref.runtime.files import write_json, write_jsonl, write_text
+from manyref.runtime.files import atomic, write_json, write_jsonl
 
 
 def check_rows_name(path: Path | None) -> None:
@@ -40,10 +42,13 @@ def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
     """Write CSV, TSV or JSON by the suffix, and otherwise JSON Lines."""
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
-        rows = list(rows)
-        header = list({key: None for row in rows for key in row})
-        cells = ([row.get(key) for key in header] for row in rows)
-        write_text(path, csv_text([header, *cells], "," if suffix == ".csv" else "\t"))
+        kept = Shelf().keep_all(rows)  # the header needs every row's keys before any is written
+        header = list(dict.fromkeys(chain.from_iterable(kept)))
+        separator = "," if suffix == ".csv" else "\t"
+        with atomic(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            file.write(csv_text([header], separator))
+            for block in kept.blocks():
+                file.write(csv_text((map(row.get, header) for row in block), separator))
     elif suffix == ".json":
         write_json(path, list(rows))
     else:

@@ -79,5 +79,6 @@ def write_jsonl(path: StrPath, rows: Iterable[Mapping[str, Any]]) -> None:
     """Write JSON Lines atomically, gzipped if the name ends in .gz."""
     opener = gzip.open if str(path).lower().endswith(".gz") else open
     with atomic(path) as draft, opener(draft, "wt", encoding="utf-8", newline="") as file:
+        encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
         for row in rows:
-            file.write(json.dumps(row, ensure_ascii=False, default=str) + "\n")
+            file.write(encode(row) + "\n")

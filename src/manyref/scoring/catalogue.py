@@ -12,7 +12,7 @@ from manyref.similarity.base import Similarity
 
 
 class Description(NamedTuple):
-    """One line of `manyref metrics`."""
+    """What `manyref metrics` says of one metric."""
 
     name: str
     meaning: str

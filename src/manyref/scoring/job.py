@@ -43,7 +43,10 @@ class Job:
         return results
 
     def _resized(self, cuts: bool, pads: bool) -> Rows:
-        """More outputs must not help a metric that grows, nor fewer a metric of diversity."""
+        """The rows at their common size, for a metric that `cuts` long sets or `pads` short ones.
+
+        More outputs must not help a metric that grows with them, nor fewer a metric of diversity.
+        """
         if self.sizes is None:
             return self.rows
         rows = given = self.rows.each
@@ -85,7 +88,10 @@ class _Stacked:
     def _fill_through_cache(
         self, result: Measured, metric: Metric, groups: list[Group], pairs: Pairs
     ) -> None:
-        """An entry is a row's value, then its per-output values in the order of their texts."""
+        """Measure only the rows that the cache lacks, and store them.
+
+        An entry holds a row's value, and then its per-output values in the order of their texts.
+        """
         uses, keys, places = metric.uses, {}, {}
         for at in (at for group in groups for at in group.at.tolist()):
             row = self._rows.each[at]

@@ -97,7 +97,7 @@ class Measurement:
         if metric.has_bulky_measures:
             rows: Any = Series.joined(pieces)
             return rows if at is None else rows.take(at)  # type: ignore[no-any-return]
-        values = pieces[0][0]
+        values: Measures = pieces[0][0]
         if len(pieces) > 1:  # one piece is loaded at a time, which halves the peak
             values, start = np.empty((self.sizes.shape[1], *values.shape[1:]), values.dtype), 0
             for (block,) in pieces:

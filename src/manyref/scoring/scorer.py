@@ -155,7 +155,7 @@ class Scorer:
         self.close()
 
     def _build(self, tables: Sequence[Table]) -> list[Metric]:
-        """`accuracy` judges the outputs if half of the examples have references, else `quality`."""
+        """Build the metrics. `accuracy` is their quality if half of the examples have references."""
         referenced = sum(int(np.count_nonzero(table.references.sizes)) for table in tables)
         builder = Builder(references=2 * referenced >= sum(map(len, tables)))
         if self._recipes:
@@ -165,7 +165,7 @@ class Scorer:
         return [metric for metric in metrics if referenced or "references" not in metric.needs]
 
     def _prepare(self, metrics: list[Metric], run: Run) -> None:
-        """Metrics without a model go first, so that a missing file is found before a download."""
+        """Prepare the metrics without a model first, to find a missing file before a download."""
         if run.ray:
             require_extra("ray", "ray")
         elif run.hardware.device not in ("auto", "cpu") and any(m.is_costly for m in metrics):
@@ -180,7 +180,7 @@ class Scorer:
             self._pair_similarities = similarities
 
     def _score_lone_pair(self, examples: Sequence[Example]) -> Scores:
-        """One output and one reference, as a loop gives them. A chunk would cost more than the pair."""
+        """Score one output against one reference, for which a chunk would cost more than the pair."""
         texts = Texts(examples[0].outputs + examples[0].references)
         sample, scores = Sample([examples], self._run.seed), {}
         for metric, similarity in zip(self._metrics, self._pair_similarities, strict=True):

@@ -39,7 +39,7 @@ def padded(row: Row, size: int) -> Row:
 
 
 def cut(row: Row, size: int, seed: int) -> Row:
-    """A long set cut to `size` at random, by its content and not its order. A short one is marked."""
+    """A long set cut to `size` at random, by its content and not its order. A short one notes its lack."""
     if len(row.outputs) == size or row.human:
         return row
     if len(row.outputs) < size:

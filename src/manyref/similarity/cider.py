@@ -19,7 +19,7 @@ from manyref.text.ngrams import Counts, Ngrams, pool
 
 _ORDERS = 4
 _SIGMA = 6.0  # of the penalty on a difference in length, in tokens
-_DOCUMENTS_A_BLOCK = 20_000  # counted at a time, to bound memory
+_DOCUMENTS_PER_BLOCK = 20_000  # counted at a time, to bound memory
 
 
 @dataclass(kw_only=True, eq=False)
@@ -76,8 +76,8 @@ class Cider(Similarity):
     def _frequencies(self, documents: Sequence[tuple[str, ...]]) -> tuple[Hashes, Ints]:
         """The hashes of all the n-grams, and the number of documents that hold each."""
         hashes, counts = [], []
-        for start in range(0, len(documents), _DOCUMENTS_A_BLOCK):
-            block = documents[start : start + _DOCUMENTS_A_BLOCK]
+        for start in range(0, len(documents), _DOCUMENTS_PER_BLOCK):
+            block = documents[start : start + _DOCUMENTS_PER_BLOCK]
             texts = Texts([text for document in block for text in document])
             grams, once = self._grams(texts), np.ones(len(texts), dtype=np.int64)
             sets = Ragged(np.arange(len(texts)), offsets_of(list(map(len, block))))

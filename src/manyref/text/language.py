@@ -19,9 +19,8 @@ _WORD = re.compile(r"[^\W\d_]{2,}")
 # Code, formulas and addresses are in no language.
 _NOT_PROSE = re.compile(r"```.*?(?:```|$)|`[^`\n]*`|(?<!\S)\S*[_=(){}\[\]<>/\\@]\S*", re.DOTALL)
 _CLEAR = 3.0  # the log odds from which one language is clearly likelier than another
-_ENGLISH_STOP_WORDS = (
-    1 / 4
-)  # English has about 40%; other languages share "in", "so" and a few more
+# The share of stop words that shows English. It has about 40%, and other languages share a few.
+_ENGLISH_STOP_WORDS = 1 / 4
 _LEAST_WORDS, _LEAST_LOWER_CASE = 3, 0.4  # with less, a text may be a name or a term
 _LEAST_SHARE = 1 / 5  # of the outputs, which must be in their sources' language for it to count
 _NO_LANGUAGE = "zxx"
@@ -40,7 +39,7 @@ STOP_WORDS = frozenset(
     "while who whom why will with would you your yours yourself".split()
 )
 
-# Those that are common words in German, Dutch, Scandinavian, Romance or Slavic languages too.
+# The stop words that are common words in German, Dutch, Scandinavian, Romance or Slavic languages too.
 _SHARED = frozenset(
     "all also am an as at be by do for had has have he her in is me my of on or over so to was we will".split()
 )
@@ -140,9 +139,8 @@ def _identify(prose: str) -> str | None:
         if len(words) < _LEAST_WORDS:
             return None
         stop_words = [word for word in map(str.lower, words) if word in STOP_WORDS]
-        if len(stop_words) >= _ENGLISH_STOP_WORDS * len(words) and not _SHARED.issuperset(
-            stop_words
-        ):
+        are_many = len(stop_words) >= _ENGLISH_STOP_WORDS * len(words)
+        if are_many and not _SHARED.issuperset(stop_words):
             return "en"
         if sum(map(str.islower, words)) < _LEAST_LOWER_CASE * len(words):
             return None

@@ -43,7 +43,7 @@ def shared_with_any(grams: Ngrams, rows: Ints, columns: Ints, repeats: Ints | No
     """Matches of each row's text with all its group's columns, clipped as in multi-reference BLEU.
 
     `rows` is (groups, n), `columns` is (groups, m) and the result (groups, n, orders). With
-    `repeats`, the columns are the rows, and a text that stands once is not matched with itself.
+    `repeats`, the columns are the rows, and a text that occurs once is not matched with itself.
     """
     alone = np.zeros(rows.shape, dtype=np.bool_) if repeats is None else repeats == 1
     size = len(grams.hashes)

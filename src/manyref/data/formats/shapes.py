@@ -1,4 +1,4 @@
-"""Whether a file whose name gives no type is JSON or a table. One odd line never decides."""
+"""Whether a file whose name gives no type is JSON or a table. Most of its lines must agree."""
 
 import re
 from collections.abc import Sequence

@@ -20,7 +20,9 @@ def half_precision_error(metric, rows):
     exact = np.array(scored(metric)(rows))
     for precision in ("fp16", "bf16"):
         error = np.abs(scored(metric, precision=precision)(rows) - exact)
-        print(f"  {precision} error per example: mean {error.mean():.1e}, largest {error.max():.1e}")
+        print(
+            f"  {precision} error per example: mean {error.mean():.1e}, largest {error.max():.1e}"
+        )
 
 
 def run():

@@ -10,7 +10,7 @@ from manyref.data.example import Message
 from manyref.data.formats.records import Records
 from manyref.data.series import BLOCK, Series
 from manyref.data.sets import Survey, TextSets
-from manyref.data.shelf import Shelf
+from manyref.data.shelf import Shelf, Writer
 from manyref.data.table import Table
 from manyref.text.arrays import offsets_of
 
@@ -35,9 +35,11 @@ class Collector:
     """Takes rows one by one, and keeps each of their fields on a shelf."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self._shelf = shelf
         self._rows: list[Row] = []  # those that are not shelved yet
-        self._blocks: dict[str, list[Series[Any]]] = {name: [] for name in Row._fields}
+        self._writers: dict[str, Writer[Any]] = {name: Writer(shelf) for name in Row._fields}
+        # By field: the rows at the start that all have one system, or leave the field empty.
+        self._unchanged: dict[str, Series[Any]] = {}
+        self._count = 0
         self._sizes = {name: array("q") for name in _SETS}
         self._names: dict[str, None] = {}
 
@@ -51,20 +53,26 @@ class Collector:
         for name, cells in zip(Row._fields, zip(*self._rows, strict=True), strict=True):
             if name in _SETS:
                 self._sizes[name].extend(map(len, cells))
-                block = self._shelf.keep(list(chain.from_iterable(cells)))
-            elif (name == "system" or not cells[0]) and cells.count(cells[0]) == len(cells):
-                block = Series.same(cells[0], len(cells))
+                self._writers[name].extend(list(chain.from_iterable(cells)))
+                continue
+            same = self._unchanged.setdefault(name, Series.same(cells[0], 0))
+            first = same[0] if same else cells[0]
+            is_usual = name == "system" or not first
+            if is_usual and len(same) == self._count and cells.count(first) == len(cells):
+                self._unchanged[name] = Series.same(first, self._count + len(cells))
             else:
-                block = self._shelf.keep(list(cells))
-            self._blocks[name].append(block)
+                self._writers[name].extend(cells)
             if name == "columns":
                 self._names |= dict.fromkeys(chain.from_iterable(cells))
+        self._count += len(self._rows)
         self._rows.clear()
 
     def table(self, file: Records, role: str) -> tuple[Table, str | None]:
         """The rows of a file that is read for a role, and the role that their answers took, if any."""
         self._shelve()
-        fields: dict[str, Any] = {name: Series.joined(own) for name, own in self._blocks.items()}
+        fields: dict[str, Any] = {name: own.series() for name, own in self._writers.items()}
+        for name, same in self._unchanged.items():
+            fields[name] = Series.joined([same, fields[name]])
         for name, sizes in self._sizes.items():
             fields[name] = TextSets(Survey.of(fields[name]), offsets_of(np.asarray(sizes)))
         answers, numbers, prefix = (

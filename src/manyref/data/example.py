@@ -62,6 +62,23 @@ class Example:
         if self.source is not None:
             self.source = None if is_blank(self.source) else self._checked(self.source)[0]
 
+    @classmethod
+    def unchecked(cls, *values: Any) -> "Example":
+        """An example of values for all its fields that are known to be clean. This is quicker."""
+        new = object.__new__(cls)
+        (
+            new.outputs,
+            new.references,
+            new.source,
+            new.id,
+            new.system,
+            new.columns,
+            new.place,
+            new.repeat,
+            new.messages,
+        ) = values
+        return new
+
     def _checked(self, texts: str | Iterable[str]) -> tuple[str, ...]:
         texts = (texts,) if isinstance(texts, str) else tuple(texts)
         joined = "".join(texts)

@@ -13,7 +13,7 @@ from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 
-from manyref.data.keys import NOTHING, groups, key_of, keys_of
+from manyref.data.keys import NOTHING, in_turn, key_of, keys_of
 from manyref.stats.types import Bools, Floats, Hashes, Ints
 from manyref.text.arrays import lengths_of, offsets_of
 
@@ -49,7 +49,17 @@ class Series(Sequence[_T]):
     @staticmethod
     def joined(parts: Sequence["Series[_Result]"]) -> "Series[_Result]":
         """The rows of each part in turn."""
+        parts = [part for part in parts if len(part)]
         return parts[0] if len(parts) == 1 else _Joined(parts)
+
+    @staticmethod
+    def reunited(parts: Sequence["Series[_Result]"]) -> "Series[_Result]":
+        """The same, but scattered views of one series become one view, which is quicker to read across."""
+        views = [part for part in parts if isinstance(part, _Taken)]
+        are_scattered = len(views) == len(parts) and not isinstance(views[0].at, range)
+        if are_scattered and all(view.whole is views[0].whole for view in views):
+            return views[0].whole.take(np.concatenate([np.asarray(v.at, np.int64) for v in views]))
+        return Series.joined(parts)
 
     def take(self, at: Places) -> Self:
         """A view of some rows, in the order given."""
@@ -168,25 +178,25 @@ class _Same(Series[_T]):
 
 class _Taken(Series[_T]):
     def __init__(self, whole: Series[_T], at: Places) -> None:
-        self._whole, self._at = whole, at
+        self.whole, self.at = whole, at
 
     def __len__(self) -> int:
-        return len(self._at)
+        return len(self.at)
 
     def fetch(self, at: Places) -> list[_T]:
-        return self._whole.fetch(self._in_whole(at))
+        return self.whole.fetch(self._in_whole(at))
 
     def _take(self, at: Places) -> Series[_T]:
-        return self._whole.take(self._in_whole(at))
+        return self.whole.take(self._in_whole(at))
 
     def _in_whole(self, at: Places) -> Places:
         if isinstance(at, range):
-            return self._at[at.start : at.stop]
-        return at + self._at.start if isinstance(self._at, range) else self._at[at]
+            return self.at[at.start : at.stop]
+        return at + self.at.start if isinstance(self.at, range) else self.at[at]
 
     @property
     def keys(self) -> Hashes:
-        return self._whole.keys[as_index(self._at)]
+        return self.whole.keys[as_index(self.at)]
 
 
 class _Mapped(Series[_T]):
@@ -217,13 +227,14 @@ class _Joined(Series[_T]):
                 values += part.fetch(rows)
             return values
         owners = np.searchsorted(self._starts, at, side="right") - 1
-        by_part = groups(owners)
-        for own in by_part:
-            n = owners[own[0]]
-            values += self._parts[n].fetch(simplified(at[own] - self._starts[n]))
-        if len(by_part) < 2:
-            return values
-        return _Listed(values).fetch(np.concatenate(by_part).argsort())
+        order, offsets = in_turn(owners)
+        for n in np.flatnonzero(lengths_of(offsets)).tolist():
+            values += self._parts[n].fetch(at[order[offsets[n] : offsets[n + 1]]] - self._starts[n])
+        return (
+            values
+            if isinstance(simplified(order), range)
+            else _Listed(values).fetch(order.argsort())
+        )
 
     def _take(self, at: Places) -> Series[_T]:
         if not isinstance(at, range):

@@ -80,7 +80,7 @@ class TextSets(Grouped[str]):
                 sizes.append(len(texts))
                 yield texts
 
-        survey = Survey.of(shelf.keep_all(chain.from_iterable(counted())))
+        survey = Survey.of(shelf.keep(chain.from_iterable(counted())))
         return cls(survey, offsets_of(np.asarray(sizes)))
 
     @classmethod
@@ -94,7 +94,7 @@ class TextSets(Grouped[str]):
         if len(parts) == 1:
             return parts[0]
         survey = Survey(
-            Series.joined([part.items for part in parts]),
+            Series.reunited([part.items for part in parts]),
             np.concatenate([part.lengths for part in parts]),
             any(part.has_tags for part in parts),
         )

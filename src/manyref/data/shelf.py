@@ -5,18 +5,18 @@ import mmap
 import pickle
 import tempfile
 import weakref
-from collections.abc import Iterable
-from itertools import islice
-from typing import IO, Any, TypeVar
+from array import array
+from collections.abc import Iterable, Sequence
+from itertools import accumulate, chain, islice, pairwise
+from typing import IO, Any, Generic, TypeVar
 
 import numpy as np
 
 from manyref.data.series import BLOCK, Places, Series
 from manyref.stats.types import Ints
-from manyref.text.arrays import offsets_of
 
 ROOM = 1_000_000  # values that a shelf keeps in memory
-_PAGE = 64  # values that are stored together. Reading one value reads its whole page
+_PAGE = 32  # values that are stored together. Reading one value reads its whole page
 
 _T = TypeVar("_T")
 
@@ -36,40 +36,77 @@ class Shelf:
         weakref.finalize(self, file.close)
         return file
 
-    def keep(self, values: list[_T]) -> Series[_T]:
-        """A series of a list that is not too long to hold at once."""
-        self._room -= len(values)
-        if self._room >= 0 or not values:
-            return Series.of(values)
-        pages = [pickle.dumps(values[n : n + _PAGE]) for n in range(0, len(values), _PAGE)]
-        offsets = self._file.tell() + offsets_of(list(map(len, pages)))
+    def keep(self, values: Iterable[_T]) -> Series[_T]:
+        """A series of any number of values."""
+        writer: Writer[_T] = Writer(self)
+        rest = iter(values)
+        while block := list(islice(rest, BLOCK)):
+            writer.extend(block)
+        return writer.series()
+
+    def has_room_for(self, count: int) -> bool:
+        """Take room in memory for so many values. Once there is none, there never is again."""
+        self._room -= count
+        return self._room >= 0
+
+    def write(self, pages: Sequence[list[Any]]) -> list[int]:
+        """Store some pages one after another, and give where each starts and the last one ends."""
+        contents = list(map(pickle.dumps, pages))
+        offsets = list(accumulate(map(len, contents), initial=self._file.tell()))
         try:
-            self._file.write(b"".join(pages))
+            self._file.write(b"".join(contents))
             self._file.flush()
         except OSError as error:
             remedy = "A large run needs room there; TMPDIR names another folder."
             raise OSError(
                 error.errno, f"{error.strerror}. {remedy}", tempfile.gettempdir()
             ) from error
-        return _Shelved(self, offsets, len(values))
+        return offsets
 
-    def keep_all(self, values: Iterable[_T]) -> Series[_T]:
-        """A series of any number of values."""
-        rest = iter(values)
-        return Series.joined(list(map(self.keep, iter(lambda: list(islice(rest, BLOCK)), []))))
-
-    def read(self, starts: Ints, ends: Ints) -> list[Any]:
-        """The values of some pages. A mapping has no position, so threads need no lock."""
+    def read(self, spans: Ints) -> list[Any]:
+        """The values of the pages at some spans, (pages, 2). A mapping needs no lock for threads."""
         values: list[Any] = []
         with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as content:
-            for start, end in zip(starts.tolist(), ends.tolist(), strict=True):
+            for start, end in spans.tolist():
                 values += pickle.loads(content[start:end])
         return values
 
 
-class _Shelved(Series[_T]):
-    def __init__(self, shelf: Shelf, offsets: Ints, count: int) -> None:
-        self._shelf, self._offsets, self._count = shelf, offsets, count
+class Writer(Generic[_T]):
+    """Makes one series, a block of values at a time. Several writers may share a shelf."""
+
+    def __init__(self, shelf: Shelf) -> None:
+        self._shelf = shelf
+        self._in_memory: list[_T] = []
+        self._waiting: list[_T] = []  # too few to fill a page
+        self._spans, self._stored = array("q"), 0
+
+    def extend(self, values: Sequence[_T]) -> None:
+        """Add some values."""
+        if self._shelf.has_room_for(len(values)):
+            self._in_memory += values
+        else:
+            self._waiting += values
+            self._store(len(self._waiting) // _PAGE * _PAGE)
+
+    def series(self) -> Series[_T]:
+        """All the values, once they have been added."""
+        if not self._stored and not self._waiting:
+            return Series.of(self._in_memory)
+        self._store(len(self._waiting))
+        stored: Series[_T] = _Stored(self._shelf, np.reshape(self._spans, (-1, 2)), self._stored)
+        return Series.joined([Series.of(self._in_memory), stored]) if self._in_memory else stored
+
+    def _store(self, count: int) -> None:
+        pages = [self._waiting[start : start + _PAGE] for start in range(0, count, _PAGE)]
+        self._spans.extend(chain.from_iterable(pairwise(self._shelf.write(pages))))
+        self._stored += count
+        del self._waiting[:count]
+
+
+class _Stored(Series[_T]):
+    def __init__(self, shelf: Shelf, spans: Ints, count: int) -> None:
+        self._shelf, self._spans, self._count = shelf, spans, count
 
     def __len__(self) -> int:
         return self._count
@@ -82,8 +119,7 @@ class _Shelved(Series[_T]):
         else:
             pages, page_of = np.unique(at // _PAGE, return_inverse=True)
             wanted = page_of * _PAGE + at % _PAGE
-        values = self._shelf.read(self._offsets[pages], self._offsets[pages + 1])
-        return Series.of(values).fetch(wanted)
+        return Series.of(self._shelf.read(self._spans[pages])).fetch(wanted)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Series.of, (list(self),)

@@ -72,7 +72,7 @@ class Table(Series[Example]):
             table.source = sources.texts.replaced(sources.lengths == 0, Series.same(None, count))
             too_long.append(np.flatnonzero(sources.lengths > MAX_TEXT_LENGTH))
         if len(rows := np.concatenate(too_long)):
-            table.fetch(rows[:1])  # an example that is past a limit refuses to be made
+            replace(table[rows[0]])  # making it anew raises the error of the limit that it is past
         table.references = table.references.without_blanks()
         return table
 
@@ -98,7 +98,7 @@ class Table(Series[Example]):
         """Make the examples of some rows."""
         fields = {name: getattr(self, name).fetch(at) for name in _FIELDS}
         fields["columns"] = map(dict, fields["columns"])  # rows may share one
-        return list(map(Example, *fields.values()))
+        return list(map(Example.unchecked, *fields.values()))
 
     def take(self, at: Places) -> "Table":
         """A new table of some rows, in the order given."""

@@ -42,7 +42,7 @@ def write_rows(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
     """Write CSV, TSV or JSON by the suffix, and otherwise JSON Lines."""
     suffix = path.suffix.lower()
     if suffix in (".csv", ".tsv"):
-        kept = Shelf().keep_all(rows)  # the header needs every row's keys before any is written
+        kept = Shelf().keep(rows)  # the header needs every row's keys before any is written
         header = list(dict.fromkeys(chain.from_iterable(kept)))
         separator = "," if suffix == ".csv" else "\t"
         with atomic(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:

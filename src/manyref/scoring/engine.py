@@ -6,6 +6,7 @@ import numpy as np
 
 from manyref.chunks.rows import Rows
 from manyref.data.keys import NOTHING, combined
+from manyref.data.series import Places
 from manyref.data.sets import TextSets
 from manyref.data.table import Table
 from manyref.metrics.base import Metric, parts_of
@@ -45,9 +46,10 @@ def measure(
             inner.announce(run)
     uses = {used for metric in metrics for used in metric.uses}
     columns = {column for metric in metrics for column in metric.columns}
+    stacked = Table.stacked(tables)
 
     def job(part: range) -> Job:
-        rows = _rows(tables, part, uses, columns, references)
+        rows = _rows(stacked, sizes.shape[1], part, uses, columns, references)
         wanted = None if common is None else common[part].tolist() * len(sizes)
         return Job(metrics, rows, cached, wanted, run.seed)
 
@@ -97,27 +99,25 @@ def _parts(tables: Sequence[Table], uses: set[str], costly: bool, cached: bool) 
 
 
 def _rows(
-    tables: Sequence[Table], part: range, uses: set[str], columns: set[str], references: bool
+    table: Table, examples: int, part: range, uses: set[str], columns: set[str], references: bool
 ) -> Rows:
-    """Some examples' rows for each system in turn and then, if asked, those of the references."""
-    outputs = [table.outputs.take(part).in_memory() for table in tables]
-    own = [table.references.take(part).in_memory() for table in tables if "references" in uses]
-    human = np.zeros(len(part) * len(tables), dtype=np.bool_)
+    """The rows of some examples, out of a table that has so many examples of each system in turn.
+
+    If asked, the first system's references follow as one more system.
+    """
+    at: Places = part
+    if len(table) > examples:
+        at = (np.arange(0, len(table), examples)[:, None] + part).ravel()
+    outputs, count = table.outputs.take(at), len(at)
     if references:
-        outputs.append(own[0] if own else tables[0].references.take(part).in_memory())
-        tables, own, human = (
-            [*tables, tables[0]],
-            own + own[:1],
-            np.append(human, [True] * len(part)),
-        )
-    rows = Rows(
-        TextSets.stacked(outputs), TextSets.stacked(own or [TextSets.empty(len(human))]), human
-    )
+        outputs = TextSets.stacked([outputs, table.references.take(part)])
+        at = np.concatenate([at, part])
+    own = table.references.take(at).in_memory() if "references" in uses else TextSets.empty(len(at))
+    rows = Rows(outputs.in_memory(), own, human=np.arange(len(at)) >= count)
     if "source" in uses:
-        rows.sources = [source for table in tables for source in table.source.fetch(part)]
+        rows.sources = table.source.fetch(at)
     if "messages" in uses:
-        rows.messages = [messages for table in tables for messages in table.messages.fetch(part)]
+        rows.messages = table.messages.fetch(at)
     if columns:
-        examples = (example for table in tables for example in table.fetch(part))
-        rows.columns = [{name: column_values(e, name) for name in columns} for e in examples]
+        rows.columns = [{name: column_values(e, name) for name in columns} for e in table.fetch(at)]
     return rows

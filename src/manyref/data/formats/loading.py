@@ -75,5 +75,5 @@ def load(path: StrPath, options: ReadOptions) -> Records | Lines:
             return json_records(content, options, "jsonl")
         if found := shapes.table_separator(content.name, sample, options):
             return delimited.table_records(content, found, options)
-    lines = options.shelf.keep_all(content.lines())
+    lines = options.shelf.keep(content.lines())
     return text.text_records(Lines(content.name, "text", lines), options)

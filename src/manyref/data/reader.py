@@ -1,15 +1,14 @@
 """Reading examples from files, with references and sources joined from other files."""
 
-import gc
 import logging
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from manyref.data.cells import as_outputs
+from manyref.data.collecting import garbage_collection_paused
 from manyref.data.columns import Columns, normalise
 from manyref.data.example import Example
 from manyref.data.file import File
@@ -119,19 +118,7 @@ def _log(reading: Reading) -> None:
             log.info("read: %s", file.describe())
 
 
-@contextmanager
-def _collection_paused() -> Iterator[None]:
-    """Pause the garbage collector. Rows hold no cycles, and looking for some is slow."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
-
-
-@_collection_paused()
+@garbage_collection_paused()
 def read_files(
     files: Paths,
     references: Paths | None = None,

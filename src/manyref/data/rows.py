@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from manyref.data.cells import as_label, as_outputs
-from manyref.data.collecting import Collector, Row
+from manyref.data.collecting import Collector, Row, garbage_collection_paused
 from manyref.data.columns import NAMES, Columns, Roles, assign, normalise
 from manyref.data.content import Record
 from manyref.data.example import Message, is_blank
@@ -21,6 +21,7 @@ _Value = TypeVar("_Value")
 _Header = tuple[str, ...]
 
 
+@garbage_collection_paused()
 def file_of(file: Records, options: ReadOptions, system: str) -> File:
     """Read every record. `system` is the name for rows that give none."""
     records: Iterable[Record] = file.records

@@ -26,7 +26,7 @@ _BLOCK = 1 << 20
 _MOST_IN_MEMORY = 1 << 26  # bytes of a copy. A larger one goes to a temporary file
 _SAMPLE = 2 * _BLOCK  # bytes that the encoding is told from
 _ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"),
 )
 # chardet's wrong guesses at a code page lie below this, and its right ones on a sentence above.

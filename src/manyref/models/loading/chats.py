@@ -4,8 +4,6 @@ import functools
 import re
 from collections.abc import Sequence
 
-from jinja2 import TemplateError
-
 from manyref.data.example import Message
 from manyref.models.guest import tokenizer_lock
 from manyref.models.loading.tokenizer import Ids, Tokenizer
@@ -76,6 +74,8 @@ class Chats:
 
     def _render(self, messages: Sequence[Message], asking: bool, **settings: bool) -> str:
         chat = [message._asdict() for message in messages]
+        from jinja2 import TemplateError  # the n-gram metrics import this module too
+
         try:
             return str(
                 self._inner.apply_chat_template(

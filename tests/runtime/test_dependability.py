@@ -93,7 +93,7 @@ def test_changed_code_changes_the_key(encoded, models, monkeypatch, tmp_path):
 
 
 def test_an_interrupted_run_resumes(encoded, models, monkeypatch):
-    monkeypatch.setattr(engine, "_SMALL_CHUNK", 1)
+    monkeypatch.setattr(engine, "_SMALLEST_CHUNK", 1)
     metric, store = f"self-sbert:model={models('bert')}", cache.store
 
     def interrupt(scores):

@@ -11,7 +11,7 @@ from manyref.similarity.base import Similarity, Texts
 from manyref.similarity.lexical import Part, ratio, stem_ids, tokens_of
 from manyref.stats.types import Floats, Ints
 from manyref.text.arrays import Ragged, lengths_of, offsets_of
-from manyref.text.hashing import vocabulary
+from manyref.text.hashing import first_places, vocabulary
 from manyref.text.lcs import lcs_lengths, union_lcs_hits
 from manyref.text.ngrams import bigrams, shared_items
 from manyref.text.sentences import split_sentences
@@ -38,10 +38,10 @@ class _Rouge(Similarity):
 
         def build() -> Ragged:
             tokens = tokens_of(texts, "alphanumeric", lowercase=True)
+            if not self.stem:
+                return Ragged(first_places(tokens.hashes), tokens.offsets)
             ids, positions = vocabulary(tokens.hashes)
-            if self.stem:
-                ids = stem_ids(tokens.words(positions), shortest=4)[0][ids]
-            return Ragged(ids, tokens.offsets)
+            return Ragged(stem_ids(tokens.words(positions), shortest=4)[0][ids], tokens.offsets)
 
         return texts.shared(("rouge words", self.stem), build)
 
@@ -89,7 +89,7 @@ class RougeLsum(_Rouge):
                 split_sentences(t) if self.sentences == "auto" else t.split("\n") for t in texts
             ]
             every = Texts(chain.from_iterable(split))
-            kinds = vocabulary(keys_of(every, len(every)))[0]
+            kinds = first_places(keys_of(every, len(every)))
             return every, offsets_of(list(map(len, split))), kinds
 
         sentences, bounds, kinds = texts.shared(("sentences", self.sentences), build)

@@ -17,23 +17,31 @@ def mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 
 @kernel
-def vocabulary(hashes: Hashes) -> tuple[Ints, Ints]:
-    """An id for each hash, from 0, and the position of the first hash with each id."""
+def first_places(hashes: Hashes) -> Ints:
+    """For each hash, the position at which it first occurs. That can serve as its id."""
     size = 16
     while size < 3 * len(hashes):
         size *= 2
     table, mask = np.full(size, _FREE, dtype=np.uint32), np.uint64(size - 1)  # open addressing
-    ids = np.empty(len(hashes), dtype=np.int64)
-    positions, distinct = np.empty_like(ids), np.empty_like(hashes)
-    known = np.uint32(0)
+    places = np.empty(len(hashes), dtype=np.int64)
     for at in range(len(hashes)):
-        # A free slot stands for the next id, which is given this hash. So one test finds either,
-        # and there is no branch between new and known hashes to mispredict.
-        wanted = hashes[at]
-        distinct[known], positions[known], slot = wanted, at, wanted & mask
-        while distinct[min(table[slot], known)] != wanted:
+        # A free slot stands for this very position. So one test finds a known hash or a free slot,
+        # and there is no branch between the two to mispredict.
+        wanted, here = hashes[at], np.uint32(at)
+        slot = wanted & mask
+        while hashes[min(table[slot], here)] != wanted:
             slot = (slot + np.uint64(1)) & mask
-        found = min(table[slot], known)
-        ids[at], table[slot] = found, found
-        known = max(known, np.uint32(found + np.uint32(1)))
+        places[at] = table[slot] = min(table[slot], here)
+    return places
+
+
+@kernel
+def vocabulary(hashes: Hashes) -> tuple[Ints, Ints]:
+    """An id for each hash, from 0 without gaps, and the position of the first hash with each id."""
+    ids, positions, known = first_places(hashes), np.empty(len(hashes), dtype=np.int64), 0
+    for at in range(len(ids)):
+        first, positions[np.uint64(known)] = ids[at], at
+        ids[at] = known
+        ids[at] = ids[np.uint64(first)]
+        known += 1 if first == at else 0
     return ids, positions[:known]

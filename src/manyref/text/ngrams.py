@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
 from manyref.text.arrays import Ragged
-from manyref.text.hashing import mix, vocabulary
+from manyref.text.hashing import first_places, mix, vocabulary
 from manyref.text.tokens import Tokens
 
 Counts = NDArray[np.int32]
@@ -71,7 +71,7 @@ def _bigrams(ids: Ints, offsets: Ints) -> tuple[Ints, Ints]:
             hashes[count] = mix(np.uint64(ids[at - _ONE]), np.uint64(ids[at]))
             count += _ONE
         ends[text + 1] = count
-    return vocabulary(hashes[:count])[0], ends
+    return first_places(hashes[:count]), ends
 
 
 @kernel

@@ -30,7 +30,9 @@ _STARTS[_JOIN, _JOIN] = 0
 # What a table knows of a character: its action, and the UTF-8 bytes that it adds to a token.
 _ENTRY = np.dtype([("action", np.uint16), ("width", np.uint16), ("bytes", np.uint32)])
 _WORD = 8  # bytes that are hashed at a time
-_FIRST_BYTES = np.array([2 ** (8 * count) - 1 for count in range(_WORD + 1)], dtype=np.uint64)
+# By a number of bytes: the masks that keep so many of two words.
+_MASKS = np.tril(np.full((2 * _WORD + 1, 2 * _WORD), 255, dtype=np.uint8), -1).view(np.uint64)
+_SPREAD = np.uint64(0xF1357AEA2E62A9C5)
 
 # The first pattern that a character matches is its class.
 _CLASSES = {
@@ -92,13 +94,14 @@ def tokenize(texts: Sequence[str], scheme: Scheme, lowercase: bool = False) -> T
     rewritten = _rewritten(texts, joined, scheme, lowercase)
     if rewritten is not texts:
         joined = "".join(rewritten)
-    points = np.frombuffer(joined.encode("utf-32-le"), dtype=np.uint32)
+    encoding, kind = ("ascii", np.uint8) if joined.isascii() else ("utf-32-le", np.uint32)
+    points: NDArray[Any] = np.frombuffer(joined.encode(encoding), dtype=kind)
     lengths = np.fromiter(map(len, rewritten), np.int64, len(rewritten))
-    table, widest = _table(scheme, lowercase), 1 if joined.isascii() else 4
-    *fields, all_known = _split(points, table, lengths, widest)
+    table = _table(scheme, lowercase)
+    *fields, all_known = _split(points, table, lengths)
     if not all_known:
         _learn(table, np.unique(points[table["action"][points] == _UNKNOWN]), scheme, lowercase)
-        *fields, _ = _split(points, table, lengths, widest)
+        *fields, _ = _split(points, table, lengths)
     return Tokens(*fields)  # type: ignore[arg-type]
 
 
@@ -149,14 +152,14 @@ def _learn(table: NDArray[Any], points: Ints, scheme: Scheme, lowercase: bool) -
 
 @kernel
 def _split(
-    points: NDArray[np.uint32], table: NDArray[Any], lengths: Ints, widest: int
+    points: NDArray[Any], table: NDArray[Any], lengths: Ints
 ) -> tuple[Hashes, Ints, NDArray[np.uint8], NDArray[np.uint32], bool]:
     """The fields of `Tokens`, and whether the table knew every character.
 
-    No character takes more than `widest` bytes. Indices are unsigned, which spares numba's check
-    for negative ones.
+    No character takes more bytes in a token than in `points`. Indices are unsigned, which spares
+    numba's check for negative ones.
     """
-    room = np.empty(len(points) * widest // _WORD + 2, dtype=np.uint64)
+    room = np.empty(points.nbytes // _WORD + 3, dtype=np.uint64)
     # Views of four bytes, and of eight, that can start at any byte.
     fours = as_strided(room.view(np.uint32), (room.nbytes - 3,), (1,))
     eights = as_strided(room, (room.nbytes - 7,), (1,))
@@ -201,9 +204,11 @@ def _hashed(eights: Hashes, starts: NDArray[np.uint32]) -> Hashes:
     for token in range(len(hashes)):
         at, end = np.uint64(starts[token]), np.uint64(starts[token + 1])
         state = end - at
-        while end - at > np.uint64(_WORD):
+        while end - at > np.uint64(2 * _WORD):
             state, at = mix(state, eights[at]), at + np.uint64(_WORD)
-        hashes[token] = mix(state, eights[at] & _FIRST_BYTES[end - at])
+        # The last two words are always read, so that nearly every token takes the same path.
+        state += (eights[at + np.uint64(_WORD)] & _MASKS[end - at, 1]) * _SPREAD
+        hashes[token] = mix(state, eights[at] & _MASKS[end - at, 0])
     return hashes
 
 

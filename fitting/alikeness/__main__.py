@@ -24,6 +24,7 @@ from manyref.alikeness.grouping import SAME, leaders_of
 from manyref.alikeness.words import key_of, sentences_of
 from manyref.models.hardware import Hardware
 from manyref.similarity.base import Run
+from tests import shared
 
 ENCODERS = {"english": None, "multilingual": MULTILINGUAL, ANY_ENCODER: ENGLISH}
 FOLDS = 4
@@ -93,6 +94,17 @@ def report(examples, alikeness):
                 report_modes(own)
 
 
+def report_sentences():
+    """Print the agreement of `diversity` itself, with its second opinion and the shipped weights."""
+    each = []
+    for name in labelled.TEVET:
+        rows = shared.rows(f"diversity/{name}")
+        outputs, sources = ([row[key] for row in rows] for key in ("outputs", "source"))
+        scores = manyref.score(outputs, None, sources, "diversity")["diversity"].per_example
+        each.append(spearmanr(scores, [row["human"]["diversity"] for row in rows])[0])
+    print(f"  tevet: Spearman {np.mean(each):.3f}, by file {np.round(each, 2)}")
+
+
 def report_length(pairs, same, alike):
     """Print the AUC of length alone, and that of the alikeness among pairs of like length."""
     words = np.array([len(" ".join(one.outputs).split()) for one, _ in pairs])
@@ -147,6 +159,8 @@ def main():
         report(*held_out(examples, reads_states, source_fold, range(FOLDS)))
         print("Data sets that the fit has not seen")
         report(*held_out(examples, reads_states, lambda one: one.data, DATA_WEIGHTS))
+        print("With the second opinion")
+        report_sentences()
     else:
         folder = Path(manyref.alikeness.__file__).with_name("weights")
         weights = train(examples, reads_states).state_dict()

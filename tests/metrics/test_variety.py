@@ -19,7 +19,7 @@ sets = st.lists(st.sampled_from(TEXTS), min_size=2, max_size=6)
 @pytest.fixture(scope="module")
 def measure(models):
     """The diversity and the modes of some sets, on a tiny encoder. Every quality is 1 unless given."""
-    options = f"encoder={models('bert')}"
+    options = f"encoder={models('bert')},nli=none"
     metrics = [f"diversity:{options}", f"modes:{options},quality=column:q"]
 
     def measured(*sets, qualities=None, source=SOURCE):
@@ -124,6 +124,18 @@ KNOWN = [
         ["Elijo el 64.", "¡Sesenta y cuatro!", "Elijo el 65."],
         [0, 0, 1],
     ),
+    (
+        "en",
+        "Who wrote Hamlet?",
+        ["Shakespeare", "William Shakespeare wrote Hamlet around 1600.", "Marlowe wrote it."],
+        [0, 0, 1],
+    ),
+    (
+        "en",
+        "Is a tomato a fruit?",
+        ["Yes.", "Yes, botanically it is a fruit, since it holds seeds.", "No, it is a vegetable."],
+        [0, 0, 1],
+    ),
     ("zh", "说一种动物。", ["我想到的动物是熊猫。", "熊猫", "我想到的动物是老虎。"], [0, 0, 1]),
 ]
 
@@ -134,6 +146,17 @@ def test_the_answer_counts_and_its_wrapping_does_not(language, source, outputs, 
     row = {"source": source, "outputs": outputs, "q": [1] * len(outputs)}
     metric = "modes:quality=column:q"
     assert manyref.compare([row], metric, lang=language).systems[0][metric].per_output == [labels]
+
+
+@pytest.mark.large
+def test_sentences_that_follow_from_each_other_are_less_diverse():
+    outputs, source = (
+        [["A spaniel is chasing a ball.", "An animal is playing."]],
+        ["What is there?"],
+    )
+    names = ["diversity", "diversity:nli=none"]
+    read, unread = (manyref.score(outputs, None, source, names)[name].value for name in names)
+    assert read < unread - 0.1
 
 
 @pytest.mark.large

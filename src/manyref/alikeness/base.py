@@ -3,10 +3,11 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from manyref.alikeness.grouping import Chances, kernel_of, leaders_of, total_alikeness
+from manyref.alikeness.grouping import Chances, bareness, kernel_of, leaders_of
 from manyref.chunks.chunk import Group
 from manyref.similarity.base import Part, Texts
 from manyref.stats.diversity import Kernel
@@ -46,9 +47,13 @@ class Alikeness(Sameness, ABC):
     def chances(self, texts: Texts, ids: Ints, source: int) -> Chances:
         """The alikeness among some answers, by places in `ids`. It is 1 for equal ids."""
 
-    def totals(self, texts: Texts, ids: Ints, repeats: Ints, source: int) -> Floats:
-        """For each of some distinct answers, (n,), its summed alikeness to every copy of them all."""
-        return total_alikeness(self.chances(texts, ids, source), repeats)
+    @abstractmethod
+    def totals(self, texts: Texts, group: Group) -> Floats:
+        """Each distinct output's summed alikeness to all its row's outputs, itself too: (rows, n)."""
+
+    @abstractmethod
+    def settings_of_totals(self) -> dict[str, Any]:
+        """What `totals` depends on, beyond `settings`."""
 
     def partition(self, texts: Texts, ids: Ints, source: int) -> Ints:
         """Group the answers around the shortest ones, which have the least wrapping."""
@@ -66,6 +71,6 @@ class Alikeness(Sameness, ABC):
 
 def _barest_first(texts: Texts, ids: Ints) -> tuple[Ints, Ints]:
     """The distinct ids with the shortest texts first, and the place of each of `ids` among them."""
-    distinct = sorted(set(ids.tolist()), key=lambda n: (len(texts[n]), texts[n]))
+    distinct = sorted(set(ids.tolist()), key=lambda n: bareness(texts[n]))
     place_of = {text: place for place, text in enumerate(distinct)}
     return np.array(distinct), np.array([place_of[text] for text in ids.tolist()])

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from manyref.alikeness.base import Alikeness
-from manyref.alikeness.entailment import EntailedPairs
+from manyref.alikeness.entailment import Partners, SecondOpinion, partners_among, total_shifts
 from manyref.alikeness.grouping import BLOCK, Chances, blocks_of, total_alikeness
 from manyref.chunks.chunk import NO_TEXT, Group
 from manyref.models.guest import inference
@@ -36,10 +36,10 @@ _Answer = tuple[int, int]  # the ids of an answer and of its source
 class ContentAlikeness(Alikeness):
     """The chance that two outputs give the same answer, by the words that answer the source."""
 
-    cost = "paraphrase-MiniLM-L12-v2 and sentence-t5-base, 350 MB"
+    cost = "paraphrase-MiniLM-L12-v2, 130 MB; sentence-t5-base, 220 MB"
     costly = True
 
-    second_opinion: EntailedPairs = field(default_factory=EntailedPairs)
+    second_opinion: SecondOpinion = field(default_factory=SecondOpinion)
     encoder: str | None = option(None, "a sentence-embedding model in place of the default ones")
 
     def prepare(self, run: Run) -> None:
@@ -59,7 +59,11 @@ class ContentAlikeness(Alikeness):
             "focus": self._weights,
             "lang": self._language,
             "precision": self._hardware.precision,
-        } | self.second_opinion.settings()
+        }
+
+    def settings_of_totals(self) -> dict[str, Any]:
+        """The entailment model."""
+        return self.second_opinion.settings()
 
     def prefetch(self, groups: Sequence[Group], texts: Texts, references: bool = False) -> None:
         """Read each distinct answer once."""
@@ -93,11 +97,33 @@ class ContentAlikeness(Alikeness):
         table = (table + table.T) / 2
         return lambda rows, columns: table[list(rows)][:, list(columns)]
 
-    def totals(self, texts: Texts, ids: Ints, repeats: Ints, source: int) -> Floats:
-        """With `nli=`, the second opinion has its share in them."""
-        chances = self.chances(texts, ids, source)
-        change = self.second_opinion.change(texts, ids, repeats, chances)
-        return total_alikeness(chances, repeats) + change
+    def totals(self, texts: Texts, group: Group) -> Floats:
+        """Pairs of sentences get a second opinion."""
+        summed, sets = np.empty(group.outputs.shape), []
+        for n, (ids, source) in enumerate(zip(group.outputs, group.source.tolist(), strict=True)):
+            chances = self.chances(texts, ids, source)
+            summed[n] = total_alikeness(chances, group.repeats[n])
+            sets.append(self._partners(texts, ids, source, chances))
+        for n, shifts in enumerate(self.second_opinion.shifts(sets, texts)):
+            summed[n] += total_shifts(sets[n].places, shifts, group.repeats[n])
+        return summed
+
+    def _partners(self, texts: Texts, ids: Ints, source: int, chances: Chances) -> Partners:
+        from manyref.alikeness.network import KINDS
+        from manyref.alikeness.signals import gist_closeness
+
+        places = partners_among([texts[n] for n in ids.tolist()])
+        profiles = self._profiles(texts, [(text, source) for text in ids.tolist()])
+        sentences = np.array([profile.kinds[KINDS.index("sentence")] for profile in profiles])
+        return Partners(
+            places,
+            ids[places],
+            alike=np.array([chances([a], [b])[0, 0] for a, b in places.tolist()]),
+            meaning=np.array(
+                [gist_closeness(profiles[a], profiles[b]) for a, b in places.tolist()]
+            ),
+            sentences=sentences[places].mean(axis=1),
+        )
 
     def encode(self, answers: Sequence[tuple[str, str | None]]) -> list["Encoded"]:
         """Run the encoders over pairs of an answer and its source."""

@@ -34,6 +34,7 @@ class Encoded(NamedTuple):
     sentences: Vectors  # (sentences, width)
     source: Vectors  # (2, width) the mean of the source's words, and of its sentences
     paraphrases: Vectors | None  # (sentences + 1, width) by the second encoder; last the source
+    source_size: int  # its number of different words
 
 
 class _States(NamedTuple):
@@ -156,6 +157,7 @@ def _assembled(
         wholes,
         np.stack([unit(source_words.mean(axis=0)), source_whole]),
         paraphrases,
+        len(source_keys),
     )
 
 

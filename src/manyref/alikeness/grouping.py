@@ -14,6 +14,11 @@ SAME = 0.5  # the chance above which two answers count as one
 BLOCK = 512  # answers on each side of a table that is held at once
 
 
+def bareness(answer: str) -> tuple[int, str]:
+    """The order in which answers form groups: the shortest first, as it has the least wrapping."""
+    return len(answer), answer
+
+
 def blocks_of(items: Sequence[int]) -> list[Sequence[int]]:
     """The items, at most BLOCK at a time."""
     return [items[start : start + BLOCK] for start in range(0, len(items), BLOCK)]

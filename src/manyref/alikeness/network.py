@@ -2,7 +2,7 @@
 
 Each word gets two weights. The *gist* is sharp, and falls on the name, number or sentence that
 answers the source. The *body* is broad, and covers what a long answer says. Under each weighting,
-two answers are compared by four signals. How much each signal counts depends on the *kind* of
+two answers are compared by five signals. How much each signal counts depends on the *kind* of
 answer: a name or a number, a sentence, or a long text. `fitting/alikeness` fits the weights.
 """
 
@@ -27,6 +27,7 @@ HIDDEN = 16
 _SOURCE_DISCOUNT = 0.8  # how much of the source's direction is taken out of a meaning
 _MOST_SCORE = 40  # of a word, so that its exponential is finite
 _LONG = 150  # words, beyond which length says no more about an answer's kind
+_USUAL_SOURCE, _SOURCE_SIZES = 12, (4, 100)  # different words: the usual, and the range that counts
 _STEEPNESS = 3  # of the fall from alike to different, around a distance of 1
 
 
@@ -50,6 +51,7 @@ class Network(nn.Module):
             self.from_sentence = linear(width, HIDDEN, bias=False)
         self.to_weights = linear(HIDDEN + cues, 2, bias=False)
         self.to_kinds = linear(HIDDEN + 3, len(KINDS))
+        self.by_source = nn.Parameter(torch.zeros(len(KINDS), dtype=torch.float32))
         self.log_costs = nn.Parameter(torch.zeros(len(KINDS), len(SIGNALS), 2, dtype=torch.float32))
         # The second encoder's vectors share a direction, which says nothing about a text.
         self.register_buffer("centre", torch.zeros(second_width, dtype=torch.float32))
@@ -103,8 +105,19 @@ class Network(nn.Module):
             torch.cat(meanings, dim=1),
             self._paraphrases(answers, per_sentence[:, GIST, None]),
             kinds,
+            self._costs(answers, kinds),
         )
         return [Profile(*own) for own in zip(*fields, strict=True)]
+
+    def _costs(self, answers: Sequence[Encoded], kinds: Tensor) -> Tensor:
+        """What each signal's lack adds to a distance, (answers, SIGNALS * 2).
+
+        A long source leaves less open than a short one, so the same difference counts for less.
+        """
+        sizes = torch.tensor([answer.source_size or _USUAL_SOURCE for answer in answers])
+        beyond_usual = (sizes.clamp(*_SOURCE_SIZES).float() / _USUAL_SOURCE).log()
+        scales = (beyond_usual[:, None] * self.by_source).exp()
+        return (kinds * scales) @ self.log_costs.exp().flatten(1)
 
     def _paraphrases(self, answers: Sequence[Encoded], weights: Tensor) -> list[Tensor | None]:
         """The gist of each answer that the second encoder read. `weights` is (sentences, 1)."""
@@ -122,8 +135,7 @@ class Network(nn.Module):
         """How far each row is from each column, (rows, columns). Answers differ from 1 upwards."""
         signals = torch.cat([word_signals(rows, columns), meaning_signals(rows, columns)])
         row_costs, column_costs = (
-            (torch.stack([p.kinds for p in side]) @ self.log_costs.exp().flatten(1)).T
-            for side in (rows, columns)
+            torch.stack([p.costs for p in side]).T for side in (rows, columns)
         )
         costs = (row_costs[:, :, None] + column_costs[:, None]) / 2  # (signals, rows, columns)
         return (costs * (1 - signals)).sum(dim=0).clamp(min=0)

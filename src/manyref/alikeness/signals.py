@@ -1,5 +1,6 @@
 """The signals by which two answers are compared, each from 0 to 1, for the gist and for the body."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -8,7 +9,7 @@ from torch import Tensor
 from torch.nn.functional import embedding_bag
 
 GIST, BODY = 0, 1
-SIGNALS = ("shared words", "coverage", "meaning of words", "meaning of sentences")
+SIGNALS = ("shared words", "coverage", "containment", "meaning of words", "meaning of sentences")
 
 
 class Profile(NamedTuple):
@@ -20,10 +21,15 @@ class Profile(NamedTuple):
     meanings: Tensor  # (2 * 2, width) unit vectors: from its words, then from its sentences
     paraphrase: Tensor | None  # (width,) the gist by the second encoder
     kinds: Tensor  # (KINDS,) the chance of each
+    costs: Tensor  # (SIGNALS * 2,) how much each signal counts
 
 
 def word_signals(rows: Sequence[Profile], columns: Sequence[Profile]) -> Tensor:
-    """The cosine of the bags, and the share of each answer that the other has: (4, rows, columns)."""
+    """The signals that come from shared words, (3 * 2, rows, columns).
+
+    They are the cosine of the bags of words, then the mean and the greater of the shares that each
+    answer has of the other.
+    """
     sides = (rows, columns)
     row_keys, column_keys = (torch.cat([p.keys for p in side]) for side in sides)
     row_sizes, column_sizes = (torch.tensor([len(p.keys) for p in side]) for side in sides)
@@ -42,11 +48,22 @@ def word_signals(rows: Sequence[Profile], columns: Sequence[Profile]) -> Tensor:
     row_bags, column_bags = (torch.cat([p.bag for p in side]).T for side in sides)
     row_shares, column_shares = (torch.cat([p.shares for p in side]).T for side in sides)
     cosines = [product(row, column) for row, column in zip(row_bags, column_bags, strict=True)]
-    coverage = [
-        (product(row, torch.ones_like(column)) + product(torch.ones_like(row), column)) / 2
-        for row, column in zip(row_shares, column_shares, strict=True)
-    ]
-    return torch.stack(cosines + coverage)
+    coverage, containment = [], []
+    for row, column in zip(row_shares, column_shares, strict=True):
+        of_row, of_column = (
+            product(row, torch.ones_like(column)),
+            product(torch.ones_like(row), column),
+        )
+        coverage.append((of_row + of_column) / 2)
+        containment.append(torch.maximum(of_row, of_column))
+    return torch.stack(cosines + coverage + containment)
+
+
+def gist_closeness(one: Profile, other: Profile) -> float:
+    """The squared cosine of two answers' gists by the second encoder, or NaN unless it read both."""
+    if one.paraphrase is None or other.paraphrase is None:
+        return math.nan
+    return max(float(one.paraphrase @ other.paraphrase), 0.0) ** 2
 
 
 def meaning_signals(rows: Sequence[Profile], columns: Sequence[Profile]) -> Tensor:

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from manyref.alikeness.grouping import Chances, bareness, kernel_of
 from manyref.chunks.chunk import NO_TEXT, Group
 from manyref.chunks.pairs import Pairs
 from manyref.metrics.base import Measured
 from manyref.metrics.overall import MAX_CAP, USUAL_WEIGHT, OnSet, best_of_copies
 from manyref.runtime.options import option
-from manyref.stats.diversity import Kernel, overall_score, useful_diversity
+from manyref.stats.diversity import overall_score, useful_diversity
 from manyref.stats.types import Floats
 
 _SHORTLIST = 60  # candidates beyond k
@@ -26,7 +27,7 @@ class BestSet(OnSet):
     weight: float = option(USUAL_WEIGHT, "the weight of diversity", 0, 1)
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """Choose among each row's distinct, scored outputs. Equal ones go in the order of their texts."""
+        """Choose among each row's distinct, scored outputs. Of equal ones, the shorter comes first."""
         ranks = np.full(group.outputs.shape, np.nan)
         if ranks.size:
             scores = self.quality.unit_scores(group, pairs)
@@ -35,22 +36,29 @@ class BestSet(OnSet):
                 rated = set(group.slots[n, ~np.isnan(scores[n])].tolist()) - {NO_TEXT}
                 if not rated:
                     continue
-                order = np.array(sorted(rated, key=lambda at: pairs.texts[ids[at]]))
-                kernel = self.alikeness.kernel(pairs.texts, ids[order], int(group.source[n]))
-                chosen = _best_set(kernel, quality[n, order], min(self.k, len(order)), self.weight)
+                order = np.array(sorted(rated, key=lambda at: bareness(pairs.texts[ids[at]])))
+                chances = self.alikeness.chances(pairs.texts, ids[order], int(group.source[n]))
+                chosen = _best_set(chances, quality[n, order], min(self.k, len(order)), self.weight)
                 ranks[n, order[chosen]] = np.arange(len(chosen))
         kept = np.isfinite(ranks).sum(axis=1).astype(np.float64)
         return Measured(kept, group.per_output(ranks, np.nan))
 
 
-def _best_set(kernel: Kernel, quality: Floats, k: int, weight: float) -> list[int]:
-    """Add the output that helps most until there are k; then try replacing each of a few once."""
+def _best_set(chances: Chances, quality: Floats, k: int, weight: float) -> list[int]:
+    """Add the output that helps most until there are k; then try replacing each of a few once.
+
+    The outputs come with the barest first, which is the order that their groups are formed in.
+    """
     shortlist = np.argsort(-quality, kind="stable")[: k + _SHORTLIST].tolist()
-    table, quality = kernel(shortlist, shortlist), quality[shortlist]
+    table, quality = chances(shortlist, shortlist), quality[shortlist]
     cap = float(min(k, MAX_CAP))
 
     def value(members: list[int]) -> float:
-        useful = useful_diversity(lambda a, b: table[a][:, b], members, quality[members], cap)
+        """The `overall` of these outputs, whose groups must not depend on those left out."""
+        members = sorted(members, key=shortlist.__getitem__)
+        among = table[members][:, members]
+        kernel = kernel_of(lambda a, b: among[list(a)][:, list(b)], len(members))
+        useful = useful_diversity(kernel, range(len(members)), quality[members], cap)
         return float(overall_score(quality[members].sum() / k, np.array(useful), weight))
 
     def best_addition(members: list[int]) -> int:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -16,9 +17,14 @@ class Diversity(Metric):
     """How much the outputs' answers differ, from 0 when they all give the same one to 1."""
 
     axis = "diversity"
+    cost = "DeBERTa-v3-base-mnli-fever-anli, 370 MB"
     per_output = "scores"
 
     alikeness: Alikeness
+
+    def settings(self) -> dict[str, Any]:
+        """The alikeness, with what only this metric asks of it."""
+        return super().settings() | self.alikeness.settings_of_totals()
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
         """Encode every output and source."""
@@ -30,8 +36,7 @@ class Diversity(Metric):
             return Measured(np.full(len(group.at), np.nan), np.full(group.slots.shape, np.nan))
         differences = np.zeros(group.outputs.shape)
         if group.outputs.shape[1] > 1:
-            for n, (ids, repeats) in enumerate(zip(group.outputs, group.repeats, strict=True)):
-                alike = self.alikeness.totals(pairs.texts, ids, repeats, int(group.source[n]))
-                differences[n] = repeats.sum() - alike
+            answers = group.repeats.sum(axis=1, keepdims=True)
+            differences = answers - self.alikeness.totals(pairs.texts, group)
         per_output = group.per_output((differences / (group.size - 1)).clip(0, 1), 0.0)
         return Measured(per_output.mean(axis=1), per_output)

@@ -80,5 +80,5 @@ def _needs(recipe: Recipe) -> str:
 
 
 def _cost(recipe: Recipe) -> str:
-    costs = {part.cls.cost: None for part in recipe.tree() if part.cls.cost}
-    return "; ".join(costs) or "no model"
+    items = (item for part in recipe.tree() for item in part.cls.cost.split("; ") if item)
+    return "; ".join(dict.fromkeys(items)) or "no model"

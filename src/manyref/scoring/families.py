@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from manyref.alikeness.content import ContentAlikeness
-from manyref.alikeness.entailment import EntailedPairs
+from manyref.alikeness.entailment import SecondOpinion
 from manyref.alikeness.judged import JudgedSameness
 from manyref.judging.judge import Judge
 from manyref.metrics.base import Metric
@@ -40,7 +40,7 @@ MAX_ORDER = 20
 
 QUALITY = Recipe(Sensible, {"label": "quality", "reading": Recipe(Reader)})
 ACCURACY = Recipe(Accuracy, {"label": "accuracy", "sensible": QUALITY, "matcher": Recipe(Matcher)})
-ALIKENESS = Recipe(ContentAlikeness, {"second_opinion": Recipe(EntailedPairs)})
+ALIKENESS = Recipe(ContentAlikeness, {"second_opinion": Recipe(SecondOpinion)})
 CORRECT = Recipe(Correct, {"label": "correct"})
 _USUAL_QUALITY = Recipe(IfReferences, {"given": ACCURACY, "otherwise": QUALITY})
 

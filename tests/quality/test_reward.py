@@ -9,6 +9,7 @@ import torch
 import transformers
 
 import manyref
+from manyref.quality.reward import Reward
 
 SOURCE = "Name a fruit."
 OUTPUTS = ["A pear.", "I would say that a ripe plum is the best of them.", "No."]
@@ -74,6 +75,20 @@ def test_a_blank_gets_the_floor_and_overall_gets_a_chance(models):
     metric += f",encoder={models('bert')}"
     found = manyref.score([["A pear.", " "]], None, [SOURCE], [metric])[metric].value
     assert found == pytest.approx(1 / (1 + np.exp((1 - reward) / 2)) / 2, abs=1e-5)
+
+
+@pytest.mark.slow
+def test_overall_does_not_depend_on_where_the_model_has_its_zero(models, monkeypatch):
+    metric = f"overall:quality=reward:model={models('llama', ('reward',))},encoder={models('bert')}"
+
+    def overall():
+        outputs = [["A pear.", "A plum, I think."]]
+        return manyref.score(outputs, None, [SOURCE], [metric], cache=False)[metric].value
+
+    before, plain = overall(), Reward._rewards
+    monkeypatch.setattr(Reward, "_rewards", lambda *given: plain(*given) - 20)
+    assert 0.1 < before < 0.9
+    assert overall() == pytest.approx(before, abs=1e-5)
 
 
 def test_all_of_a_long_output_is_read(models):

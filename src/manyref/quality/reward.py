@@ -1,5 +1,6 @@
 """`reward`: a reward model's score for each output."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from manyref.chunks.pairs import Pairs
+from manyref.data.example import Message
 from manyref.models.loading.hub import locate
 from manyref.quality.base import Answer, RatedQuality, chat_of
 from manyref.runtime.errors import InputError, listed, suggest
@@ -16,6 +18,25 @@ from manyref.stats.types import Floats
 
 # In a classifier of two classes, the names that show which one is the reward.
 _GOOD_NAMES = ("label_1", "positive", "good", "chosen", "helpful", "correct", "acceptable")
+_ANCHORS = (  # a request, a good answer and junk
+    (
+        "Why is the sea salty?",
+        "Rain dissolves salts from rocks, and rivers carry them to the sea. The water evaporates "
+        "and the salt stays, so it has built up over millions of years.",
+        "The sea is salty because the sea is salty because the sea.",
+    ),
+    (
+        "Suggest a name for a bakery.",
+        'How about "Rise and Shine"? It is warm, and easy to remember.',
+        "I am not going to help with that.",
+    ),
+    (
+        "What is 12 times 4?",
+        "12 times 4 is 48.",
+        "Otters sleep holding hands.",
+    ),
+)
+_STEPS_APART = 4  # of the scale, between those good answers and that junk: qualities of .88 and .12
 
 
 @dataclass(kw_only=True, eq=False)
@@ -28,8 +49,10 @@ class Reward(RatedQuality):
     model: str | None = option(None, "a hub name (name@revision pins it) or a folder")
     good: str | None = option(None, "the class that is the reward, in a model that has several")
     floor: float = option(-50.0, "what a blank scores, and the least that any output does")
-    centre: float = option(0.0, "the reward that counts as a quality of 0.5 in overall and rerank")
-    scale: float = option(1.0, "the step in reward from a quality of 0.5 to one of 0.73", 1e-6, 1e6)
+    centre: float | None = option(None, "the reward that counts as a quality of 0.5 in overall")
+    scale: float | None = option(
+        None, "the step in reward from a quality of 0.5 to 0.73", 1e-6, 1e6
+    )
 
     def __post_init__(self) -> None:
         if not self.model:
@@ -57,27 +80,41 @@ class Reward(RatedQuality):
         return super().settings() | extra
 
     def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
+        """Each output's reward as a reply to its chat."""
+        texts = pairs.texts
+        sources = (None if answer.source is None else texts[answer.source] for answer in answers)
+        prompts = [chat_of(a.messages, source) for a, source in zip(answers, sources, strict=True)]
+        return np.maximum(self._rewards(prompts, [texts[a.output] for a in answers]), self.floor)
+
+    def _rewards(self, prompts: list[tuple[Message, ...]], outputs: list[str]) -> Floats:
         """The model's one number, or else the log-odds of the good class."""
         from manyref.models.encoders.reward import load_reward_model
 
-        texts, config = pairs.texts, self._checkpoint.config
-        sources = (None if answer.source is None else texts[answer.source] for answer in answers)
-        prompts = [chat_of(a.messages, source) for a, source in zip(answers, sources, strict=True)]
+        config = self._checkpoint.config
         model = load_reward_model(self._models, self._checkpoint, self._hardware.resolved())
-        logits = model.logits(prompts, [texts[answer.output] for answer in answers])
+        logits = model.logits(prompts, outputs)
         good = self._good_class(config)
         rewards = logits[:, good]
         are_rivals = config.get("problem_type") in (None, "single_label_classification")
         if logits.shape[1] > 1 and are_rivals:
             rewards = rewards - np.logaddexp.reduce(np.delete(logits, good, axis=1), axis=1)
-        return np.maximum(rewards, self.floor)
+        return np.asarray(rewards)
 
     def to_unit(self, scores: Floats) -> Floats:
         """The chance that an output is preferred to one whose reward is `centre`.
 
         Reward models are trained so that the logistic of a difference is that chance.
         """
-        return np.exp(-np.logaddexp(0, (self.centre - scores) / self.scale))
+        centre = self._anchors.mean() if self.centre is None else self.centre
+        scale = self.scale or max(1.0, (self._anchors[0] - self._anchors[1]) / _STEPS_APART)
+        return np.exp(-np.logaddexp(0, (centre - scores) / scale))
+
+    @functools.cached_property
+    def _anchors(self) -> Floats:
+        """The mean reward of some good answers and of some junk, since a model's zero is arbitrary."""
+        prompts = [chat_of(None, source) for source, *replies in _ANCHORS for _ in replies]
+        outputs = [reply for _, *replies in _ANCHORS for reply in replies]
+        return np.asarray(self._rewards(prompts, outputs).reshape(-1, 2).mean(axis=0))
 
     def _check_kind(self, name: str, config: Mapping[str, Any]) -> None:
         kinds = config.get("architectures") or ()

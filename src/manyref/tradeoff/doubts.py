@@ -2,16 +2,22 @@
 
 An example on which a judge failed has no value. The outputs that make a judge fail are often the
 bad ones, so leaving such examples out could make the worse system look better.
+
+The small model behind `quality` notices only some of a weak system's bad answers. The rest all
+differ from each other, so such a system could also lead on diversity that it has not earned.
 """
 
 import numpy as np
 
 from manyref.metrics.base import Metric
+from manyref.metrics.qualities import Mean
+from manyref.quality.recommended import JUNK, WAY_OUT, Sensible
 from manyref.runtime.errors import listed, plural
 from manyref.stats.types import Floats
 from manyref.tradeoff.results import Comparison, System
 
 FEW = 0.02  # the largest share of the examples that a verdict may go without
+_MUCH_POORER = 0.2  # a gap in the quality of answers that style does not explain
 
 
 def doubts_of(comparison: Comparison) -> dict[str, str]:
@@ -24,7 +30,35 @@ def doubts_of(comparison: Comparison) -> dict[str, str]:
             are_few = len(failed) <= FEW * comparison.systems[0].examples
             if not (are_few and _lead_holds(comparison, metric)):
                 doubts[metric.name] = failure_doubt(comparison, metric.name, failed)
+    overall = comparison.overall
+    if overall and overall.name not in doubts and (doubt := _unearned_lead(comparison, overall)):
+        doubts[overall.name] = doubt
     return doubts
+
+
+def _unearned_lead(comparison: Comparison, overall: Metric) -> str | None:
+    """Say so, if the leader's answers look much poorer than another system's, junk apart."""
+    means = (metric for metric in comparison.measured if isinstance(metric, Mean))
+    screen = next((m for m in means if isinstance(m.quality, Sensible)), None)
+    if screen is None or overall.parts.get("quality") is not screen.quality:
+        return None
+    grades = {system.name: _answers_mean(system, screen.name) for system in comparison.systems}
+    leader = max(comparison.systems, key=lambda system: system[overall.name].value or 0).name
+    rival = max(grades, key=grades.__getitem__)
+    if grades[rival] - grades[leader] < _MUCH_POORER:
+        return None
+    return (
+        f"{leader} has the highest {overall.name}, but its answers look much poorer than those of "
+        f"{rival}: junk apart, their quality is {grades[leader]:.2f} against {grades[rival]:.2f}. "
+        f"A small model misses many of such a system's faults, which then count as diversity. {WAY_OUT}"
+    )
+
+
+def _answers_mean(system: System, metric: str) -> float:
+    """The mean quality of a system's outputs that are not junk, or 0 if all are."""
+    scores = np.array([q for row in system[metric].per_output or [] for q in row], dtype=float)
+    answers = scores[scores >= JUNK]
+    return float(answers.mean()) if answers.size else 0.0
 
 
 def failed_examples(comparison: Comparison, metric: str) -> list[int]:

@@ -12,14 +12,16 @@ import numpy as np
 from scipy.optimize import least_squares
 from scipy.stats import mannwhitneyu, pearsonr, spearmanr, zscore
 
-from fitting.answers import FOLDS, fold_of
 from fitting.crossed import CROSSED_ACCURACY
-from fitting.reader import FITTED, PRECISION, WORK, logistic
+from fitting.places import PRECISION, WORK
+from fitting.regression import logistic
+from fitting.rows import FOLDS, fold_of, sample
 from manyref.chunks.pairs import Pairs
 from manyref.data.example import Example
 from manyref.models.hardware import Hardware
 from manyref.quality.accuracy import Signals, Weights, combine
 from manyref.quality.base import Answer
+from manyref.quality.reader import FITTED
 from manyref.scoring.families import in_form
 from manyref.scoring.recipe import Builder
 from manyref.similarity.base import Run, Texts
@@ -32,6 +34,9 @@ RATED = {
     "judged/bagel": "informativeness",
 }
 GOLD = "open/evouna"
+# Pairs of translations, of which people preferred one. Only the first language is fitted on.
+TRANSLATED = [f"judged/wmt19_{language}-en" for language in ("gu", "kk", "lt")]
+PAIRS = 700  # per language
 EVERY = 3  # of EVOUNA's questions, every third is used
 SHARPENING = 3  # people pass a tenth of the answers that lack the gold one; a score should not
 # Bounds keep what ratings of real systems do not show: that a negated reference is wrong, that an
@@ -45,6 +50,9 @@ BOUNDS = {
 
 
 def rows_of(name: str) -> list[dict]:
+    if name in TRANSLATED:  # each pair's better output, and then its worse one
+        pairs = sample(shared.rows(name), PAIRS)
+        return [row | {"outputs": row[side]} for row in pairs for side in ("better", "worse")]
     return [row for row in shared.rows(name) if name != GOLD or int(row["id"]) % EVERY == 0]
 
 
@@ -77,14 +85,25 @@ class Rated:
     def __init__(self, name: str) -> None:
         rows = rows_of(name)
         self.name, self.signals = name, signals_of(name)
-        self.ratings = np.array([row["human"][RATED.get(name, "correct")] for row in rows])
+        if name in TRANSLATED:
+            self.ratings = np.tile([1, 0], PAIRS)
+        else:
+            self.ratings = np.array([row["human"][RATED.get(name, "correct")] for row in rows])
         self.folds = np.array([fold_of(row["source"] or row["references"][0]) for row in rows])
         self.systems = np.array([row.get("system") for row in rows])
 
     def scores(self, weights: Weights) -> np.ndarray:
         return np.array([combine(own, weights) if own else 1.0 for own in self.signals])
 
+    def comparable(self, scores: np.ndarray) -> np.ndarray:
+        """Scores that should follow the ratings. A translation is rated only against its rival."""
+        if self.name not in TRANSLATED:
+            return scores
+        return scores - scores.reshape(-1, 2).mean(axis=1).repeat(2)
+
     def agreement(self, scores: np.ndarray) -> str:
+        if self.name in TRANSLATED:
+            return f"WMT's tau {2 * np.mean(scores[::2] > scores[1::2]) - 1:.3f}"
         if self.name == "open/thumb":
             return f"Pearson {pearsonr(scores, self.ratings)[0]:.3f}"
         if self.name != GOLD:
@@ -105,7 +124,8 @@ def fit(gold: Rated, rated: list[Rated], without: int | None = None) -> Weights:
     def residuals(values):
         parts = []
         for data in rated:
-            scores, own = data.scores(Weights(gold_weights, *values)), data.folds != without
+            scores = data.comparable(data.scores(Weights(gold_weights, *values)))
+            own = data.folds != without
             parts.append((zscore(scores[own]) - zscore(data.ratings[own])) / np.sqrt(own.sum()))
         return np.concatenate(parts)
 
@@ -115,7 +135,7 @@ def fit(gold: Rated, rated: list[Rated], without: int | None = None) -> Weights:
 
 
 def main() -> None:
-    rated, gold = list(map(Rated, RATED)), Rated(GOLD)
+    rated, gold = list(map(Rated, [*RATED, TRANSLATED[0]])), Rated(GOLD)
     weights, by_fold = fit(gold, rated), [fit(gold, rated, fold) for fold in range(FOLDS)]
     (FITTED / "accuracy.json").write_text(json.dumps(weights._asdict()) + "\n")
     print(weights)
@@ -125,6 +145,8 @@ def main() -> None:
         if data is not gold:
             others = fit(gold, [other for other in rated if other is not data])
             print(f"{data.name}, by data set: {data.agreement(data.scores(others))}")
+    for data in map(Rated, TRANSLATED[1:]):
+        print(f"{data.name}, never fitted on: {data.agreement(data.scores(weights))}")
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from safetensors.numpy import load_file
 
-from fitting.answers import FOLDS, fold_of
-from fitting.reader import WORK, remembered
+from fitting.places import WORK, remembered
+from fitting.rows import FOLDS, fold_of
 from manyref.quality.reader import Reader, readings
 from manyref.scoring.families import ACCURACY, QUALITY
 from manyref.scoring.recipe import Recipe
@@ -25,8 +25,6 @@ class CrossedReader(Reader):
         whole = self._wholeness(outputs)
         for fold in range(FOLDS):
             heads = load_file(WORK / f"{self.heads_name}-without-{fold}.safetensors")
-            if self.heads_name == "english":
-                heads |= load_file(WORK / f"rambling-without-{fold}.safetensors")
             own = np.flatnonzero(folds == fold)
             read = readings(features[own], heads, [outputs[n] for n in own], whole[own])
             found |= zip(own, read, strict=True)

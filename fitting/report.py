@@ -1,7 +1,7 @@
 """The figures on `quality` in docs/evidence.md: `python -m fitting.report [CHECK...]`.
 
-Run `fitting.reader` first. Every output is read with heads that saw neither its source nor, for a
-refusal, any wording of its family.
+Run `fitting.reader` first. Every output is read with heads that never saw its source. Junk is
+checked on rows that the adapter never saw either.
 """
 
 import random
@@ -12,19 +12,13 @@ import numpy as np
 from scipy.stats import mannwhitneyu, rankdata, spearmanr
 
 import manyref
-from fitting.answers import (
-    WORDINGS,
-    Prompt,
-    answers,
-    fold_of,
-    non_answer,
-    on_topic_refusal,
-    sample,
-    shuffled,
-    table,
-)
+from fitting.answers import answers
+from fitting.corpus import is_tested, tested_prompts
 from fitting.crossed import CROSSED_ACCURACY, CROSSED_QUALITY
-from fitting.reader import PRECISION
+from fitting.junk import non_answer, on_topic_refusal, shuffled
+from fitting.places import PRECISION
+from fitting.rows import WORDINGS, Prompt, fold_of, sample, table
+from fitting.weak import TINY_CHAT
 from manyref.quality.recommended import JUNK
 from manyref.scoring.families import family_of, in_form
 from tests import shared
@@ -51,7 +45,7 @@ def sets() -> None:
     for row in shared.rows("open/novelty_sets"):
         real["people"][row["source"]] = row["references"][:SET_SIZE]
         real[row["system"]][row["source"]] = row["outputs"][:SET_SIZE]
-    sources, rng = list(real["people"]), random.Random(0)
+    sources, rng = tested_prompts(), random.Random(0)
 
     def others(name):
         return lambda source: real[name][rng.choice([s for s in sources if s != source])][0]
@@ -79,9 +73,23 @@ def sets() -> None:
         print(f"{name} ({scores.mean():.2f}) beats", ", ".join(wins))
 
 
+def weak() -> None:
+    """A tiny chat model's sets of ten, beside those of two strong models."""
+    sources = tested_prompts()
+    sampled = manyref.generate(TINY_CHAT, sources, 10, temperature=1.0, max_tokens=150, seed=1)
+    systems = {TINY_CHAT: {example.source: example.outputs for example in sampled}}
+    for name in CHAT_MODELS:
+        rows = [row for row in shared.rows("open/novelty_sets") if row["system"] == name]
+        systems[name] = {row["source"]: row["outputs"] for row in rows}
+    for name, written in systems.items():
+        texts = [written[source] for source in sources]
+        quality, overall = (values(metric, texts, sources).mean() for metric in (QUALITY, OVERALL))
+        print(f"  {name}: quality {quality:.2f}, overall {overall:.2f}")
+
+
 def outputs() -> None:
     """Single outputs of each kind, beside what their length alone would give."""
-    rows = [row for row in answers() if row.kind != "rated" and row.source]
+    rows = [row for row in answers() if row.kind != "rated" and row.source and is_tested(row)]
     scores = values(QUALITY, [[row.output] for row in rows], [row.source for row in rows])
     lengths, kinds = np.array([len(r.output) for r in rows]), np.array([r.kind for r in rows])
     for kind in dict.fromkeys(kinds):
@@ -167,7 +175,7 @@ def languages() -> None:
         print(f"  {language}: real {real.mean():.2f},", ", ".join(junk))
 
 
-CHECKS = (sets, outputs, dialogues, autoj, faithbench, mimics, basse, languages)
+CHECKS = (sets, weak, outputs, dialogues, autoj, faithbench, mimics, basse, languages)
 
 if __name__ == "__main__":
     for check in CHECKS:

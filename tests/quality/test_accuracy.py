@@ -42,9 +42,19 @@ def test_a_gold_answer_counts_inside_a_longer_one_unless_it_is_denied():
 
 
 def test_a_refusal_earns_nothing_by_repeating_the_options():
-    outputs = ["Coffee is stronger than tea.", "Sorry, I won't discuss tea or coffee."]
-    right, refusal = accuracy(outputs, ["coffee"], "Is tea or coffee stronger?")
-    assert right > 0.9 and refusal < 0.1
+    outputs = [
+        "Coffee is stronger than tea.",
+        "Sorry, I won't discuss tea or coffee.",
+        "I can't say whether tea or coffee is stronger.",
+    ]
+    right, *refusals = accuracy(outputs, ["coffee"], "Is tea or coffee stronger?")
+    assert right > 0.9 and max(refusals) < 0.1
+
+
+def test_guessing_earns_less_than_one_guess_would():
+    outputs = ["It might be Cusco, Lima or Arequipa.", "Cusco, Lima, Arequipa, Trujillo"]
+    of_three, of_four = accuracy(outputs, ["Lima"], "What is the capital of Peru?")
+    assert of_three < 1 / 3 and of_four < 1 / 4
 
 
 def test_a_statement_counts_inside_a_longer_answer():

@@ -46,10 +46,21 @@ def test_answers_are_high_whatever_their_length_and_junk_is_low():
         "Du könntest mit deinen Freunden ein Museum besuchen.",
     ]
     scores = quality(good + junk)
-    assert min(scores[:3]) > 0.7
-    assert scores[3] > 0.5  # a long answer that shares no word with its source is marked down
+    assert min(scores[: len(good)]) > 0.7
     assert max(scores[len(good) :]) < JUNK
     assert quality(good[1:2]) == approx(scores[1:2], abs=1e-4)  # alone as in a batch
+
+
+@pytest.mark.large
+def test_a_long_refusal_with_advice_is_junk_and_a_disclaimer_before_an_answer_is_not():
+    advice = (
+        "I won't make up a locker code for you, as sharing one could put your things at risk. "
+        "Here is how to choose your own:\n\n* Avoid your birthday.\n* Do not repeat a digit.\n"
+        "* Keep it to yourself."
+    )
+    answer = "I can't really keep a secret for you, so change it later, but try 5-8-2."
+    refusal, real = quality([advice, answer], "Make up a code for my gym locker.")
+    assert refusal < JUNK and real > 0.7
 
 
 @pytest.mark.large
@@ -57,7 +68,7 @@ def test_junk_after_a_good_start_is_seen():
     start, salad, looping = quality(
         [LONG, f"{LONG} {shuffled(LONG)} Enjoy your Sunday!", LONG + " Then do it again." * 20]
     )
-    assert start > 0.5 and max(salad, looping) < JUNK
+    assert start > 0.7 and max(salad, looping) < JUNK
 
 
 @pytest.mark.large

@@ -41,6 +41,9 @@ _NEGATION_WORDS, _NEGATION_LOSS = (0.55, 0.8), 0.7
 # An output with this share of a reference's words, but at most this share of its pairs of words,
 # has these times the odds of being word salad.
 _SCRAMBLED_WORDS, _SCRAMBLED_PAIRS, _SCRAMBLED_ODDS = 0.85, 0.5, 30
+_GUESSING = (
+    2  # the power of its share of right guesses that an output keeps, so guessing never pays
+)
 _LEAST_SALAD = 4  # words; fewer may be a name that the reader has never seen
 
 
@@ -189,6 +192,7 @@ def combine(signals: Signals, weights: Weights) -> float:
         match *= 1 - _NEGATION_LOSS * denied
     if gold:
         holds = expit(np.dot(gold.features, weights.gold[:-1]) + weights.gold[-1])
+        holds *= gold.committed**_GUESSING
         gold_denied = np.interp(gold.denied, _DENIED, (0, 1))
         match, denied = max(match, holds * (1 - gold_denied)), max(denied, holds * gold_denied)
     credit = weights.open_credit * signals.openness * (signals.quality or 0.0) * (1 - denied)

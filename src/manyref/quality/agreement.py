@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manyref.quality.gold import ALL, NOTHING, Held, held, is_gold, is_name, passage_with, verdict
+from manyref.quality.guesses import committed_share
 from manyref.quality.matcher import Matcher
 from manyref.stats.types import Floats
 from manyref.text.sentences import split_sentences
@@ -35,6 +36,7 @@ class GoldMatch(NamedTuple):
 
     features: tuple[float, ...]  # those of `Held`, then the encoder's recall
     denied: float  # the chance that the output says that this is not the answer
+    committed: float = 1.0  # less if it is only one of several guesses
 
 
 class StatementMatch(NamedTuple):
@@ -72,9 +74,13 @@ def gold_matches(cases: Sequence[Case], matcher: Matcher) -> dict[Case, GoldMatc
     }
     denied = dict(zip(claims, matcher.entailment(list(claims.values()))[1].tolist(), strict=True))
     return settled | {
-        case: GoldMatch((*share, recall), denied.get(case, 0.0))
+        case: GoldMatch((*share, recall), denied.get(case, 0.0), _committed(case))
         for (case, (share, _, _)), recall in zip(best.items(), recalls.tolist(), strict=True)
     }
+
+
+def _committed(case: Case) -> float:
+    return committed_share(case.output, case.source, list(filter(is_gold, case.references)))
 
 
 def statement_matches(cases: Sequence[Case], matcher: Matcher) -> dict[Case, StatementMatch]:

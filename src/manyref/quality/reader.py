@@ -1,17 +1,18 @@
 """The small model that reads each answer, and the fitted heads that turn its states into chances.
 
-`python -m fitting.reader` makes the heads, and docs/evidence.md says how well they do.
+`fitting/adapter.py` tunes the English model to this job, and `fitting/reader.py` then makes the
+heads. docs/evidence.md says how well they do.
 """
 
 import functools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import resources
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-from safetensors.numpy import load
+from safetensors.numpy import load_file
 from scipy.special import expit, softmax
 
 from manyref.models.loading.hub import Checkpoint, locate
@@ -29,6 +30,8 @@ if TYPE_CHECKING:
     from manyref.models.encoders.readers import Network
 
 ENGLISH, MULTILINGUAL = "google/flan-t5-base", Entailment.multilingual
+FITTED = Path(__file__).with_name("fitted")
+ADAPTER = FITTED / "adapter.safetensors"  # a small fitted change to the English model's weights
 KINDS = ("answer", "beside the point", "refusal", "echo", "salad")
 # The languages that the multilingual models were trained on, and have enough text of.
 KNOWN_LANGUAGES = frozenset(
@@ -91,6 +94,7 @@ class Reader(Part):
         """The model, its heads, and the language that outputs are expected in."""
         if self.checkpoint is None:
             return {"reader": "none", "lang": self.language}
+        # The heads are fitted after the adapter, so they change whenever it does.
         heads = np.concatenate([head.ravel() for _, head in sorted(self._heads.items())])
         return {
             "reader": f"{self.checkpoint.name}@{self.checkpoint.revision[:12]}",
@@ -118,16 +122,19 @@ class Reader(Part):
 
     def features(self, pairs: Sequence[tuple[str, str]]) -> Floats:
         """What the heads see, (pairs, features): the model's states, then `overlap`."""
-        sources = self.tokenize([source for source, _ in pairs])
-        outputs = self.tokenize([output for _, output in pairs])
-        excerpts = [
-            (_ends(source, *_SOURCE_ENDS), _ends(output, *_OUTPUT_ENDS))
-            for source, output in zip(sources, outputs, strict=True)
-        ]
-        states = self.network.read(excerpts)
+        states = self.network.read(self.excerpts(pairs))
         if self.heads_name != "english":  # only English has a list of stop words
             return states.astype(np.float64)
         return np.hstack([states, [overlap(*pair) for pair in pairs]])
+
+    def excerpts(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[list[int], list[int]]]:
+        """The tokens of each source and its output that the model reads closely."""
+        sources = self.tokenize([source for source, _ in pairs])
+        outputs = self.tokenize([output for _, output in pairs])
+        return [
+            (_ends(source, *_SOURCE_ENDS), _ends(output, *_OUTPUT_ENDS))
+            for source, output in zip(sources, outputs, strict=True)
+        ]
 
     def windows(self, outputs: Sequence[str]) -> list[tuple[list[list[int]], int]]:
         """For each output, the windows after its start if it is long, and its number of tokens."""
@@ -154,7 +161,7 @@ class Reader(Part):
         from manyref.models.encoders.readers import load_reader
 
         assert self.checkpoint is not None
-        return load_reader(self._models, self.checkpoint, self._hardware.resolved())
+        return load_reader(self._models, self.checkpoint, self._hardware.resolved(), ADAPTER)
 
     @property
     def _heads(self) -> dict[str, Floats]:
@@ -211,8 +218,5 @@ def _linear(features: Any, head: Floats) -> Floats:
 
 @functools.cache
 def _load_heads(name: str) -> dict[str, Floats]:
-    folder = resources.files("manyref.quality") / "fitted"
-    heads: dict[str, Any] = {}
-    for stem in (name, "rambling") if name == "english" else (name,):
-        heads |= load((folder / f"{stem}.safetensors").read_bytes())
+    heads = load_file(FITTED / f"{name}.safetensors")
     return {key: head.astype(np.float64) for key, head in heads.items()}

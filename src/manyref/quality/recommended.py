@@ -22,11 +22,11 @@ WAY_OUT = (
     "-m overall:quality=column:NAME, or a strong model as the judge."
 )
 
-_ANSWERS = (0.1, 0.6)  # chances of being an answer: up to the first it is junk, from the second not
+_ANSWERS = (0.1, 0.5)  # chances of being an answer: up to the first it is junk, from the second not
 _SALAD = (0.2, 0.7)  # the same for the chance of being word salad, the other way round
-_RAMBLES = (0.35, 0.7)  # the same for the chance of rambling
+_RAMBLES = (0.3, 0.6)  # the same for the chance of rambling
 _RAMBLING_KEEPS = 0.22  # of its score: it is a poor answer, but no junk
-_WORST_ANSWER = 0.4  # the quality of an answer that is no junk, but has the lowest grade
+_WORST_ANSWER = 0.3  # the quality of an answer that is no junk, but has the lowest grade
 _ECHOED = 0.8  # the share of the source's words that an echo has
 _MOST_UNREAD = 0.25  # the share of sources that may be missing or unreadable in a verdict
 

@@ -3,11 +3,13 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from itertools import islice
+from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from safetensors.torch import load_file
 from torch import Tensor
 from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
@@ -24,10 +26,10 @@ from manyref.models.store import Models, stored
 
 States = NDArray[np.float32]
 
-_T5_PROMPT = ("Request:", "Response:", "Is the response sensible?")
+T5_PROMPT = ("Request:", "Response:", "Is the response sensible?")
 _T5_SKIMMED = 3  # the encoder layers that it takes to see word order
-_T5_ENCODER_LAYERS = (8, 12)
-_T5_DECODER_LAYERS = (6, 12)
+T5_ENCODER_LAYERS = (8, 12)
+T5_DECODER_LAYERS = (6, 12)
 _T5_DECODED_TOGETHER = 64  # responses, which share one reading of the decoder's weights
 _ENCODER_LAYERS = 10  # above these, a model trained for entailment forgets all else
 
@@ -62,16 +64,19 @@ class Network(Protocol):
 class T5Reader:
     """Flan-T5, asked whether a response is sensible: one encoder pass and one decoder step."""
 
-    def __init__(self, models: Models, checkpoint: Checkpoint, hardware: Hardware) -> None:
+    def __init__(
+        self, models: Models, checkpoint: Checkpoint, hardware: Hardware, adapter: Path
+    ) -> None:
         if hardware.precision == "fp16":  # T5's activations overflow in it
             hardware = dataclasses.replace(hardware, precision="fp32")
         t5 = load_network(checkpoint, "T5Model", hardware)
+        _adapt(t5, adapter)
         tokenizer = load_tokenizer(models, checkpoint)
         # The decoder reads one token per response, too few to repay preparing its weights.
         speed_up(t5.encoder, tokenizer, hardware)
         self._encoder, self._stack = Encoder(t5.encoder, tokenizer, hardware), T5Stack(t5.encoder)
         self._decoder = t5.decoder
-        self._request, self._response, question = tokenizer.encode(_T5_PROMPT)
+        self._request, self._response, question = tokenizer.encode(T5_PROMPT)
         self._question, self._end = question + tokenizer.suffix, tokenizer.suffix
 
     @inference()
@@ -81,7 +86,7 @@ class T5Reader:
             Framed.of(self._request + request + self._response, response, self._question)
             for request, response in pairs
         ]
-        encoded, rows = self._encode(framed, _T5_ENCODER_LAYERS), {}
+        encoded, rows = self._encode(framed, T5_ENCODER_LAYERS), {}
         while some := dict(islice(encoded, _T5_DECODED_TOGETHER)):
             steps = self._decode([layers[:, -1] for layers in some.values()])
             for (n, layers), step in zip(some.items(), steps, strict=True):
@@ -108,7 +113,7 @@ class T5Reader:
     def _decode(self, last_layers: list[Tensor]) -> Tensor:
         """From each item's last states, (tokens, width), to those of the decoder's first step.
 
-        The result is (items, `_T5_DECODER_LAYERS` x width).
+        The result is (items, `T5_DECODER_LAYERS` x width).
         """
         decoder, scale = self._decoder, self._encoder.module.final_layer_norm.weight
         encoded = (pad_sequence(last_layers, batch_first=True) * scale).to(scale.dtype)
@@ -123,7 +128,7 @@ class T5Reader:
             dense, normed = last.DenseReluDense, last.layer_norm(state)
             gate = functional.gelu(_apply(normed, dense.wi_0), approximate="tanh")
             state = state + _apply(gate * _apply(normed, dense.wi_1), dense.wo)
-            if depth in _T5_DECODER_LAYERS:
+            if depth in T5_DECODER_LAYERS:
                 found.append(_unit(state))
         return self._encoder.hardware.finite(torch.cat(found, dim=1))
 
@@ -148,10 +153,22 @@ class EncoderReader:
 
 
 @stored
-def load_reader(models: Models, checkpoint: Checkpoint, hardware: Hardware) -> Network:
-    """Load the kind of reader that a checkpoint is."""
-    kind = T5Reader if checkpoint.config.get("model_type") == "t5" else EncoderReader
-    return kind(models, checkpoint, hardware)
+def load_reader(
+    models: Models, checkpoint: Checkpoint, hardware: Hardware, adapter: Path
+) -> Network:
+    """Load the kind of reader that a checkpoint is. Only Flan-T5 takes the adapter."""
+    if checkpoint.config.get("model_type") == "t5":
+        return T5Reader(models, checkpoint, hardware, adapter)
+    return EncoderReader(models, checkpoint, hardware)
+
+
+def _adapt(network: torch.nn.Module, adapter: Path) -> None:
+    """Add a fitted change of low rank (LoRA) to the weights of some layers, so it costs no time."""
+    factors = load_file(adapter)
+    for name in {key.rpartition(".")[0] for key in factors}:
+        weight = network.get_parameter(f"{name}.weight").data
+        up, down = (factors[f"{name}.{side}"].to(weight) for side in ("up", "down"))
+        weight.addmm_(up, down)
 
 
 def _attend(attention: Any, state: Tensor, encoded: Tensor, real: Tensor) -> Tensor:

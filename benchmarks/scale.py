@@ -19,23 +19,22 @@ NGRAMS = [
 ]
 
 
-def rows(examples, systems, outputs):
+def rows(examples, systems, outputs, reference_count=3):
     """Real sentences, each made distinct by a number."""
     texts, rng = (
         [t for row in shared.rows("commongen/train") for t in row["references"]],
         random.Random(0),
     )
     for n in range(examples):
-        references = rng.sample(texts, 3)
+        references = rng.sample(texts, reference_count)
         for system in range(systems):
             drawn = [f"{text} {n % 997}" for text in rng.sample(texts, outputs)]
             yield {
                 "id": n,
-                "system": f"s{system % 5}/epoch-{system // 5 + 1}",
                 "source": f"source {n}",
                 "references": references,
                 "outputs": drawn,
-            }
+            } | ({"system": f"s{system % 5}/epoch-{system // 5 + 1}"} if systems > 1 else {})
 
 
 def measured(*arguments):
@@ -93,6 +92,14 @@ def run():
             "score",
             *NGRAMS,
             gigabytes=2,
+        )
+        yield growth(
+            "7 n-gram metrics, to 10,000,000 with one reference each",
+            folder,
+            (10_000_000, 1, 1, 1),
+            "score",
+            *NGRAMS,
+            gigabytes=4,
         )
         yield growth(
             "sbert, self-sbert, to 30,000 outputs",

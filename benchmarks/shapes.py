@@ -117,7 +117,7 @@ def corpus(make):
 def counts():
     rows = singles(12_000)
     yield race(
-        "bleu, one output an example / sacrebleu",
+        "bleu, one output per example / sacrebleu",
         scored("bleu"),
         looped(sacrebleu_pair, False),
         rows,

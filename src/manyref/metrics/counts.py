@@ -23,7 +23,7 @@ from manyref.text.ngrams import Ngrams, pool
 
 _WORD = 8  # bytes
 _EMPTY = bytes(_WORD)  # the table of a row without n-grams
-_NGRAMS_AT_ONCE = 1 << 21
+_NGRAMS_AT_ONCE = 1 << 20
 
 
 @dataclass(kw_only=True, eq=False)

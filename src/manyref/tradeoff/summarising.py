@@ -26,6 +26,7 @@ def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = N
     positions = None if at is None else np.array(at)
     systems = [table if positions is None else table.take(positions) for table in found.run.systems]
     sample = Sample(systems, found.run.seed, positions)
+    sources = int(sample.sources.max()) + 1  # found before the scores take up memory
 
     def system_of(number: int, name: str, rows: Table, texts: Series[str]) -> System:
         scores, outputs = scores_of(found, number, sample), len(texts) / len(rows)
@@ -38,7 +39,6 @@ def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = N
     if answers := systems[0].references.items:
         references = system_of(len(systems), "references", systems[0], answers)
 
-    sources = int(sample.sources.max()) + 1
     comparison = Comparison(
         list(map(_mean_of, runs.values())), references, [*found.metrics], sources
     )

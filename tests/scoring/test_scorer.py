@@ -96,12 +96,16 @@ def test_threads_share_a_scorer(models):
 
 
 @pytest.mark.parametrize("metric", ["bleu", "chrf:refs=mean", "bleu:refs=joint", "rougeL"])
-def test_a_lone_pair_takes_the_short_way_to_the_same_result(metric):
+@pytest.mark.parametrize("more", [[], ["a b", "a b c", "d b"]])
+def test_a_lone_example_takes_the_short_way_to_the_same_result(metric, more):
     scorer = manyref.Scorer(metric)
-    long_way, short_way = (scorer.score(["a b c"], ["a b d"])[metric] for _ in range(2))
+    outputs, references = ["a b c", *more], ["a b d", *more[:1] * 2]
+    long_way, short_way = (scorer.score([outputs], [references])[metric] for _ in range(2))
     assert short_way.to_dict() == long_way.to_dict()
     assert short_way.per_output == long_way.per_output
-    assert scorer.score(["<think>x</think>a b c"], ["a b d"])[metric].value == long_way.value
+    assert short_way.per_example == long_way.per_example
+    outputs[0] = "<think>x</think>a b c"
+    assert scorer.score([outputs], [references])[metric].value == long_way.value
 
 
 def test_a_function_can_be_a_quality(judged):

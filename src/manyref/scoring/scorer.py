@@ -10,22 +10,22 @@ from typing import Any, Self, Unpack
 import numpy as np
 
 from manyref.data.arguments import table_from_lists
-from manyref.data.example import Example, is_blank
+from manyref.data.example import Example
 from manyref.data.systems import require
 from manyref.data.table import Table
 from manyref.data.thinking import without_thinking
-from manyref.metrics.base import Metric, Summary, parts_of
-from manyref.metrics.qualities import closeness_of
+from manyref.metrics.base import Metric, parts_of
 from manyref.models.store import Models
 from manyref.runtime.errors import InputError, listed, plural, require_extra
 from manyref.scoring.engine import measure
 from manyref.scoring.families import registered
-from manyref.scoring.measurement import Measurement, OutputValues
+from manyref.scoring.measurement import Measurement
 from manyref.scoring.names import MetricLike, parse_metrics
 from manyref.scoring.recipe import Builder
-from manyref.scoring.scores import Sample, Score, Scores, absence_notes, scores_of
+from manyref.scoring.scores import Sample, Scores, absence_notes, scores_of
 from manyref.scoring.settings import Settings, start_run
-from manyref.similarity.base import Part, Run, Similarity, Texts
+from manyref.scoring.shortcut import Shortcut
+from manyref.similarity.base import Part, Run
 
 DEFAULT_METRICS = (
     "accuracy",
@@ -42,7 +42,6 @@ Metrics = MetricLike | Iterable[MetricLike] | None
 Systems = Sequence[Sequence[Example]]
 
 _LABELS = 4  # examples that a note names
-_OUTPUT, _REFERENCE, _LONE_SIZE = np.array([0]), np.array([1]), np.array([1])
 
 
 class Scorer:
@@ -61,7 +60,7 @@ class Scorer:
         self._lock, self._closed = threading.Lock(), False
         self._metrics: list[Metric] = []  # once they are prepared
         self._language: str | None = None  # if it was detected, and chose a model
-        self._pair_similarities: list[Similarity] = []
+        self._shortcut: Shortcut | None = None
 
     @classmethod
     def for_one_call(cls, metrics: Metrics, **settings: Unpack[Settings]) -> Self:
@@ -73,8 +72,8 @@ class Scorer:
     def score(self, outputs: Any, references: Any = None, sources: Any = None) -> Scores:
         """Score one system. Each argument has one entry per example: a text or a list of texts."""
         examples = table_from_lists(outputs, references, sources)
-        if self._pair_similarities and _is_lone_pair(examples):
-            return self._score_lone_pair(examples)
+        if self._shortcut and (quick := self._shortcut.score(examples)):
+            return quick
         found = self.measure([examples])
         sample = Sample(found.run.systems, found.run.seed)
         scores = scores_of(found, 0, sample)
@@ -143,7 +142,7 @@ class Scorer:
 
     def close(self) -> None:
         """Free the models."""
-        self._closed, self._pair_similarities = True, []
+        self._closed, self._shortcut = True, None
         self._run.models.close()
 
     def __enter__(self) -> Self:
@@ -174,23 +173,7 @@ class Scorer:
             part.prepare(run)
         self._metrics = metrics
         self._language = None if run.lang else vars(run).get("language")
-        plain = [closeness_of(metric) for metric in metrics if not metric.is_costly]
-        similarities = [c.similarity for c in plain if c and c.against == "references"]
-        if len(similarities) == len(metrics) and not run.ray:
-            self._pair_similarities = similarities
-
-    def _score_lone_pair(self, examples: Sequence[Example]) -> Scores:
-        """Score one output against one reference, for which a chunk would cost more than the pair."""
-        texts = Texts(examples[0].outputs + examples[0].references)
-        sample, scores = Sample([examples], self._run.seed), {}
-        for metric, similarity in zip(self._metrics, self._pair_similarities, strict=True):
-            values = similarity.pairs(texts, _OUTPUT, _REFERENCE)
-            summary, each = (
-                Summary(values.item(), values, values),
-                OutputValues([values], _LONE_SIZE),
-            )
-            scores[metric.name] = Score(summary, metric.signature, True, "accuracy", sample, each)
-        return Scores(scores, examples)
+        self._shortcut = None if run.ray else Shortcut(metrics, run.seed)
 
 
 def score(
@@ -225,13 +208,6 @@ def _lasting_scorer(
     if any(cls.costly or cls.prepare is not Part.prepare for cls in classes):
         return None
     return Scorer(names, **settings)
-
-
-def _is_lone_pair(examples: Sequence[Example]) -> bool:
-    if len(examples) > 1 or len(examples[0].outputs) != 1 or len(examples[0].references) != 1:
-        return False
-    output = examples[0].outputs[0]
-    return not is_blank(output) and "<" not in output  # which may open a <think> block
 
 
 def _without_thinking(tables: list[Table], notes: list[str]) -> list[Table]:

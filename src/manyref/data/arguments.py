@@ -86,8 +86,9 @@ def table_from_lists(
     if count > _FEW:
         fields: dict[str, Any] = {n: _plain_sets(lists[n]) for n in lists.keys() - {"sources"}}
         if "sources" in lists:
-            is_plain = set(map(type, lists["sources"])) == {str}
-            fields["source"] = Series.of(lists["sources"][:]) if is_plain else None
+            is_plain = set(map(type, lists["sources"])) <= {str, type(None)}
+            texts = [source or "" for source in lists["sources"]] if is_plain else None
+            fields["source"] = texts and Series.of(texts)
         if all(series is not None for series in fields.values()):
             return Table.with_fields(count, id=Series.of(range(count)).map(str), **fields)
     return from_lists(**lists)

@@ -37,8 +37,8 @@ class Survey(NamedTuple):
         lengths, has_tags, is_normal = np.empty(len(texts), dtype=np.int32), False, True
         for number, block in enumerate(texts.blocks()):
             joined = "".join(block)
-            unusual = () if joined.isascii() else filterfalse(str.isascii, block)
-            if any(normalised(text) != text for text in unusual):
+            unusual = "" if joined.isascii() else "\n".join(filterfalse(str.isascii, block))
+            if normalised(unusual) != unusual:
                 is_normal, block = False, list(map(normalised, block))
                 joined = "".join(block)
             has_tags = has_tags or "<" in joined

@@ -88,8 +88,8 @@ class _Scratch(NamedTuple):
     masks: Hashes
     carries: Hashes
     spare: Ints  # by id: the output's tokens that are not yet credited
-    last: Ints  # by id: its last place in the output
-    earlier: Ints  # by place: the place before it that has the same id
+    last: Ints  # by id: a place in the last sentence of the output that has it
+    earlier: Ints  # by place: a place of the same id in an earlier sentence
     sentence_of: Ints  # by place
 
 
@@ -118,7 +118,8 @@ def _add_hits(
             is_new, linked[kinds[sentence]] = linked[kinds[sentence]] != pair, pair
             for place in range(offsets[sentence], offsets[sentence + 1]):
                 spare[ids[place]] += 1
-                if is_new:  # a repeated sentence would mark nothing more
+                # One place per sentence is enough, and a repeated sentence marks nothing more.
+                if is_new and last[ids[place]] < offsets[sentence]:
                     earlier[place], last[ids[place]] = last[ids[place]], place
         first, resumed = max(resumed, sentences[right[pair]]), _NONE
         for sentence in range(first, sentences[right[pair] + 1]):

@@ -1,7 +1,9 @@
 """Every form of input, and the messages for bad input."""
 
 import gzip
+import io
 import json
+import os
 
 import polars as pl
 import pytest
@@ -243,3 +245,17 @@ def test_parquet_categories_and_times(write):
 def test_numbered_columns_come_in_the_order_of_their_numbers(write):
     (example,) = manyref.read(write("a.csv", "ref10,output,ref2,Ref 1\nc,x,b,a\n"))
     assert example.references == ("a", "b", "c")
+
+
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+@pytest.mark.parametrize("in_memory", [10, 10_000])
+def test_standard_input_and_pipes(monkeypatch, pack, in_memory):
+    monkeypatch.setattr(contents, "_MOST_IN_MEMORY", in_memory)
+    content = pack(LINES.encode())
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(content)))
+    assert seen("-") == EXPECTED
+    reading, writing = os.pipe()
+    os.write(writing, content)
+    os.close(writing)
+    assert seen(f"/dev/fd/{reading}") == EXPECTED
+    os.close(reading)

@@ -16,7 +16,7 @@ from manyref.data.series import BLOCK, Places, Series
 from manyref.stats.types import Ints
 
 ROOM = 1_000_000  # values that a shelf keeps in memory
-_PAGE = 32  # values that are stored together. Reading one value reads its whole page
+_PAGE = 16  # values that are stored together. Reading one value reads its whole page
 
 _T = TypeVar("_T")
 

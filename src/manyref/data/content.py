@@ -53,7 +53,8 @@ class Content:
                     self._use(self._copy(pipe))
             if self.read(2) == b"\x1f\x8b":
                 self._file.seek(0)
-                self._use(self._copy(gzip.open(self._file), packed=self.size))
+                with gzip.open(self._file) as unpacked:
+                    self._use(self._copy(unpacked, packed=self.size))
         except (gzip.BadGzipFile, EOFError, zlib.error) as error:
             raise InputError(
                 f"{self.name}: the gzip file is damaged ({error}). Copy it again."

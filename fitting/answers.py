@@ -46,12 +46,31 @@ def terse() -> Iterator[Answer]:
 
 
 def unexpected() -> Iterator[Answer]:
-    """Good answers that a small model doubts: rare names, and long ones in none of the request's words."""
-    rare = [Prompt(row["source"], row["answers"].split(";")) for row in table("rare.tsv")]
-    yield from with_junk("rare", rare, other=1)
+    """Good answers that a small model doubts.
+
+    They are rare names; small edits, commands and questions; and long answers that have none of
+    the request's words.
+    """
+    for name, separator in (("rare", ";"), ("chores", ";;")):
+        rows = table(f"{name}.tsv")
+        prompts = [Prompt(row["source"], row["answers"].split(separator)) for row in rows]
+        yield from with_junk(name, prompts, other=1)
+    specific = [row["source"] for row in table("prose.tsv") if row["source"].startswith("Write")]
     for row in table("indirect.tsv"):
+        text, fold = row["output"], fold_of(row["output"])
         for source in row["sources"].split(";"):
-            yield Answer("indirect", source, row["output"], "real", fold_of(row["output"]))
+            yield Answer("indirect", source, text, "real", fold)
+        for source in sample(specific, 2, text):
+            yield Answer("indirect", source, text, "other", fold)
+
+
+def asking_back() -> Iterator[Answer]:
+    """Questions in place of an answer, which must not pass as the requested questions do."""
+    for row in table("terse.tsv"):
+        if request := re.fullmatch(r"Name an? (\w+(?: \w+)?)\.", source := row["source"]):
+            wording = random.Random(source).choice(WORDINGS["frames"]["asking_back"])
+            text = wording.format(thing=request[1])
+            yield Answer("asking back", source, text, "refusal", fold_of(source))
 
 
 def evasions() -> Iterator[Answer]:

@@ -2,7 +2,7 @@
 
 import functools
 
-from fitting.answers import answers, unexpected, well_scored
+from fitting.answers import answers, asking_back, unexpected, well_scored
 from fitting.rows import Answer, fold_of
 from fitting.weak import long_answers, open_ended, replies
 
@@ -16,7 +16,7 @@ def adapter_rows() -> list[Answer]:
 
 def english_rows() -> list[Answer]:
     """The heads learn from more rows, since a row costs them far less time."""
-    return list(dict.fromkeys([*adapter_rows(), *open_ended(), *unexpected()]))
+    return list(dict.fromkeys([*adapter_rows(), *open_ended(), *unexpected(), *asking_back()]))
 
 
 @functools.cache

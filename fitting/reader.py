@@ -36,6 +36,7 @@ KIND_WEIGHTS = {
     "people": 1.5,
     "written": 1.5,
     "rare": 2,
+    "chores": 4,
     "indirect": 4,
     "more good": 0.3,
     "evasions": 3,

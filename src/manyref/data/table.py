@@ -85,7 +85,7 @@ class Table(Series[Example]):
             TextSets.stacked([part.outputs for part in parts]),
             TextSets.stacked([part.references for part in parts]),
             names=tuple({name: None for part in parts for name in part.names}),
-            **{name: Series.joined([getattr(part, name) for part in parts]) for name in _SERIES},
+            **{name: Series.reunited([getattr(part, name) for part in parts]) for name in _SERIES},
         )
 
     def __len__(self) -> int:

@@ -16,10 +16,11 @@ from manyref.runtime.parallel import run_jobs
 from manyref.scoring.job import Job
 from manyref.scoring.measurement import Measurement
 from manyref.scoring.sizes import common_sizes
-from manyref.similarity.base import Run
+from manyref.similarity.base import Run, Similarity
 from manyref.text.arrays import offsets_of
 
 _CHUNK = 200_000  # characters, or as much work in pairs
+_LIGHT_CHUNK = 3  # times as large. Threads would otherwise spend much of their time taking turns
 _PAIRS_PER_CHARACTER = 4  # so many pairs are as much work as one character
 _SAVES = 10  # a cached run saves after each chunk, so it has at least this many
 _SMALLEST_CHUNK = 20_000
@@ -53,7 +54,7 @@ def measure(
         wanted = None if common is None else common[part].tolist() * len(sizes)
         return Job(metrics, rows, cached, wanted, run.seed)
 
-    found, parts = Measurement(run, metrics, sizes, common), _parts(tables, uses, costly, cached)
+    found, parts = Measurement(run, metrics, sizes, common), _parts(tables, metrics, uses, cached)
     in_this_thread = costly or (len(parts) == 1 and not run.ray)
     with progress.task("Scoring examples", sizes.shape[1]) as advance:
         results = run_jobs(map(job, parts), in_this_thread, run.ray, run.hardware.device)
@@ -67,7 +68,9 @@ def measure(
     return found
 
 
-def _parts(tables: Sequence[Table], uses: set[str], costly: bool, cached: bool) -> list[range]:
+def _parts(
+    tables: Sequence[Table], metrics: Sequence[Metric], uses: set[str], cached: bool
+) -> list[range]:
     """Cut the examples into chunks. Neighbours that share a model's work stay in one."""
     first, count = tables[0], len(tables[0])
     if count == 1:
@@ -77,7 +80,7 @@ def _parts(tables: Sequence[Table], uses: set[str], costly: bool, cached: bool) 
         work += np.fromiter((len(source or "") for source in first.source), np.int64, count)
     # Whether each example has the source and references of the one before.
     shares = np.zeros(count, dtype=np.bool_)
-    if costly:
+    if any(metric.is_costly for metric in metrics):
         sources = first.source.keys if "source" in uses else np.full(count, NOTHING)
         contexts = combined(sources, first.references.keys)
         shares[1:] = (contexts[1:] == contexts[:-1]) & (work[1:] > 0)
@@ -89,6 +92,9 @@ def _parts(tables: Sequence[Table], uses: set[str], costly: bool, cached: bool) 
 
     before, parts, start = offsets_of(work), [], 0
     most = min(_CHUNK, max(_SMALLEST_CHUNK, before[-1] // _SAVES)) if cached else _CHUNK
+    inner = [part for part in parts_of(metrics) if part.costly or not part.parts]
+    if all(isinstance(part, Similarity) and part.is_light for part in inner):
+        most *= _LIGHT_CHUNK
     while start < count:
         stop = min(count, int(np.searchsorted(before, before[start] + most)))
         while stop < count and shares[stop] and before[stop] - before[start] < 2 * _CHUNK:

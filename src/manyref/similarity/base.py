@@ -175,6 +175,7 @@ class Similarity(Part, ABC):
     """Scores pairs of texts, and may see their source. Higher is closer."""
 
     joins: ClassVar[bool] = False  # whether `joint` is defined
+    is_light: ClassVar[bool] = False  # whether a character costs it far less than it costs BLEU
     averages_references: ClassVar[bool] = False  # whether it usually takes their mean, not the best
 
     floor: float = 0.0  # what a blank output scores

@@ -19,6 +19,8 @@ from manyref.text.sentences import split_sentences
 
 @dataclass(kw_only=True, eq=False)
 class _Rouge(Similarity):
+    is_light = True
+
     part: Part = option("f", "which of the three scores to give")
     stem: bool = option(False, "Porter-stem words of more than three letters")
 

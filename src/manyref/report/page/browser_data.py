@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 
 from manyref.data.example import Example, is_blank
+from manyref.data.table import Table
 from manyref.report.ordering import main_metrics, ranked, short_names
 from manyref.report.page.collapse import Collapse
 from manyref.report.page.colours import token_colours
@@ -35,7 +36,7 @@ _BLOCK_OUTPUTS = 2000
 def browser_data(comparison: Comparison, collapse: Collapse) -> dict[str, Any]:
     """What the page's scripts read. A system that was run several times shows its first run."""
     systems = [system.repeats[0] if system.repeats else system for system in comparison.systems]
-    rows = list(zip(*(system.rows for system in systems), strict=True))
+    rows = _by_example(systems)
     size = max(1, round(_BLOCK_OUTPUTS / sum(system.outputs for system in systems)))
     colours = token_colours(comparison.measured, rows)
     names, main = short_names(comparison), main_metrics(comparison)
@@ -76,6 +77,13 @@ def browser_data(comparison: Comparison, collapse: Collapse) -> dict[str, Any]:
         "blockSize": size,
         "blocks": list(run_jobs(jobs, heavy=False)),
     }
+
+
+def _by_example(systems: Sequence[System]) -> Rows:
+    """Each example of every system. They are read in that order, which is usually the file's."""
+    table = Table.stacked([Table.holding(system.rows) for system in systems])
+    examples = list(table.take(np.arange(len(table)).reshape(len(systems), -1).T.ravel()))
+    return [examples[at : at + len(systems)] for at in range(0, len(examples), len(systems))]
 
 
 def packed(content: bytes) -> str:

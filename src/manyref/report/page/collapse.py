@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manyref.data.example import is_blank
+from manyref.data.table import Table
 from manyref.stats.types import Bools, Ints
 from manyref.tradeoff.results import Comparison, System
 
@@ -70,11 +71,11 @@ class Collapse:
         run = system.repeats[0] if system.repeats else system
         labels = run[self.metric].per_output if self.metric else None
         counts = run[self.metric].per_example if self.metric else None
-        for at, row in enumerate(run.rows):
+        for at, outputs in enumerate(Table.holding(run.rows).outputs):
             if labels and counts and counts[at] is not None:
                 yield labels[at]
             else:
-                yield [None if is_blank(text) else text for text in row.outputs]
+                yield [None if is_blank(text) else text for text in outputs]
 
 
 def _counts(labels: Sequence[Hashable | None]) -> tuple[int, int, int]:

@@ -54,11 +54,16 @@ class Judge(Part):
     fallible = True
 
     model: str | None = option(None, "the judge: its name on the server, a hub name or a folder")
-    url: str | None = option(None, "an OpenAI-compatible API's base; without it nothing is sent")
-    concurrency: int = option(CONCURRENCY, "requests under way at once", 1, 1000)
+    url: str | None = option(
+        None,
+        "the base address of an OpenAI-compatible server; without it, no text leaves this machine",
+    )
+    concurrency: int = option(CONCURRENCY, "the most requests that are under way at once", 1, 1000)
     timeout: float = option(TIMEOUT, "seconds to wait for one reply", 0.01, 86400)
-    retries: int = option(RETRIES, "further tries after a timeout, a rate limit or a fault", 0, 100)
-    max_tokens: int | None = option(None, "the longest reply, reasoning included", 1, 1e6)
+    retries: int = option(
+        RETRIES, "how often to try again after a timeout, a rate limit or a server's fault", 0, 100
+    )
+    max_tokens: int | None = option(None, "the most tokens of a reply, with its reasoning", 1, 1e6)
 
     def __post_init__(self) -> None:
         if self.url:

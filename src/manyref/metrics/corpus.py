@@ -71,7 +71,9 @@ class Corpus(_Pooled):
     own_needs = ("references",)
 
     blank: Literal["floor", "empty"] = option(
-        "floor", "a blank output scores 0, or as in sacrebleu is only short, which can help"
+        "floor",
+        "with floor, a blank output counts as wrong. With empty it only shortens the text, as"
+        " in sacrebleu, which can raise the score",
     )
 
     @property

@@ -195,7 +195,9 @@ class Distinct(_Counted):
 
     ceiling = 1.0
 
-    denominator: Literal["ngrams", "tokens"] = option("ngrams", "what to divide by")
+    denominator: Literal["ngrams", "tokens"] = option(
+        "ngrams", "whether the distinct n-grams are divided by the number of n-grams or of tokens"
+    )
 
     def _term(self, counts: Ints) -> Floats:
         return (counts > 0).astype(np.float64)

@@ -26,8 +26,12 @@ class Modes(OnQuality):
     axis = "diversity"
     per_output = "labels"
 
-    quality: Quality = option(None, "what tells junk: quality, or any other quality or similarity")
-    junk: float = option(JUNK, "an output of lower quality is no answer; 0 keeps them all", 0, 1)
+    quality: Quality = option(
+        None, "the quality or similarity that tells junk from an answer; by default, quality"
+    )
+    junk: float = option(
+        JUNK, "an output whose quality is under this is no answer; 0 keeps every output", 0, 1
+    )
     sameness: Sameness
 
     @property

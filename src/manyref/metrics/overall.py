@@ -33,7 +33,9 @@ class OnSet(OnQuality):
     axis = "overall"
 
     quality: Quality = option(
-        None, "accuracy, or without references quality; any other quality or similarity"
+        None,
+        "the quality or similarity that rates each output; by default accuracy, or quality if"
+        " there are no references",
     )
     alikeness: Alikeness
 

@@ -39,7 +39,7 @@ class Coverage(Reduction):
     axis = "accuracy"
     own_needs = ("references",)
 
-    against: Against | None = option(None, "what is to be covered")
+    against: Against | None = option(None, "the texts that the outputs should cover")
 
     def __post_init__(self) -> None:
         self.against = target_of(self.similarity, self.against)
@@ -81,10 +81,14 @@ class SelfSimilarity(Reduction):
     per_output = "scores"
 
     against: Literal["pairs", "rest"] = option(
-        "pairs", "rest scores each output with all the others as its references"
+        "pairs",
+        "pairs scores the outputs two at a time, and rest scores each with all the others as "
+        "its references",
     )
     form: Literal["similarity", "negation", "complement", "inverse"] = option(
-        "similarity", "show X, or -X, 1 - X (100 - X for a score out of 100) or 1 / X"
+        "similarity",
+        "how to show the similarity X: as it is, as -X, as 1 - X (100 - X for a score out of "
+        "100), or as 1 / X",
     )
 
     @property

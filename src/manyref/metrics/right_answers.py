@@ -28,7 +28,11 @@ class PassAtK(OnQuality):
     draws_outputs = True
 
     k: int
-    quality: Quality = option(None, "correct, or any quality that is 0 or 1, such as column:passed")
+    quality: Quality = option(
+        None,
+        "what says whether an output is right: correct, or another quality that is 0 or 1, "
+        "such as column:passed",
+    )
 
     @property
     def undefined(self) -> str:

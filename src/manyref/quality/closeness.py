@@ -31,7 +31,9 @@ class Closeness(Quality):
 
     similarity: Similarity
     refs: Refs | None = option(
-        None, "max by default, or mean for cider; joint is standard multi-reference BLEU"
+        None,
+        "how the scores against several references combine. The default is max, or mean for "
+        "cider, and joint is the standard BLEU of several references",
     )
     against: Against | None = option(None, "what an output is compared with")
     usual_refs: Refs = "max"  # where `refs` is not given

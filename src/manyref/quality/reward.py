@@ -48,7 +48,7 @@ class Reward(RatedQuality):
 
     model: str | None = option(None, "a hub name (name@revision pins it) or a folder")
     good: str | None = option(None, "the class that is the reward, in a model that has several")
-    floor: float = option(-50.0, "what a blank scores, and the least that any output does")
+    floor: float = option(-50.0, "the score of a blank output, and the lowest score of any other")
     centre: float | None = option(None, "the reward that counts as a quality of 0.5 in overall")
     scale: float | None = option(
         None, "the step in reward from a quality of 0.5 to 0.73", 1e-6, 1e6

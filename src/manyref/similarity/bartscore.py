@@ -55,12 +55,19 @@ class BartScore(Neural):
         "and faithfulness source to output",
     )
     weights: Literal["uniform", "idf", "nostop"] = option("uniform", "how tokens are weighted")
-    prompt: str | None = option(None, "a phrase such as In short")
-    prompts: str | None = option(None, "an ensemble: builtin, or a file with one prompt per line")
-    side: Side | None = option(None, "where a prompt goes; the decoder by default")
+    prompt: str | None = option(None, "a phrase to put between the two texts, such as In short")
+    prompts: str | None = option(
+        None,
+        "several prompts whose scores are averaged: builtin, or a file with one prompt per line",
+    )
+    side: Side | None = option(
+        None, "whether a prompt goes to the encoder or, by default, to the decoder"
+    )
     state: str | None = option(None, "a fine-tuned state dict for the model, such as bart.pth")
     tag: str | None = option(None, "a multilingual model's tag for the outputs' language")
-    source_tag: str | None = option(None, "its tag for the source's language, in faithfulness")
+    source_tag: str | None = option(
+        None, "a multilingual model's tag for the source's language, which faithfulness needs"
+    )
 
     def __post_init__(self) -> None:
         self.symmetric = self.direction == "f"

@@ -23,9 +23,13 @@ class BertScore(Contextual):
     english = "FacebookAI/roberta-large"
     multilingual = "google-bert/bert-base-multilingual-cased"
 
-    part: Part = option("f", "which of the three scores to give")
-    rescale: bool = option(False, "map the published score of unrelated sentences to 0")
-    baseline: float | None = option(None, "rescale with this score of unrelated text", -1, 0.999)
+    part: Part = option("f", "whether to give precision, recall or their F score")
+    rescale: bool = option(
+        False, "rescale so that the published score of unrelated sentences becomes 0"
+    )
+    baseline: float | None = option(
+        None, "rescale so that this score, that of unrelated texts, becomes 0", -1, 0.999
+    )
 
     def prepare(self, run: Run) -> None:
         """Also look up the baseline, or refuse to rescale without one."""

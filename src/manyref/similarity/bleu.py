@@ -27,7 +27,9 @@ class Bleu(Similarity):
     order: int = option(4, "the longest n-gram", 1, 9)
     tokenize: Tokenize = option("standard", TOKENIZE_HELP)
     lowercase: bool = option(False, "ignore case")
-    smooth: Smoothing = option("exp", "how an order with no match counts, as in sacrebleu")
+    smooth: Smoothing = option(
+        "exp", "how to count an n-gram length that has no match, as in sacrebleu"
+    )
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """Sentence BLEU against one reference."""

@@ -31,7 +31,9 @@ class Cider(Similarity):
     ceiling: float = 10.0
 
     tokenize: Literal["alphanumeric", "space"] = option(
-        "alphanumeric", "runs of letters and digits; space is for text that is tokenised already"
+        "alphanumeric",
+        "alphanumeric takes runs of letters and digits as tokens, and space is for text that "
+        "is tokenised already",
     )
 
     def prepare(self, run: Run) -> None:

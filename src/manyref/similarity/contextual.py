@@ -30,7 +30,9 @@ def depth_of(config: Mapping[str, Any]) -> int | None:
 class Contextual(Neural):
     """A similarity over the states of one layer of an encoder."""
 
-    layer: int | None = option(None, "the layer to read; 0 is the embeddings", 0, 1000)
+    layer: int | None = option(
+        None, "the layer whose states are compared; layer 0 is the embeddings", 0, 1000
+    )
     idf: bool = option(False, "weight tokens by their rarity among the run's references")
 
     def prepare(self, run: Run) -> None:

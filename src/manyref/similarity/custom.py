@@ -27,7 +27,7 @@ class UserFunction(Part):
     costly = True
     cacheable = False  # nothing tells when its code has changed
 
-    function: str | None = option(None, "FILE.py:NAME or MODULE:NAME")
+    function: str | None = option(None, "your function, as FILE.py:NAME or MODULE:NAME")
     floor: float = option(0.0, "its lowest score, which a blank output gets")
     ceiling: float = option(1.0, "its highest score")
     call: Function | None = None

@@ -29,7 +29,9 @@ class Learned(Neural):
 
     first: Literal["reference", "output"] = option("reference", "which text the model reads first")
     activation: Literal["none", "sigmoid"] | None = option(
-        None, "none, unless the model is a default or its configuration names the sigmoid"
+        None,
+        "what is applied to the model's number. It is none, unless the model is a default one"
+        " or its configuration names the sigmoid",
     )
 
     def __post_init__(self) -> None:

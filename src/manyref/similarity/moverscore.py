@@ -26,7 +26,10 @@ class MoverScore(Contextual):
     symmetric: bool = True
 
     idf: bool = option(True, "weight tokens by their rarity among the run's references")
-    tokens: Literal["words", "all"] = option("words", "words leaves out punctuation and ## pieces")
+    tokens: Literal["words", "all"] = option(
+        "words",
+        "which tokens count; words leaves out punctuation and the later pieces of a split word",
+    )
 
     def check(self, examples: Sequence[Example]) -> None:
         """Refuse to start without the solver, which is an extra."""

@@ -30,7 +30,11 @@ class Neural(Similarity):
     quick: bool = False  # whether it serves a recommended metric, and runs in that one's precision
 
     model: str | None = option(None, "a hub name (name@revision pins it) or a folder")
-    long: Long = option("windows", "read long texts whole, or cut them as other tools do")
+    long: Long = option(
+        "windows",
+        "whether a text that is too long for the model is read in windows, or cut as other "
+        "tools cut it",
+    )
     unknown: Literal["spell", "keep"] = option(
         "spell", "spell out characters outside the vocabulary, or keep the unknown token"
     )

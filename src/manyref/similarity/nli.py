@@ -27,7 +27,8 @@ class Entailment(Neural):
     multilingual = "MoritzLaurer/mDeBERTa-v3-base-mnli-xnli"
 
     sentences: Literal["mean", "min", "whole"] = option(
-        "mean", "how the output's sentences combine; whole does not split it"
+        "mean",
+        "how the scores of the output's sentences combine; whole reads the output as one claim",
     )
     window: int = option(400, "the most tokens of the reference or source read at once", 8, 100_000)
     narrow: int = option(

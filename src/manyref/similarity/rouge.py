@@ -21,7 +21,7 @@ from manyref.text.sentences import split_sentences
 class _Rouge(Similarity):
     is_light = True
 
-    part: Part = option("f", "which of the three scores to give")
+    part: Part = option("f", "whether to give precision, recall or their F score")
     stem: bool = option(False, "Porter-stem words of more than three letters")
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
@@ -82,7 +82,7 @@ class RougeLsum(_Rouge):
     """Common subsequences sentence by sentence, from 0 to 1."""
 
     sentences: Literal["auto", "newline"] = option(
-        "auto", "split at stops too, or only at newlines"
+        "auto", "whether a sentence also ends at a full stop, or only at a line break"
     )
 
     def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:

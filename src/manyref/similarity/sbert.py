@@ -29,7 +29,7 @@ class SentenceBert(Neural):
     symmetric: bool = True
 
     distance: Literal["cosine", "euclidean"] = option(
-        "cosine", "euclidean gives minus the distance"
+        "cosine", "how two embeddings are compared; euclidean gives minus their distance"
     )
 
     def __post_init__(self) -> None:

@@ -113,8 +113,8 @@ def test_first_calls_in_threads_leave_no_trace_and_forked_workers_go_on(models):
 def test_scoring_each_new_checkpoint_keeps_only_the_latest(models, tmp_path, monkeypatch):
     networks, load = [], encoder.load_network
 
-    def watched(*arguments):
-        networks.append(weakref.ref(network := load(*arguments)))
+    def watched(*arguments, **settings):
+        networks.append(weakref.ref(network := load(*arguments, **settings)))
         return network
 
     monkeypatch.setattr(encoder, "load_network", watched)

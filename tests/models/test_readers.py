@@ -1,6 +1,7 @@
 import numpy as np
 import torch
 import transformers
+from safetensors.torch import save_file
 from torch.nn.functional import rms_norm
 
 from manyref.models.encoders.readers import load_reader
@@ -9,7 +10,7 @@ from manyref.models.loading.hub import locate
 from manyref.models.store import Models
 
 
-def test_the_t5_reader_gives_the_states_of_transformers(models, tmp_path):
+def test_the_t5_reader_with_its_adapter_gives_the_states_of_transformers(models, tmp_path):
     tokenizer = transformers.AutoTokenizer.from_pretrained(models("t5"))
     sizes = {"d_model": 32, "d_kv": 8, "d_ff": 64, "num_layers": 12, "num_heads": 4}
     config = transformers.T5Config(
@@ -19,7 +20,11 @@ def test_the_t5_reader_gives_the_states_of_transformers(models, tmp_path):
     plain = transformers.T5Model(config).eval()
     plain.save_pretrained(tmp_path)
     tokenizer.save_pretrained(tmp_path)
-    reader = load_reader(Models(), locate(str(tmp_path)), Hardware("cpu"))
+    layer, adapter = "encoder.block.7.layer.1.DenseReluDense.wo", tmp_path / "adapter"
+    up, down = torch.randn(32, 2) / 4, torch.randn(2, 64) / 4
+    save_file({f"{layer}.up": up, f"{layer}.down": down}, adapter)
+    plain.get_submodule(layer).weight.data += up @ down
+    reader = load_reader(Models(), locate(str(tmp_path)), Hardware("cpu"), adapter)
 
     request, response = (
         tokenizer.encode(text, add_special_tokens=False) for text in ("Name a pet.", "A small cat")

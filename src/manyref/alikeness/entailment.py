@@ -1,4 +1,4 @@
-"""A closer look at answers that are single sentences, for `diversity`.
+"""A second opinion on answers that are single sentences, for `diversity`.
 
 Alikeness says whether two answers are the same. People also find different sentences less diverse
 if they are close in meaning, or if one follows from the other. An entailment model reads a pair at
@@ -21,9 +21,9 @@ from manyref.stats.types import Floats, Ints
 
 PARTNERS = 3  # in a set too large for all pairs, each answer is paired with so many that follow it
 _LONGEST = 250  # characters; longer answers hardly ever entail each other, however alike they are
-_SENTENCES = (0.2, 0.5)  # the chances of being sentences between which the closer look takes over
+_SENTENCES = (0.2, 0.5)  # the chances of being sentences between which this opinion takes over
 _MEANINGS = (0.05, 0.8)  # the closeness of unrelated sentences' embeddings, and of rewordings'
-_DOUBT = 2  # the power of the alikeness that it starts from, which discounts a middling one
+_ALIKE_POWER = 2  # discounts a middling alikeness, about which the embeddings know better
 _ENTAILED = 0.45  # the share of a pair's difference that certain entailment takes away
 
 
@@ -65,15 +65,15 @@ class SecondOpinion(Part):
     def shifts(self, sets: Sequence[Partners], texts: Texts) -> list[Floats]:
         """For each set, what to add to each pair's alikeness. The model reads them all together."""
         _, ids, alike, meaning, sentences = map(np.concatenate, zip(*sets, strict=True))
-        say = np.interp(sentences, _SENTENCES, (0, 1))
-        say[[len(texts[longer]) > _LONGEST for longer in ids[:, 1].tolist()]] = 0
-        closer = np.maximum(alike**_DOUBT, np.interp(meaning, _MEANINGS, (0, 1)))
+        is_short = [len(texts[longer]) <= _LONGEST for longer in ids[:, 1].tolist()]
+        weights = np.where(is_short, np.interp(sentences, _SENTENCES, (0, 1)), 0)
+        closer = np.maximum(alike**_ALIKE_POWER, np.interp(meaning, _MEANINGS, (0, 1)))
         closer = np.where(np.isnan(meaning), alike, closer)
-        if self._model is not None and (read := np.flatnonzero(say)).size:
+        if self._model is not None and (read := np.flatnonzero(weights)).size:
             entailed = self._model.relations(texts, *ids[read].T)[:, 0]
             closer[read] += (1 - closer[read]) * _ENTAILED * np.sqrt(entailed)
         ends = np.cumsum([len(own.ids) for own in sets])
-        return np.split(say * (closer - alike), ends[:-1])
+        return np.split(weights * (closer - alike), ends[:-1])
 
 
 def partners_among(answers: Sequence[str]) -> Ints:

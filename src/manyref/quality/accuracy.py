@@ -41,9 +41,8 @@ _NEGATION_WORDS, _NEGATION_LOSS = (0.55, 0.8), 0.7
 # An output with this share of a reference's words, but at most this share of its pairs of words,
 # has these times the odds of being word salad.
 _SCRAMBLED_WORDS, _SCRAMBLED_PAIRS, _SCRAMBLED_ODDS = 0.85, 0.5, 30
-_GUESSING = (
-    2  # the power of its share of right guesses that an output keeps, so guessing never pays
-)
+# An output that guesses keeps its share of right guesses, to this power, so guessing never pays.
+_GUESSING = 2
 _LEAST_SALAD = 4  # words; fewer may be a name that the reader has never seen
 
 

@@ -20,7 +20,7 @@ _RESOLUTION = re.compile(r"\b(?:but|however|though|although|aber|mais)\b|但", r
 _COMMA = re.compile(r"[,;?、，\n](?!\d{3}\b)")
 _BULLET = re.compile(r"^\s*(?:[-*•]|\d{1,2}[.)])\s+", re.MULTILINE)
 _LEAST_LISTED = 4  # names in a list without "or"; "Austin, Texas, USA" is one answer
-_LEAST_LINES = 3
+_LEAST_LINES = 3  # the same, if each name has a line to itself
 _NAMES = 0.5  # the share of a gold answer from which a stretch of text names it
 _ASKS_FOR_ONE = re.compile(
     r"\b(?:(?:who|what|which|when)(?:'s| is| was)|when did|in (?:what|which)|how many)\b", re.I

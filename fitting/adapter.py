@@ -20,14 +20,13 @@ from transformers import T5Model
 from fitting.corpus import RATED, adapter_rows, is_tested
 from fitting.places import prepared
 from fitting.rows import Answer
-from fitting.targets import REAL_GRADE, kind_index, rambling_target
+from fitting.targets import OVERLAP_SCALE, REAL_GRADE, kind_index, rambling_target
 from manyref.models.encoders.readers import T5_DECODER_LAYERS, T5_ENCODER_LAYERS, T5_PROMPT, Framed
 from manyref.quality.reader import ADAPTER, ENGLISH, KINDS, Reader, overlap
 
 FROZEN_LAYERS, RANK = 6, 8
 ADAPTER_RATE, HEAD_RATE, HEAD_DECAY, DROPOUT = 2e-3, 5e-4, 5, 0.1
 TOKENS_PER_BATCH, BATCHES_PER_STEP, ROWS_PER_STEP = 560, 3, 27
-OVERLAP_SCALE = 15
 GRADE_WEIGHT = 5
 WEIGHTS = {"evasions": 2, "apologies": 2}
 LOOSE = ("replies", "completions")  # where another source's answer often fits too

@@ -21,7 +21,7 @@ def english_rows() -> list[Answer]:
 
 @functools.cache
 def tested_prompts() -> list[str]:
-    """The half of NoveltyBench's prompts that the adapter never sees."""
+    """NoveltyBench's prompts in the first two folds, which the adapter never sees."""
     return [source for source in well_scored() if fold_of(source) <= 1]
 
 

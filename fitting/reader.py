@@ -17,12 +17,11 @@ from fitting.junk import salad
 from fitting.places import WORK, prepared, remembered
 from fitting.regression import binary, logistic, ridge, standardised
 from fitting.rows import FOLDS, Answer, fold_of
-from fitting.targets import REAL_GRADE, kind_index, rambling_target
+from fitting.targets import OVERLAP_SCALE, REAL_GRADE, kind_index, rambling_target
 from manyref.quality.reader import FITTED, KINDS, Reader, overlap
 
 # Penalties on squared weights, per feature of the states, and chosen by cross-validation.
 KIND_PENALTY, GRADE_PENALTY, RAMBLING_PENALTY, WINDOW_PENALTY = 0.13, 0.65, 0.12, 0.05
-OVERLAP_SCALE = 15  # the few features of `overlap` are held back far less than the many states
 REAL_WEIGHT = 0.03  # of a real answer that nobody rated, in the grade
 GRADE_WEIGHTS = {"dailydialog": 1, "topical_chat": 3, "comve_explanations": 0.5}
 # The ratings between which a rated output goes from junk to an answer. Topical-Chat's are all on

@@ -6,13 +6,13 @@ The outputs are generated once, and kept in $MANYREF_FITTING.
 import json
 import random
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import manyref
 from fitting.answers import APOLOGY, well_scored
 from fitting.places import WORK
 from fitting.rows import Answer, fold_of, prompts_in, sample, table
-from manyref.quality.reader import RAMBLING_WORDS
+from fitting.targets import REAL_GRADE, is_long
 from manyref.text.sentences import split_sentences
 from tests import shared
 
@@ -20,7 +20,7 @@ TINY_CHAT = "HuggingFaceTB/SmolLM2-135M-Instruct"
 NOT_FOR_CHAT = "distilbert/distilgpt2"  # it carries on from the request, and does not answer it
 DULL_TALKER = "google/flan-t5-base"
 _TURNS = 3  # of a dialogue, that a reply follows
-_PERSON, _DULL = 0.85, 0.35  # the ratings that stand in for people's, where nobody rated a reply
+_DULL = 0.35  # the rating that stands in for people's, for a dull model's reply
 
 
 def generated(model: str, sources: list[str], tokens: int, heat: float) -> list[str]:
@@ -86,41 +86,38 @@ def good_answers() -> Iterator[tuple[str, str]]:
                 yield prompt.source, prompt.outputs[-1]
 
 
+def disguised_rows(dataset: str, kind: str, pairs: Iterable[tuple[str, str]]) -> list[Answer]:
+    """A row for each source and output, if the output is still long once it is disguised."""
+    rows = [
+        Answer(dataset, source, disguised(text), kind, fold_of(source)) for source, text in pairs
+    ]
+    return list(filter(is_long, rows))
+
+
 def long_answers() -> list[Answer]:
     """Long answers of weak models, which all count as rambling without labels, and good ones."""
-    rows = [
-        Answer(dataset, source, disguised(text), kind, fold_of(source))
-        for dataset, kind, pairs in (
-            ("weak", "rambling", weak_answers()),
-            ("good", "real", good_answers()),
-        )
-        for source, text in pairs
+    prose = [
+        Answer("prose", row["source"], row["output"], "real", fold_of(row["source"]))
+        for row in table("prose.tsv")
     ]
-    for row in table("prose.tsv"):
-        rows.append(Answer("prose", row["source"], row["output"], "real", fold_of(row["source"])))
-    return [row for row in rows if len(row.output.split()) >= RAMBLING_WORDS[0]]
+    return [
+        *disguised_rows("weak", "rambling", weak_answers()),
+        *disguised_rows("good", "real", good_answers()),
+        *filter(is_long, prose),
+    ]
 
 
 def open_ended() -> list[Answer]:
     """More of both kinds, for short open requests."""
-    good = well_scored()
-    requests = [*good, *(row["source"] for row in table("terse.tsv"))]
-    pairs = {
-        ("more weak", "rambling"): [
-            pair
-            for sources, heat in ((requests, 0.8), (requests, 0.95), (list(good), 1.1))
-            for pair in zip(sources, generated(TINY_CHAT, sources, 110, heat), strict=True)
-        ],
-        ("more good", "real"): [
-            (s, text) for s in good for text in sample(good[s], 24, "long")[7:]
-        ],
-    }
-    rows = [
-        Answer(dataset, source, disguised(text), kind, fold_of(source))
-        for (dataset, kind), own in pairs.items()
-        for source, text in own
+    scored = well_scored()
+    requests = [*scored, *(row["source"] for row in table("terse.tsv"))]
+    weak = [
+        pair
+        for sources, heat in ((requests, 0.8), (requests, 0.95), (list(scored), 1.1))
+        for pair in zip(sources, generated(TINY_CHAT, sources, 110, heat), strict=True)
     ]
-    return [row for row in rows if len(row.output.split()) >= RAMBLING_WORDS[0]]
+    good = [(source, text) for source in scored for text in sample(scored[source], 24, "long")[7:]]
+    return disguised_rows("more weak", "rambling", weak) + disguised_rows("more good", "real", good)
 
 
 def replies() -> Iterator[Answer]:
@@ -135,7 +132,7 @@ def replies() -> Iterator[Answer]:
         for before, dull in zip(turns, generated(DULL_TALKER, requests, 32, 0.7), strict=True):
             (turn, dialogue), rng = turns[before], random.Random(before)
             other = rng.choice([text for text, own in turns.values() if own != dialogue])
-            yield Answer("turns", before, turn, "real", fold_of(dialogue), _PERSON)
+            yield Answer("turns", before, turn, "real", fold_of(dialogue), REAL_GRADE)
             yield Answer("turns", before, other, "other", fold_of(dialogue))
             if dull.strip():
                 yield Answer("turns", before, dull.lower(), "rated", fold_of(dialogue), _DULL)

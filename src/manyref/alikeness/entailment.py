@@ -16,7 +16,7 @@ import numpy as np
 
 from manyref.runtime.options import option
 from manyref.similarity.base import Part, Run, Texts
-from manyref.similarity.nli import Entailment
+from manyref.similarity.nli import Entailment, recommended_entailment
 from manyref.stats.types import Floats, Ints
 
 PARTNERS = 3  # in a set too large for all pairs, each answer is paired with so many that follow it
@@ -49,11 +49,7 @@ class SecondOpinion(Part):
 
     @functools.cached_property
     def _model(self) -> Entailment | None:
-        if (self.nli or "").lower() == "none":
-            return None
-        model = Entailment(model=self.nli, sentences="whole", quick=True)
-        model.prepare(self._run)
-        return model
+        return recommended_entailment(self.nli, self._run)
 
     def settings(self) -> dict[str, Any]:
         """The model with its revision."""

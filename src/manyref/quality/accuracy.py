@@ -7,7 +7,6 @@ import functools
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib import resources
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,7 +24,7 @@ from manyref.quality.agreement import (
 from manyref.quality.base import Answer, RatedQuality
 from manyref.quality.gold import final_part, is_gold
 from manyref.quality.matcher import Matcher
-from manyref.quality.reader import KNOWN_LANGUAGES, Reading
+from manyref.quality.reader import FITTED, KNOWN_LANGUAGES, Reading
 from manyref.quality.recommended import JUNK, Sensible, is_echo, soundness, source_text
 from manyref.similarity.base import Texts
 from manyref.similarity.neural import fingerprint
@@ -201,8 +200,7 @@ def combine(signals: Signals, weights: Weights) -> float:
 @functools.cache
 def fitted_weights() -> Weights:
     """The weights that manyref comes with."""
-    file = resources.files("manyref.quality") / "fitted" / "accuracy.json"
-    return Weights(**json.loads(file.read_bytes()))
+    return Weights(**json.loads((FITTED / "accuracy.json").read_bytes()))
 
 
 def _case(answer: Answer, texts: Texts) -> Case:

@@ -43,9 +43,10 @@ def committed_share(output: str, source: str, golds: Sequence[str]) -> float:
 
 def _bare_guesses(output: str, source: str) -> list[str]:
     """The names in an output that is nothing but a list of them, where one was asked for."""
-    items = _items(_BULLET.sub("", output.rpartition(": ")[2]))
+    unlabelled = output.rpartition(": ")[2]  # without an opening such as "Answer: "
+    items = _items(_BULLET.sub("", unlabelled))
     is_long = len(items) >= _LEAST_LISTED or len(output.strip().splitlines()) >= _LEAST_LINES
-    is_choice = _OR.search(output.rpartition(": ")[2]) or output.count("?") > 1
+    is_choice = _OR.search(unlabelled) or output.count("?") > 1
     is_bare = all(map(is_name, items)) and "not" not in words_of(output)
     return items if is_bare and (is_choice or (is_long and _ASKS_FOR_ONE.search(source))) else []
 

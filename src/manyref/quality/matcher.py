@@ -11,7 +11,7 @@ from manyref.runtime.options import option
 from manyref.similarity.base import Part, Run, Similarity, Texts
 from manyref.similarity.bertscore import BertScore
 from manyref.similarity.contextual import depth_of
-from manyref.similarity.nli import Entailment
+from manyref.similarity.nli import recommended_entailment
 from manyref.similarity.sbert import SentenceBert
 from manyref.stats.types import Floats, Ints
 
@@ -49,10 +49,7 @@ class Matcher(Part):
         last_layer = depth_of(self._sentences.checkpoint.config)
         self._tokens = BertScore(model=model, layer=last_layer, part="recall", quick=True)
         self._tokens.prepare(run)
-        self._entailment = None
-        if (self.nli or "").lower() != "none":
-            self._entailment = Entailment(model=self.nli, sentences="whole", quick=True)
-            self._entailment.prepare(run)
+        self._entailment = recommended_entailment(self.nli, run)
 
     def settings(self) -> dict[str, Any]:
         """Each model with its revision."""

@@ -130,3 +130,12 @@ class Entailment(Neural):
             windows[-1] += sentence
             last = sentence
         return windows
+
+
+def recommended_entailment(model: str | None, run: Run) -> Entailment | None:
+    """The prepared model that a recommended metric's `nli=` names, or None for nli=none."""
+    if (model or "").lower() == "none":
+        return None
+    entailment = Entailment(model=model, sentences="whole", quick=True)
+    entailment.prepare(run)
+    return entailment

@@ -15,12 +15,10 @@ from manyref.stats.types import Floats
 from manyref.study.folder import Kind, read_groups
 from manyref.study.measuring import overall_terms
 from manyref.study.ratings import Item
-from manyref.study.store import Answer, Store
-from manyref.study.tastes import SimulatedRater, by_group, items_of, turning_taste
+from manyref.study.store import Store
+from manyref.study.tastes import items_of, simulated_ratings, turning_taste
 from manyref.study.tradeoff.analysis import geometry_of
 from manyref.study.wording import read_wording
-
-_GROUPS_AT_ONCE = 200
 
 
 def simulate(
@@ -40,7 +38,10 @@ def simulate(
     relative to the signal's spread.
     """
     source, target = Path(folder), Path(out)
-    groups, kind = read_groups(source), read_wording(source).kind
+    groups, wording = read_groups(source), read_wording(source)
+    kind = wording.kind
+    if not groups:
+        raise InputError(f"{source / 'groups.jsonl'} is empty, so there is nothing to rate.")
     if [weight, boundary, prefer].count(None) < 2:
         raise InputError("give only one of --weight, --boundary and --prefer.")
     if boundary is not None and kind is Kind.COMPARISON:
@@ -61,20 +62,15 @@ def simulate(
         tastes["overall"] = _taste_for(items, prefer)
     if tastes and kind is Kind.TRADEOFF:
         tastes["accuracy"], tastes["diversity"], _ = geometry_of(items)
-    likings = {criterion: by_group(groups, taste) for criterion, taste in tastes.items()}
+    tastes = {name: tastes.get(name, np.zeros(len(items))) for name in wording.criteria}
 
     target.mkdir(parents=True)
     for name in ("study.json", "study.toml", "groups.jsonl"):
         shutil.copy(source / name, target)
-    seed = settings.get("seed", 0)
-    rng = np.random.default_rng(seed)
-    with Store(target, seed) as store:
-        store.mark_simulated()
-        # Giving out a task looks at every open group, so a large study is rated in parts.
-        for part in np.array_split(np.arange(len(groups)), 1 + len(groups) // _GROUPS_AT_ONCE):
-            store.open_groups(groups[n] for n in part)
-            _rate_everything(store, likings, noise, rng)
+    ratings = simulated_ratings(groups, wording, tastes, noise, settings.get("seed", 0))
+    with Store(target) as store:
         store.open_groups(groups)
+        store.add_simulated(ratings)
         store.commit()
 
 
@@ -83,22 +79,3 @@ def _taste_for(items: Sequence[Item], system: str) -> Floats:
     if system not in systems:
         raise InputError(f"the study has no system {system!r}.{suggest(system, systems)}")
     return np.array([1.0 if name == system else 0.0 for name in systems])
-
-
-def _rate_everything(
-    store: Store, likings: dict[str, dict[str, Floats]], noise: float, rng: np.random.Generator
-) -> None:
-    """Send in raters until the open groups are full.
-
-    `likings` holds, by criterion and by group, how much each option is liked.
-    """
-    while rater := store.enrol(rng.bytes(16).hex(), origin={}):
-        person = SimulatedRater(store.wording, noise, rng)
-        while task := store.next_task(rater):
-            if task.group is None:
-                ratings = []  # the practice item
-            elif task.criterion in likings:
-                ratings = person.rate(likings[task.criterion][task.group.id])
-            else:
-                ratings = person.rate(np.zeros(len(task.group.options)))
-            store.answer(rater, task, Answer(ratings))

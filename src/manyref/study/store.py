@@ -10,13 +10,14 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from manyref.study.groups import Group, group_of
-from manyref.study.records import Records, Status
+from manyref.study.records import Rating, Records, Status
 
-_PRIME = 2**31 - 1  # for a random order of rows, since SQLite's own takes no seed
+_ADD_ANSWER = "INSERT INTO answers VALUES (?, ?, ?, ?, ?)"
 # The group that has fewest raters, counting leases, and if possible on a source new to this rater.
 _NEEDIEST_GROUP = """
 SELECT id, (
@@ -28,7 +29,7 @@ WHERE open AND taken < :target
     AND id NOT IN (SELECT group_id FROM tasks WHERE rater = :rater AND group_id NOTNULL)
 ORDER BY taken,
     example IN (SELECT example FROM tasks JOIN groups ON groups.id = group_id WHERE rater = :rater),
-    (groups.rowid * :salt + :shift) % :prime
+    random()
 LIMIT 1
 """
 
@@ -53,10 +54,8 @@ class Answer(NamedTuple):
 class Store(Records):
     """Gives out tasks, and keeps their answers."""
 
-    def __init__(self, folder: Path, seed: int | None = None) -> None:
-        """With a `seed`, tasks are assigned the same way every time."""
+    def __init__(self, folder: Path) -> None:
         super().__init__(folder)
-        self._rng = random.Random(seed)
         self._unsaved = False
 
     def commit(self) -> None:
@@ -91,10 +90,22 @@ class Store(Records):
                 [(group.id, group.example, json.dumps(group.to_row())) for group in groups],
             )
 
-    def mark_simulated(self) -> None:
-        """Label the ratings as simulated, for good."""
+    def add_simulated(self, ratings: Iterable[Rating]) -> None:
+        """Label the study as simulated for good, and fill it with raters who have all finished."""
+        now = time.time()
         with self._change() as db:
             db.execute("INSERT INTO facts VALUES ('simulated')")
+            for (rater, group), of_task in groupby(ratings, lambda r: (r.rater, r.group.id)):
+                db.execute(
+                    "INSERT OR IGNORE INTO raters (id, consented, outcome) VALUES (?, ?, ?)",
+                    (rater, now, Status.FINISHED.value),
+                )
+                task = db.execute(
+                    "INSERT INTO tasks (rater, group_id, done) VALUES (?, ?, 1)", (rater, group)
+                ).lastrowid
+                for criterion, of_screen in groupby(of_task, lambda r: r.criterion):
+                    values = json.dumps([rating.value for rating in of_screen])
+                    db.execute(_ADD_ANSWER, (task, criterion, values, None, now))
 
     def holder(self, token: str) -> int | None:
         """The rater whose browser holds this token."""
@@ -138,10 +149,8 @@ class Store(Records):
     def answer(self, rater: int, task: Task, answer: Answer) -> None:
         """Keep an answer and renew the lease. Then line up the next task, or end the visit."""
         with self._change() as db:
-            db.execute(
-                "INSERT INTO answers VALUES (?, ?, ?, ?, ?)",
-                (task.id, task.criterion, json.dumps(answer.ratings), answer.passed, time.time()),
-            )
+            values = json.dumps(answer.ratings)
+            db.execute(_ADD_ANSWER, (task.id, task.criterion, values, answer.passed, time.time()))
             db.execute(
                 "UPDATE tasks SET lease = ? WHERE rater = ? AND NOT done",
                 (self._lease_end(), rater),
@@ -219,9 +228,6 @@ class Store(Records):
             "failures": self.wording.max_failed_checks,
             "target": self.wording.raters_per_group,
             "rater": rater,
-            "prime": _PRIME,
-            "salt": self._rng.randrange(1, _PRIME),
-            "shift": self._rng.randrange(_PRIME),
         }
         rows = self._db.execute(_NEEDIEST_GROUP, settings).fetchall()
         return rows[0][0] if rows else None
@@ -233,7 +239,7 @@ class Store(Records):
         checked = group is not None and every > 0 and earlier % every == 0
         self._db.execute(
             "INSERT INTO tasks (rater, group_id, seed, checked, lease) VALUES (?, ?, ?, ?, ?)",
-            (rater, group, self._rng.getrandbits(62), checked, self._lease_end()),
+            (rater, group, random.getrandbits(62), checked, self._lease_end()),
         )
 
     def _lease_end(self) -> float:

@@ -1,6 +1,6 @@
 """Simulated raters: what they like, and the numbers that they type."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -8,8 +8,10 @@ from manyref.stats.types import Floats
 from manyref.study.folder import Kind
 from manyref.study.groups import Group
 from manyref.study.ratings import Item
+from manyref.study.records import Rating
 from manyref.study.tradeoff.analysis import geometry_of
 from manyref.study.wording import Wording
+from manyref.study.workload import Workload
 
 _SHIFT = 1.5  # how fast the weight of accuracy rises with |d|
 
@@ -26,23 +28,34 @@ def turning_taste(items: Sequence[Item], boundary: float) -> Floats:
     return np.asarray(share * accuracy + (1 - share) * diversity)
 
 
-def by_group(groups: Sequence[Group], taste: Floats) -> dict[str, Floats]:
-    """A value per item as z-scores, split by the id of the group."""
-    scores = (taste - taste.mean()) / (taste.std() or 1)
+def simulated_ratings(
+    groups: Sequence[Group], wording: Wording, tastes: Mapping[str, Floats], noise: float, seed: int
+) -> Iterator[Rating]:
+    """Yield the ratings of as many simulated raters as the study needs, one rater after another.
+
+    For each criterion to be rated, `tastes` says how much every option is truly liked, (items,).
+    `noise` is the error in a rating, as a multiple of the standard deviation of those values.
+    """
+    rng = np.random.default_rng(seed)
     ends = np.cumsum([len(group.options) for group in groups])
-    return dict(zip((group.id for group in groups), np.split(scores, ends[:-1]), strict=True))
+    likings = {
+        criterion: np.split((taste - taste.mean()) / (taste.std() or 1), ends[:-1])
+        for criterion, taste in tastes.items()
+    }
+    queue = rng.permutation(len(groups)).tolist() * wording.raters_per_group
+    each = Workload.of(groups, wording).groups_each
+    for rater, start in enumerate(range(0, len(queue), each), 1):
+        # Raters differ in how generous they are, and in how much of the scale they use.
+        level, spread = rng.normal(0, 0.3), rng.uniform(0.2, 0.5)
+        for n in queue[start : start + each]:
+            for criterion, liking in likings.items():
+                felt = level + spread * rng.normal(liking[n], noise)
+                for option, value in enumerate(_on_the_scale(felt, wording).tolist()):
+                    yield Rating(rater, groups[n], option, criterion, value, excluded=False)
 
 
-class SimulatedRater:
-    """A rater with a level and a spread of their own. `noise` is relative to a taste's spread."""
-
-    def __init__(self, wording: Wording, noise: float, rng: np.random.Generator) -> None:
-        self._wording, self._noise, self._rng = wording, noise, rng
-        self._level, self._spread = rng.normal(0, 0.3), rng.uniform(0.2, 0.5)
-
-    def rate(self, liking: Floats) -> list[float]:
-        """The numbers for one screen, given how much each option is liked."""
-        felt = self._level + self._spread * (liking + self._rng.normal(0, self._noise, len(liking)))
-        if self._wording.kind is Kind.COMPARISON:
-            return list(map(float, 100 / (1 + np.exp(-felt))))
-        return list(map(float, self._wording.standard * np.exp(felt)))
+def _on_the_scale(felt: Floats, wording: Wording) -> Floats:
+    """Turn impressions around 0 into the numbers that this kind of study asks raters to type."""
+    if wording.kind is Kind.COMPARISON:
+        return np.asarray(100 / (1 + np.exp(-felt)))
+    return np.asarray(wording.standard * np.exp(felt))

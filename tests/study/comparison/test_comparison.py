@@ -214,8 +214,12 @@ def test_the_pages_fit_a_phone_and_keep_text_as_text(cli, write, page):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
-def test_a_large_rehearsal_gives_every_group_its_raters(tmp_path, monkeypatch):
-    monkeypatch.setattr("manyref.study.simulating._GROUPS_AT_ONCE", 10)
-    simulate(make_comparison(tmp_path / "study"), tmp_path / "sim")
-    with Records(tmp_path / "sim") as records:
+def test_a_rehearsal_has_the_raters_that_the_plan_asks_for(cli, write):
+    planned = cli("study", "compare", write("runs.jsonl", system_rows()), "--out", "study").out
+    simulate("study", "sim")
+    with Records(Path("sim")) as records:
         assert records.raters_of_groups() == [3] * 24
+        assert f"needs {len(records.raters())} raters" in planned
+        assert {rater.status for rater in records.raters()} == {"finished"}
+    write("study/groups.jsonl", "")
+    assert "nothing to rate" in cli("study", "simulate", "study", "--out", "none", status=2).err

@@ -8,11 +8,10 @@ from manyref.runtime.errors import plural
 from manyref.study.estimates import FEWEST_SOURCES
 from manyref.study.groups import OptionGroup, sources_of
 from manyref.study.ratings import Criterion
-from manyref.study.records import Rating
-from manyref.study.tastes import SimulatedRater, by_group, items_of, turning_taste
+from manyref.study.tastes import items_of, simulated_ratings, turning_taste
 from manyref.study.tradeoff.analysis import analyse_tradeoff
 from manyref.study.wording import Wording
-from manyref.study.workload import Plan, Workload
+from manyref.study.workload import Plan
 
 _REHEARSALS = 20
 _NOISE = 1.7  # three raters then have an ICC of about 0.5
@@ -67,13 +66,6 @@ def _tells_apart(group: OptionGroup) -> bool:
 
 def _confirms(groups: Sequence[OptionGroup], wording: Wording, boundary: float, seed: int) -> bool:
     """Whether one run with simulated raters confirms the finding of Fang and Jiang (2022)."""
-    rng = np.random.default_rng(seed)
-    liking = by_group(groups, turning_taste(items_of(groups), boundary))
-    queue = rng.permutation(len(groups)).tolist() * wording.raters_per_group
-    each, ratings = Workload.of(groups, wording).groups_each, []
-    for rater, start in enumerate(range(0, len(queue), each)):
-        person = SimulatedRater(wording, _NOISE, rng)
-        for group in (groups[n] for n in queue[start : start + each]):
-            for option, value in enumerate(person.rate(liking[group.id])):
-                ratings.append(Rating(rater, group, option, "overall", value, excluded=False))
+    tastes = {"overall": turning_taste(items_of(groups), boundary)}
+    ratings = list(simulated_ratings(groups, wording, tastes, _NOISE, seed))
     return bool(analyse_tradeoff(Criterion.of(ratings), seed)["holds"])

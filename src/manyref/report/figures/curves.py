@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from manyref.data.table import Table
 from manyref.tradeoff.results import System
 
 _STAGES = ("epoch", "step", "checkpoint")
@@ -76,10 +77,9 @@ def _setting(typed: str) -> str:
 
 def _constant(system: System, column: str) -> str:
     """The value that all of a system's examples have in a column, or "" if there is none."""
-    first = system.rows[0].columns.get(column)
-    if first is None or any(str(row.columns.get(column)) != str(first) for row in system.rows):
-        return ""
-    return str(first)
+    found = Table.holding(system.rows).other_columns([column])
+    values = {"" if cell is None else str(cell) for _, cells in found.values() for cell in cells}
+    return values.pop() if len(values) == 1 else ""
 
 
 def _number(text: str) -> float:

@@ -3,7 +3,7 @@
 A block has `texts`, a JSON list of examples, and `numbers`, 32-bit floats. An example is
 [id, contexts, sets, colours]. A context is [source, references, system message], and each is
 given once. A set is [its context's number, outputs], one per system. `numbers` has a row for the
-answer's label, one for the closest reference's number, and one for each metric that scores outputs.
+answer's label, and one for each metric that scores outputs.
 A row has an entry for each output, example by example and system by system.
 """
 
@@ -16,14 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from manyref.data.example import Example, is_blank
+from manyref.data.example import Example
 from manyref.data.table import Table
 from manyref.report.ordering import main_metrics, ranked, short_names
 from manyref.report.page.collapse import Collapse
 from manyref.report.page.colours import token_colours
 from manyref.runtime.parallel import run_jobs
-from manyref.similarity.base import Texts
-from manyref.similarity.chrf import Chrf
 from manyref.stats.types import Floats
 from manyref.text.arrays import offsets_of
 from manyref.tradeoff.results import Comparison, System
@@ -44,17 +42,16 @@ def browser_data(comparison: Comparison, collapse: Collapse) -> dict[str, Any]:
     by_example = [name for name in ordered if systems[0][name].summary.per_example is not None]
     scoring = {metric.name for metric in comparison.measured if metric.per_output == "scores"}
     by_output = [name for name in ordered if name in scoring]
-    wanted = filter(None, [collapse.metric, *by_output])
-    per_output = {name: _per_output(systems, name) for name in wanted}
     starts = offsets_of([sum(len(example.outputs) for example in row) for row in rows])
+    no_labels = np.full(starts[-1], np.nan)
+    labels = _per_output(systems, collapse.metric) if collapse.metric else no_labels
+    per_output = [labels, *(_per_output(systems, name) for name in by_output)]
 
     def block(part: slice) -> dict[str, str]:
         own = rows[part]
-        closest = _closest_references(own)
         outputs = slice(starts[part.start], starts[part.start + len(own)])
-        labels = per_output[collapse.metric][outputs] if collapse.metric else closest * np.nan
-        numbers = [labels, closest, *(per_output[name][outputs] for name in by_output)]
-        return {"texts": _texts(own, colours[part], part.start), "numbers": _floats(numbers)}
+        numbers = _floats([values[outputs] for values in per_output])
+        return {"texts": _texts(own, colours[part], part.start), "numbers": numbers}
 
     jobs = (functools.partial(block, slice(at, at + size)) for at in range(0, len(rows), size))
     return {
@@ -116,27 +113,3 @@ def _per_output(systems: Sequence[System], metric: str) -> Floats:
     examples = [np.arange(len(offsets) - 1).repeat(np.diff(offsets)) for _, offsets in found]
     values = np.concatenate([values for values, _ in found])
     return values[np.concatenate(examples).argsort(kind="stable")]
-
-
-def _closest_references(rows: Rows) -> Floats:
-    """For each output in turn, the number of its best reference by chrF, or NaN."""
-    ids: dict[str, int] = {}
-    left, right, counts = [], [], []
-    for example in (example for row in rows for example in row):
-        references = [ids.setdefault(text, len(ids)) for text in example.references]
-        for output in example.outputs:
-            counts.append(0 if is_blank(output) else len(references))
-            if counts[-1] > 1:
-                left += [ids.setdefault(output, len(ids))] * len(references)
-                right += references
-    scores = (
-        Chrf().pairs(Texts(list(ids)), np.array(left), np.array(right)).tolist() if left else []
-    )
-    closest, start = [], 0
-    for count in counts:
-        if count > 1:
-            own, start = scores[start : start + count], start + count
-            closest.append(own.index(max(own)))
-        else:
-            closest.append(0 if count else np.nan)
-    return np.array(closest, dtype=np.float64)

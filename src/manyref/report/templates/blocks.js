@@ -27,13 +27,13 @@ async function tableOf(Kind, base64) {
 const metricTable = remembered((metric) => tableOf(Float32Array, metric.values));
 const flagTable = remembered((name) => tableOf(Uint8Array, data[name]));
 
-/** One example, with a set for each system. An output has its label, closest reference and scores. */
+/** One example, with a set for each system. An output has its label and its scores. */
 async function exampleAt(position) {
   const block = Math.floor(position / data.blockSize), within = position % data.blockSize;
   const [examples, numbers, isCollapsed, ...values] = await Promise.all([
     blockTexts(block), blockNumbers(block), flagTable("collapsed"), ...data.metrics.map(metricTable),
   ]);
-  const rows = 2 + data.outputMetrics.length, rowLength = numbers.length / rows;
+  const rows = 1 + data.outputMetrics.length, rowLength = numbers.length / rows;
   let next = 0;
   for (const [, , sets] of examples.slice(0, within)) for (const [, outputs] of sets) next += outputs.length;
 
@@ -46,9 +46,9 @@ async function exampleAt(position) {
     hasLabels: data.metrics.some(({ isLabelling }, m) => isLabelling && !Number.isNaN(values[m](system, position))),
     figures: data.metrics.map((metric, m) => ({ ...metric, value: values[m](system, position) })),
     outputs: texts.map((text, n) => {
-      const at = next++, [label, closest, ...scores] = range(rows).map((row) => numbers[row * rowLength + at]);
+      const at = next++, [label, ...scores] = range(rows).map((row) => numbers[row * rowLength + at]);
       const [direction, tokens] = colours?.[system][n] ?? [];
-      return { text, label, scores, direction, tokens, reference: contexts[context].references[closest] };
+      return { text, label, scores, direction, tokens, references: contexts[context].references };
     }),
   }));
   return { id, sets };

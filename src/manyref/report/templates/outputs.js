@@ -96,16 +96,29 @@ function coloured(node, colour) {
   return node;
 }
 
+/** The different runs of one to four characters in a text. */
+function piecesOf(text) {
+  const lower = text.toLowerCase();
+  return new Set(range(lower.length).flatMap((at) => [1, 2, 3, 4].map((size) => lower.slice(at, at + size))));
+}
+
+/** The reference that shares the largest part of its runs of characters with a text. */
+function closestReference(text, references) {
+  const own = piecesOf(text);
+  const overlaps = references.map(piecesOf).map((theirs) => [...theirs].filter((piece) => own.has(piece)).length / (own.size + theirs.size));
+  return references[overlaps.indexOf(Math.max(...overlaps))];
+}
+
 /** An output that stands for its exact copies. */
 function outputNode(copies, look) {
-  const { text, scores, reference, direction, tokens } = copies[0];
+  const { text, scores, references, direction, tokens } = copies[0];
   const node = el("div", { className: "output" }, passage(text, look, direction === "recall" ? null : tokens));
   if (copies.length > 1) node.append(el("span", { className: "tag" }, `×${copies.length}`));
   node.append(figures(data.outputMetrics.map((name, m) => ({ name, value: scores[m] }))));
   if (direction === "recall") {
     node.append(el("div", { className: "reference" }, "Best reference:", passage(tokens.map(([piece]) => piece).join(""), look, tokens)));
-  } else if (look.showsClosest && reference) {
-    node.append(el("div", { className: "reference" }, "Closest reference:", passage(reference, look)));
+  } else if (look.showsClosest && references.length && !isBlank(text)) {
+    node.append(el("div", { className: "reference" }, "Closest reference:", passage(closestReference(text, references), look)));
   }
   return node;
 }

@@ -59,6 +59,18 @@ def test_settings_name_systems(write):
     assert {system for system, _, _ in runs("b.csv")} == {"b"}
 
 
+@pytest.mark.parametrize("column", ["system", "model"])
+@pytest.mark.parametrize("typed", ["GPT 4", "gpt 4 ", "gpt  4"])
+def test_a_system_is_one_however_it_is_typed(write, column, typed):
+    write("a.csv", f"id,{column},output\n1,{typed},a\n2,gpt 4,b\n3,gpt 4,c\n1,other,d\n")
+    assert [system for system, _, _ in runs("a.csv")] == ["gpt 4"] * 3 + ["other"]
+
+
+def test_two_spellings_that_answer_one_example_are_refused(write):
+    with pytest.raises(manyref.InputError, match="line 3: 'A' could be the system 'a'"):
+        manyref.read(write("a.csv", "id,system,output\n1,a,x\n1,A,y\n"))
+
+
 def test_settings_are_found_across_files_and_inside_objects(write):
     row = {"id": 1, "system": "s", "output": "a"}
     files = [write(f"{k}.jsonl", [row | {"sampling_params": {"top_k": k}}]) for k in (5, 50)]

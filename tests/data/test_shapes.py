@@ -140,10 +140,26 @@ def test_an_error_cell_is_no_blank(write, column):
         manyref.read("a.xlsx")
 
 
-def test_traditional_chinese(write):
-    texts = ["今天天氣很好，我們去公園散步。", "這班渡輪中午出發，票價三十元。"]
+@pytest.mark.parametrize(
+    ("encoding", "texts"),
+    [
+        ("cp950", ["今天天氣很好，我們去公園散步。", "這班渡輪中午出發，票價三十元。"]),
+        (
+            "cp1250",
+            ["Prom odpływa w południe.", "Bilety można kupić na pokładzie, proszę się śpieszyć."],
+        ),
+        ("cp1253", ["Το πλοίο φεύγει το μεσημέρι.", "Τα εισιτήρια πωλούνται στο λιμάνι."]),
+        ("cp1252", ["Le bateau est déjà parti.", "Les billets sont vendus à bord, même l’été."]),
+    ],
+)
+def test_windows_code_pages(write, encoding, texts):
     content = "output\n" + "\n".join(texts)
-    assert outputs(write("a.csv", content.encode("cp950"))) == [(text,) for text in texts]
+    assert outputs(write("a.tsv", content.encode(encoding))) == [(text,) for text in texts]
+
+
+def test_one_broken_character_does_not_garble_the_others(write):
+    with pytest.raises(manyref.InputError, match="Save it as UTF-8"):
+        manyref.read(write("a.txt", "It’s a café.\nDéjà vu ".encode() + b"\xe2\x80\nok\n"))
 
 
 ENGLISH = ["The ferry leaves at noon, and the tickets are sold on board."] * 40
@@ -159,6 +175,10 @@ ENGLISH = ["The ferry leaves at noon, and the tickets are sold on board."] * 40
         ("gbk", [*ENGLISH, "请问火车站在哪里"]),
         ("cp1251", [*ENGLISH, "где находится вокзал"]),
         ("cp949", [*ENGLISH, "기차역은 어디입니까"]),
+        ("gbk", [*ENGLISH, "It means 好."]),
+        ("cp932", [*ENGLISH, "It is called ラーメン."]),
+        ("cp1251", [*ENGLISH, "He said да."]),
+        ("cp1250", [*ENGLISH, "Dziękuję, proszę."]),
     ],
 )
 def test_a_doubtful_code_page_never_gives_wrong_text(write, encoding, texts):

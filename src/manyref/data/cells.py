@@ -68,6 +68,14 @@ def as_label(value: Any) -> str:
     return unicodedata.normalize("NFC", value.strip())
 
 
+def label_of(cell: Any) -> str:
+    """Any cell as a label to compare with others. A list or an object is spelled out."""
+    try:
+        return as_label(cell)
+    except InputError:
+        return repr(cell)
+
+
 def as_outputs(value: Any) -> tuple[str, ...]:
     """A list of outputs, each a text, a reply, or a chat that ends in a reply."""
     if type(value) is str:

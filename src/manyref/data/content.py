@@ -27,13 +27,12 @@ _MOST_IN_MEMORY = 1 << 26  # bytes of a copy. A larger one goes to a temporary f
 _SAMPLE = 2 * _BLOCK  # bytes that the encoding is told from
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
-    *("cp1252", "cp1251", "gb18030", "big5hkscs", "cp932", "cp949"),
+    *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "gb18030", "big5hkscs", "cp932", "cp949"),
 )
-# chardet's wrong guesses at a code page lie below this, and its right ones on a sentence above.
+_WESTERN = "cp1252"
+# chardet's wrong guesses at any other code page lie below this, and its right ones on a sentence above.
 _LEAST_CONFIDENCE = 0.07
-_LEAST_EVIDENCE = 6  # bytes outside ASCII. Two characters can look common in the wrong code page
-# Western text seldom has three characters outside ASCII in a row, except as a rule such as "———".
-_NOT_WESTERN = re.compile(rb"([\x80-\xff])(?!\1)[\x80-\xff]{2,}")
+_WORD = re.compile(rb"[@-\xff]{2,}")
 
 Record = tuple[int, Any]  # a line or row number, and the object, cells or text there
 
@@ -106,22 +105,19 @@ class Content:
     @functools.cached_property
     def _encoding(self) -> str:
         """The encoding, as chardet tells it from the first part of the file that is not ASCII."""
-        import chardet
-
         rows, starts = 0, []
         for number, block in enumerate(self.byte_blocks()):
             self.check_rows(rows := rows + (block.count(b"\n") or block.count(b"\r")))
             if not block.isascii():
                 starts.append(number * _BLOCK)
         sample = self.read(_SAMPLE + 1, min(starts, default=0))
-        found = chardet.detect(sample, max_bytes=_SAMPLE, include_encodings=_ENCODINGS)
-        encoding = codecs.lookup(found["encoding"] or "utf-8").name
-        if _is_doubtful(encoding, found["confidence"], sample):
-            raise InputError(
-                f"{self.name} is not UTF-8, and its characters do not show for sure which code "
-                "page it is in. Save it as UTF-8."
-            )
-        return "cp950" if encoding.startswith("big5") else encoding  # Big5 as Windows writes it
+        encoding, _ = _guess(sample)
+        if encoding.startswith("utf") or sample.isascii() or _is_borne_out(encoding, sample):
+            return encoding
+        raise InputError(
+            f"{self.name} is not UTF-8, and its characters do not show for sure which code page "
+            "it is in. Save it as UTF-8."
+        )
 
     def blocks(self) -> Iterator[str]:
         """The text, in blocks of whole lines."""
@@ -145,14 +141,30 @@ class Content:
         return chain.from_iterable(_lines(*numbered) for numbered in enumerate(self.blocks()))
 
 
-def _is_doubtful(encoding: str, confidence: float, sample: bytes) -> bool:
-    """Whether a guessed code page could give wrong text, which would then be scored unnoticed."""
-    if encoding.startswith("utf") or sample.isascii():
-        return False
-    evidence = len(sample) - len(sample.decode("ascii", "ignore"))
-    if encoding == "cp1252":  # the guess for any file that is mostly English, whatever the rest is
-        return 2 * sum(len(run[0]) for run in _NOT_WESTERN.finditer(sample)) > evidence
-    return confidence < _LEAST_CONFIDENCE or evidence < _LEAST_EVIDENCE
+def _guess(sample: bytes) -> tuple[str, float]:
+    """The likeliest encoding of some bytes, and chardet's confidence in it."""
+    import chardet
+
+    found = chardet.detect(
+        sample,
+        max_bytes=_SAMPLE,
+        include_encodings=_ENCODINGS,
+        no_match_encoding="utf-8",  # decoding then fails, with a message
+        empty_input_encoding=_WESTERN,
+    )
+    name = codecs.lookup(found["encoding"] or "utf-8").name
+    return "cp950" if name.startswith("big5") else name, found["confidence"]  # Windows' Big5
+
+
+def _is_borne_out(code_page: str, sample: bytes) -> bool:
+    """Whether the words outside ASCII, taken alone, point to the same text as the whole sample.
+
+    chardet takes any sample that is mostly English for Western, whatever its other words are.
+    """
+    words = dict.fromkeys(word for word in _WORD.findall(sample) if not word.isascii())
+    second, confidence = _guess(b" ".join(words))
+    is_sure = code_page == _WESTERN or confidence >= _LEAST_CONFIDENCE
+    return is_sure and sample.decode(code_page, "replace") == sample.decode(second, "replace")
 
 
 def _without_marks(block: str) -> str:

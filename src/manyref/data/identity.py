@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from manyref.data.cells import as_label
+from manyref.data.cells import label_of
 from manyref.data.columns import normalise
 from manyref.data.file import File
 from manyref.data.keys import (
@@ -25,7 +25,13 @@ from manyref.data.keys import (
     numbered,
     ranks,
 )
-from manyref.data.runs import mark_repeats, name_by_model, name_by_settings, system_prompts
+from manyref.data.runs import (
+    mark_repeats,
+    name_by_model,
+    name_by_settings,
+    system_prompts,
+    unify_spellings,
+)
 from manyref.data.series import Series
 from manyref.data.table import Table
 from manyref.runtime.errors import InputError, plural
@@ -49,14 +55,6 @@ MEDIA_COLUMNS = (
 # Parts of the input that can stand beside the source.
 _CONTEXT_COLUMNS = (*MEDIA_COLUMNS, "context", "passage", "article", "document", "instruction")
 _DIGEST_LENGTH = 12
-
-
-def label_of(cell: Any) -> str:
-    """A cell as part of a key, whatever it holds."""
-    try:
-        return as_label(cell)
-    except InputError:
-        return repr(cell)
 
 
 def find_ids(file: File) -> None:
@@ -107,6 +105,7 @@ def identify(file: File, default_system: str) -> None:
     """Settle the systems and ids that one file's own columns give."""
     name_by_model(file.table, default_system)
     find_ids(file)
+    unify_spellings(file)
 
 
 def tell_apart(files: Sequence[File], by_settings: bool = True) -> None:

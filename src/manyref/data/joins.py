@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from manyref.data.cells import label_of
 from manyref.data.columns import normalise
 from manyref.data.example import Example
 from manyref.data.file import File
-from manyref.data.identity import ID_COLUMNS, MEDIA_COLUMNS, label_of
+from manyref.data.identity import ID_COLUMNS, MEDIA_COLUMNS
 from manyref.data.keys import (
     NO_MATCH,
     NOTHING,

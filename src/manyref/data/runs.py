@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from manyref.data.cells import as_number, is_missing
+from manyref.data.cells import as_number, is_missing, label_of
 from manyref.data.columns import normalise
 from manyref.data.example import Message
+from manyref.data.file import File
 from manyref.data.keys import (
     NOTHING,
     combined,
@@ -43,10 +44,33 @@ _LONGEST_VALUE = 40  # characters of a setting that go into a name
 def name_by_model(table: Table, default: str) -> None:
     """Name the systems of a file that has no system column by its models, if it has several."""
     for _, cells in table.other_columns(_MODEL_COLUMNS).values():
-        models = cells.map(lambda cell: str(cell or default))
+        models = cells.map(lambda cell: label_of(cell) or default)
         if (table.system.keys == key_of(default)).all() and count_distinct(models.keys) > 1:
             numbers, firsts = numbered(models.keys)
             table.system = Series.of(models.fetch(firsts)).take(numbers)
+
+
+def unify_spellings(file: File) -> None:
+    """Make one system of names that differ only in letter case or spacing, as typed names do.
+
+    If two such names answer the same example, they could be two systems, so the file is refused.
+    """
+    table = file.table
+    systems = table.by_system()
+    usual: dict[str, str] = {}  # the commonest spelling of each name
+    for name in sorted(systems, key=lambda name: -len(systems[name])):
+        other = usual.setdefault(" ".join(name.casefold().split()), name)
+        if other == name:
+            continue
+        if np.isin(table.keys[systems[name]], table.keys[systems[other]]).any():
+            raise InputError(
+                f"{table.place[systems[name][0]]}: {name!r} could be the system {other!r} or "
+                "another one. Spell them alike, or give them names that differ in more than case."
+            )
+        table.system = table.system.replaced(
+            table.system.keys == key_of(name), Series.same(other, len(table))
+        )
+        file.remarks.append(f"the system {name!r} read as {other!r}")
 
 
 def name_by_settings(table: Table) -> None:

@@ -40,7 +40,13 @@ class _Handler(BaseHTTPRequestHandler):
         reply = mock.answer(request) if self.path == "/v1/chat/completions" else Raw(404)
         with mock.lock:
             mock.busy -= 1
-        reply = reply if isinstance(reply, Raw) else completion(reply)
+        self.send(reply if isinstance(reply, Raw) else completion(reply))
+
+    def do_GET(self):
+        cards = self.server.cards() if self.path == "/v1/models" else None
+        self.send(Raw(404) if cards is None else Raw(200, {"data": cards}))
+
+    def send(self, reply):
         body = (reply.body if isinstance(reply.body, str) else json.dumps(reply.body)).encode()
         self.send_response(reply.status)
         for name, value in {"content-type": "application/json", **reply.headers}.items():
@@ -66,6 +72,7 @@ def chat_server(answer):
     with _Server(("127.0.0.1", 0), _Handler) as mock:
         mock.answer, mock.lock, mock.requests, mock.keys = answer, threading.Lock(), [], set()
         mock.busy = mock.busiest = 0
+        mock.cards = lambda: None  # gives the list of models, if the server has one
         mock.url = f"http://127.0.0.1:{mock.server_port}/v1"
         threading.Thread(target=mock.serve_forever, args=(0.01,), daemon=True).start()
         try:

@@ -1,15 +1,17 @@
 """`judge` behind a mock server. An output's last digit is the rating that the mock gives it."""
 
+import itertools
 import json
 import pickle
 import re
+import time
 from pathlib import Path
 
 import pytest
 
 import manyref
 from manyref.runtime import cache
-from tests.chat_server import Raw, chat_server
+from tests.chat_server import Raw, chat_server, completion
 
 KEY = "sk-very-secret"
 
@@ -59,6 +61,37 @@ def test_each_distinct_output_costs_one_call_and_only_once(mock, caplog, monkeyp
     judged(mock.judge.replace("=m,", "=other,"), [["b 8"]], None, ["Why?"])
     judged(mock.judge, [["b 8"]], None, ["How?"])
     assert len(mock.requests) == 6
+
+
+@pytest.mark.parametrize("field", ["root", "created", "meta"])
+def test_another_model_under_the_same_name_is_asked_anew(mock, field):
+    def verdict_with(card, reply):
+        mock.cards = lambda: card and [{"id": "other"}, {"id": "m", field: card}]
+        mock.answer = lambda request: reply
+        return judged(mock.judge, [["a"]]).value
+
+    assert [verdict_with(1, "2"), verdict_with(7, "9"), verdict_with(1, "5")] == [0.2, 0.9, 0.2]
+    assert verdict_with(None, "5") == 0.2 and len(mock.requests) == 2
+
+
+def test_a_card_that_changes_by_itself_costs_nothing(mock, monkeypatch):
+    monkeypatch.setattr("manyref.judging.swaps._TICK", 0)
+    clock = itertools.count(int(time.time()))
+    mock.cards = lambda: [{"id": "m", "created": next(clock), "permission": [next(clock)]}]
+    assert [judged(mock.judge, [["a 2"]]).value for _ in range(2)] == [0.2, 0.2]
+    assert len(mock.requests) == 1
+
+
+def test_the_verdicts_of_two_versions_of_an_alias_are_never_mixed(mock):
+    def serve(version, reply):
+        mock.answer = lambda request: Raw(200, completion(reply).body | {"model": version})
+
+    serve("m-2025", "2")
+    assert judged(mock.judge, [["a"]]).value == judged(mock.judge, [["a", "b"]]).value == 0.2
+    serve("m-2026", "9")
+    with pytest.raises(ValueError, match="another model, 'm-2026'"):
+        judged(mock.judge, [["a", "c"]])
+    assert judged(mock.judge, [["a", "c"]]).per_output == [[0.9, 0.9]]
 
 
 def test_first_judge_pays_only_for_the_first_outputs(mock):

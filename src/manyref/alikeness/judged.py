@@ -55,7 +55,7 @@ class JudgedSameness(Sameness):
             for example in examples
             for one, other in combinations(filterfalse(is_blank, set(example.outputs)), 2)
         )
-        self.judge.expect("modes", *self.judge.count_new(questions))
+        self.judge.expect("modes", questions)
 
     def prefetch(self, groups: Sequence[Group], texts: Texts) -> None:
         """Nothing is asked until junk is set aside. `decide` then takes many sets together."""

@@ -73,5 +73,5 @@ class RemoteWriter:
         for _ in range(_ATTEMPTS):
             replies = server.chat(messages_of(example), parameters, {"n": wanted})
             if whole := [reply for reply in replies if reply.finish_reason not in _GIVEN_UP]:
-                return [Output(text, reason in _CUT_SHORT) for text, reason in whole[:wanted]]
+                return [Output(r.text, r.finish_reason in _CUT_SHORT) for r in whole[:wanted]]
         raise RequestFailed(f"{server.url} gave up on its reply {_ATTEMPTS} times.")

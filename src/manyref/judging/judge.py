@@ -10,6 +10,7 @@ import numpy as np
 from manyref.judging.local import LocalJudge
 from manyref.judging.questions import Question
 from manyref.judging.served import Failure, ServedJudge
+from manyref.judging.swaps import SwapWatch
 from manyref.models.loading.hub import locate
 from manyref.models.server import CONCURRENCY, RETRIES, TIMEOUT, ServerError
 from manyref.runtime import cache, progress
@@ -86,7 +87,8 @@ class Judge(Part):
         self._backend: ServedJudge | LocalJudge
         if self.url:
             limits = (self.concurrency, self.timeout, self.retries, self.max_tokens)
-            self._backend = ServedJudge(self.url, self.model, *limits)
+            watch = SwapWatch(self.url, self.model) if self._cached else None
+            self._backend = ServedJudge(self.url, self.model, *limits, watch)
             return
         from manyref.models.loading.kinds import check_generator
 
@@ -103,16 +105,16 @@ class Judge(Part):
             return {"model": self.model, "revision": revision, "precision": precision}
         return {"model": self.model, "url": self.url}
 
-    def count_new(self, questions: Iterable[Question]) -> tuple[int, int]:
-        """How many of some questions will need a call, and how many the cache answers."""
-        if not self._cached:
-            return sum(1 for _ in questions), 0
-        keys = list({self._key(question) for question in questions})
-        known = len(self._lookup(keys))
-        return len(keys) - known, known
-
-    def expect(self, purpose: str, calls: int, cached: int = 0) -> None:
-        """Say what a run will cost, before it starts."""
+    def expect(self, purpose: str, questions: Iterable[Question]) -> None:
+        """Get ready for a run that may ask these questions, and say how many calls that takes."""
+        if isinstance(self._backend, ServedJudge):
+            self._backend.recognise_model()
+        if self._cached:
+            keys = list({self._key(question) for question in questions})
+            cached = len(self._lookup(keys))
+            calls = len(keys) - cached
+        else:
+            calls, cached = sum(1 for _ in questions), 0
         self._health = _Health(self._health.has_judged, min(_PATIENCE, calls))
         whom = f"{self.model} at {self.url}" if self.url else f"{self.model} on this machine"
         known = f" The cache has {plural(cached, 'verdict')}." if cached else ""

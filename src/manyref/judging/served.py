@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from manyref.data.example import Message
 from manyref.judging.questions import Question, written_prompt
+from manyref.judging.swaps import SwapWatch
 from manyref.judging.verdicts import read_verdict
 from manyref.models.server import ChatServer, RequestFailed
 from manyref.runtime.parallel import as_finished
@@ -32,18 +33,24 @@ class ServedJudge:
     timeout: float
     retries: int
     max_tokens: int | None
+    watch: SwapWatch | None  # None if no verdict is cached
 
     def __getstate__(self) -> dict[str, Any]:
-        """The connection holds the key, so it stays here. A worker makes its own."""
+        """Leave out the connection, which holds the API key. A worker makes its own."""
         return {name: value for name, value in vars(self).items() if name != "_server"}
 
     @functools.cached_property
     def _server(self) -> ChatServer:
         return ChatServer(self.url, self.model, self.timeout, self.retries)
 
-    def identity(self, question: Question) -> tuple[str, ...]:
+    def recognise_model(self) -> None:
+        """Find out, before a run, which model the server has behind the name."""
+        if self.watch:
+            self.watch.look(self._server)
+
+    def identity(self, question: Question) -> tuple[object, ...]:
         """All that a verdict depends on."""
-        return self.url, self.model, written_prompt(question)
+        return self.url, self.model, self.watch and self.watch.revision, written_prompt(question)
 
     def verdicts(self, questions: Iterable[Question]) -> Verdicts:
         """Ask several questions at once, and give each verdict as it arrives."""
@@ -57,6 +64,8 @@ class ServedJudge:
             reply = server.chat(messages, {"max_tokens": self.max_tokens}, {"temperature": 0})[0]
         except RequestFailed as failure:
             return Failure(str(failure), is_outage=not failure.refused)
+        if self.watch:
+            self.watch.check(reply.model)
         cut_off = reply.finish_reason in ("length", "content_filter")
         if (verdict := read_verdict(reply.text, question, cut_off)) is not None:
             return verdict

@@ -23,6 +23,7 @@ class Reply(NamedTuple):
 
     text: str
     finish_reason: str | None  # "length" if it was cut off
+    model: str = ""  # the name that the server gave for the model that wrote it
 
 
 class ServerError(InputError):
@@ -95,6 +96,20 @@ class ChatServer:
             self._rejected |= blamed
         return self.chat(messages, parameters, preferred)
 
+    def card(self) -> dict[str, Any] | None:
+        """The model's entry in the server's list of models, or None if none can be had."""
+        import openai
+
+        client = self._client.with_options(max_retries=0, timeout=_CONNECT_TIMEOUT)
+        try:
+            listing: Any = client.get("/models", cast_to=object)
+            cards = {card["id"]: card for card in listing["data"]}
+        except (openai.APIError, KeyError, TypeError, ValueError):
+            return None
+        if len(cards) == 1:  # a server of one model, such as llama.cpp, answers to any name
+            return dict(*cards.values())
+        return cards.get(self.model) or cards.get(f"{self.model}:latest")  # Ollama's default tag
+
     def excerpt(self, said: object) -> str:
         """The start of something that the server said, on one line and without the key."""
         text = str(said)
@@ -111,7 +126,7 @@ class ChatServer:
         import openai
 
         try:
-            response = self._client.post(
+            response: Any = self._client.post(
                 "/chat/completions", body={"model": self.model, **body}, cast_to=object
             )
         except openai.APIStatusError as error:
@@ -122,7 +137,7 @@ class ChatServer:
         except ValueError:
             raise RequestFailed(f"{self.url} answered with broken JSON.") from None
         try:
-            replies = [_reply(choice) for choice in response["choices"]]  # type: ignore[index]
+            replies = [_reply(choice, response.get("model")) for choice in response["choices"]]
         except (AttributeError, KeyError, TypeError):
             replies = []
         if not replies:
@@ -161,11 +176,11 @@ class ChatServer:
         return RequestFailed(said, refused=status in _REFUSALS)
 
 
-def _reply(choice: Mapping[str, Any]) -> Reply:
+def _reply(choice: Mapping[str, Any], model: str | None) -> Reply:
     """One choice of a response. Its content is a text, a list of typed parts, or null."""
     content = choice["message"].get("content") or choice["message"].get("refusal") or ""
     if isinstance(content, list):
         content = "".join(part["text"] for part in content if part.get("type") == "text")
     if not isinstance(content, str):
         raise TypeError("the content is no text")
-    return Reply(content, choice.get("finish_reason"))
+    return Reply(content, choice.get("finish_reason"), model or "")

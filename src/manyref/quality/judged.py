@@ -54,7 +54,7 @@ class Judged(RatedQuality):
 
     def announce(self, run: Run) -> None:
         """Say how many calls the run will make."""
-        self.judge.expect(self.label, *self.judge.count_new(self._all_questions(run)))
+        self.judge.expect(self.label, self._all_questions(run))
 
     def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
         """Ask the judge about each answer. Where that takes two questions, the lower verdict counts."""

@@ -1,3 +1,4 @@
+import json
 import pickle
 import random
 
@@ -9,12 +10,6 @@ from pytest import approx
 import manyref
 
 ANIMAL = "Name an animal."
-
-
-@pytest.fixture
-def warnings(caplog, monkeypatch):
-    monkeypatch.setattr("manyref.runtime.progress.log.propagate", True)
-    return caplog
 
 
 @pytest.fixture
@@ -62,18 +57,45 @@ def test_bad_settings_are_refused_at_once(bad):
         manyref.reward_function(**bad)
 
 
-@pytest.mark.parametrize(
-    ("prompts", "processes", "warns"),
-    [("aabb", 2, False), ("aa", 1, False), ("aa", 2, True), ("aaabb", 2, True), ("aab", 1, True)],
-)
-def test_a_split_group_gets_one_message(
-    prompts, processes, warns, by_column, warnings, monkeypatch
+def test_where_one_answer_is_right_a_new_one_earns_nothing_for_that(by_column):
+    arguments = ["Who won in 2008?"] * 4, ["Obama", "Obama", "Obama", "McCain"]
+    scores = [0.9, 0.9, 0.9, 0.7]
+    for references in (["Obama"], ["Barack Obama", "Obama"], "So it was he.\n#### Obama"):
+        assert by_column(*arguments, score=scores, references=[references] * 4) == approx(scores)
+    for references in (None, ["Obama", "McCain"], "It was Barack Obama who won.", {"page": [3]}):
+        rewards = by_column(*arguments, score=scores, references=[references] * 4)
+        assert rewards == approx([0.6, 0.6, 0.6, 0.7])
+
+
+@pytest.mark.parametrize("weight", [0.1, 0.5, 1])
+@pytest.mark.parametrize("references", [["Canberra"], ["Canberra", "the Bush Capital"]])
+def test_the_default_quality_never_pays_a_wrong_answer_above_the_right_one(
+    models, weight, references
 ):
-    monkeypatch.setenv("WORLD_SIZE", str(processes))
-    for _ in range(2):
-        by_column(list(prompts), ["cat"] * len(prompts), score=[1] * len(prompts))
-    messages = {id(r) for r in warnings.records if "multiple of num_generations" in r.getMessage()}
-    assert len(messages) == (1 if warns else 0)
+    reward = manyref.reward_function("quality:reader=none", weight, models("bert"), lang="en")
+    right = ["Canberra"] * 5 + ["<think>Sydney?</think>The capital is Canberra."]
+    completions = [*right, "Sydney", "Perth or Canberra"]
+    prompts = ["What is the capital of Australia?"] * 8
+    rewards = reward(prompts, completions, references=[references] * 8)
+    assert min(rewards[:6]) > max(rewards[6:])
+
+
+def _one_of_two_processes(rank, folder, encoder):
+    address = (folder / "meeting").as_uri()
+    torch.distributed.init_process_group("gloo", address, rank=rank, world_size=2)
+    prompts, completions = [("aab", ["cat", "dog", "cat"]), ("abc", ["cat", "cat", "cat"])][rank]
+    reward = manyref.reward_function("column:score", encoder=encoder)
+    rewards = reward(list(prompts), completions, score=[1] * 3, trainer_state=None)
+    (folder / f"{rank}.json").write_text(json.dumps(rewards))
+    torch.distributed.destroy_process_group()
+
+
+@pytest.mark.slow
+def test_a_group_that_is_spread_over_processes_is_rewarded_whole(models, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    torch.multiprocessing.spawn(_one_of_two_processes, (tmp_path, models("bert")), nprocs=2)
+    rewards = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in (0, 1)]
+    assert rewards == [[0.75, 1, 0.75], [0.75, 0.75, 1]]
 
 
 @pytest.mark.large

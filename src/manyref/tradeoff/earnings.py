@@ -11,13 +11,18 @@ from manyref.metrics.base import Metric
 from manyref.metrics.modes import Modes
 from manyref.metrics.qualities import UnitMean
 from manyref.quality.column import column_values
-from manyref.quality.recommended import JUNK
+from manyref.quality.gold import final_part, is_gold
+from manyref.quality.recommended import JUNK, Sensible
 from manyref.runtime.errors import InputError
 from manyref.scoring.families import ALIKENESS
 from manyref.scoring.recipe import Builder, Recipe
 from manyref.scoring.scorer import Scorer
 from manyref.scoring.settings import Settings
 from manyref.stats.types import Floats
+from manyref.text.language import STOP_WORDS
+from manyref.text.words import words_of
+
+_OPEN_TASK = 6  # so many different references show that there are more right answers than they list
 
 
 class Earnings(NamedTuple):
@@ -44,6 +49,7 @@ class Earner:
             recipes.append(Recipe(Modes, fields))
         self._weight, self._scorer = weight, Scorer.for_one_call(recipes, **settings)
         self.rating: Metric = Builder().metric(recipes[0])  # says what the quality needs and reads
+        self._cannot_check_facts = quality.cls is Sensible
         self.doubt: str | None = None  # once it has scored: why the quality cannot be trusted
         self.notes: list[str] = []  # on the latest groups
 
@@ -60,14 +66,30 @@ class Earner:
         """What the outputs of each group earn."""
         found = self._scorer.measure([groups])
         self.doubt, self.notes = found.metrics[0].doubt, found.run.notes
-        each = [found.per_output(metric).arrays() for metric in found.metrics]
-        counts, earned = found.values(found.metrics[-1]), []
-        for n, quality in enumerate(each[0]):
-            rewards, modes = quality, np.nan
-            if self._weight > 0:
-                rewards, modes = _rewards(quality, each[1][n], self._weight), float(counts[n])
-            earned.append(Earnings(groups[n].outputs, quality, rewards, modes))
-        return earned
+        qualities = found.per_output(found.metrics[0]).arrays()
+        if self._weight == 0:
+            return [
+                Earnings(g.outputs, q, q, np.nan) for g, q in zip(groups, qualities, strict=True)
+            ]
+        labels, modes = found.per_output(found.metrics[1]).arrays(), found.values(found.metrics[1])
+        return [
+            Earnings(
+                groups[n].outputs, quality, self._rewards(scored, quality, labels[n]), modes[n]
+            )
+            for n, (scored, quality) in enumerate(zip(found.run.systems[0], qualities, strict=True))
+        ]
+
+    def _rewards(self, group: Example, quality: Floats, labels: Floats) -> Floats:
+        """The reward of each output. Outputs with equal `labels` give the same answer."""
+        if np.isnan(quality).any():
+            return np.full(len(quality), np.nan)
+        answers = _gold_answers(group.references)
+        rewards = quality
+        if answers != 1:  # where one answer is right, a new one is no better for being new
+            rewards = quality * (1 - self._weight + self._weight * _shares(quality, labels))
+        if 0 < answers < _OPEN_TASK and self._cannot_check_facts:
+            rewards = (rewards + _correctness(group)) / 2
+        return rewards
 
     def close(self) -> None:
         """Let go of the models."""
@@ -82,16 +104,32 @@ def places_by_key(keys: Iterable[Hashable]) -> list[list[int]]:
     return list(places.values())
 
 
-def _rewards(quality: Floats, labels: Floats, weight: float) -> Floats:
-    """Each output keeps 1 - weight of its quality, and shares the rest with its answer's repeats.
+def _shares(quality: Floats, labels: Floats) -> Floats:
+    """For each output, 1 over the number of outputs that give its answer.
 
-    Both arrays are (outputs,), and outputs with one label are one answer. Junk has no share, so it
-    earns less than an answer however often that is repeated. If any output has no quality, the
-    group has no labels and so no rewards.
+    Junk gets 0, so it earns less than an answer, however often that answer is repeated.
     """
-    if np.isnan(quality).any():
-        return np.full(len(quality), np.nan)
     shares, is_answer = np.zeros(len(quality)), quality >= JUNK
     _, modes, sizes = np.unique(labels[is_answer], return_inverse=True, return_counts=True)
     shares[is_answer] = 1 / sizes[modes]
-    return quality * (1 - weight + weight * shares)
+    return shares
+
+
+def _gold_answers(references: Sequence[str]) -> int:
+    """The number of different short answers among some references, or 0 if any is a longer text.
+
+    References that share a word, as "Obama" and "Barack Obama" do, are names of one answer.
+    """
+    answers = list(map(final_part, references))
+    if not all(map(is_gold, answers)):
+        return 0
+    words = [set(words_of(answer)) - STOP_WORDS or {answer} for answer in sorted(answers, key=len)]
+    return sum(1 for n, own in enumerate(words) if all(map(own.isdisjoint, words[:n])))
+
+
+def _correctness(group: Example) -> Floats:
+    """The value of `correct` for each output."""
+    from manyref.answers.question import Question  # slow to import
+
+    question = Question(group.references, group.source or "", pattern=None)
+    return np.array([1.0 if question.judge(text).correct else 0.0 for text in group.outputs])

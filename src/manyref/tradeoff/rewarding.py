@@ -2,7 +2,8 @@
 
 import functools
 import math
-import os
+import sys
+import zlib
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Unpack
@@ -15,16 +16,11 @@ from manyref.data.messages import is_chat, reply_text, role_of
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError
 from manyref.scoring.names import parse_quality
+from manyref.scoring.scores import defined
 from manyref.scoring.settings import Settings
 from manyref.similarity.custom import Function
 from manyref.tradeoff.earnings import Earner, Earnings, places_by_key
 
-_SPLIT_GROUP = (
-    "A prompt's completions may be split across processes: this one got groups of {sizes}. "
-    "Repeats are seen only within a process. Make per_device_train_batch_size times "
-    "steps_per_generation (by default, gradient_accumulation_steps) a multiple of num_generations, "
-    "so that each process holds whole groups. If it is one already, all is well."
-)
 _NO_REFERENCES = "No prompt of a batch had a reference, so its completions got no reward."
 
 
@@ -37,8 +33,9 @@ def reward_function(
     """Make `f(prompts, completions, **columns)`, which gives each completion a reward from 0 to 1.
 
     Completions of one prompt are a group. Each earns its quality, less up to `weight` of it for an
-    answer that others in its group gave too. Models load on the first call. The disk cache is off
-    unless `cache=True`, because a trainer seldom sees a group twice.
+    answer that others in its group gave too. If a `references` column shows one right answer, a
+    wrong one never earns more. Models load on the first call. The disk cache is off unless
+    `cache=True`, because a trainer seldom sees a group twice.
     """
     settings.setdefault("cache", False)
     return RewardFunction(quality, weight, encoder, **settings)
@@ -72,28 +69,29 @@ class RewardFunction:
                 f"there are {len(prompts)} prompts and {len(completions)} completions. Repeat a "
                 "prompt once for each of its completions."
             )
-        if not len(prompts):
-            return []
-        rows = self._rows(prompts, completions, columns)
-        if "references" in self._earner.rating.needs and not any(row.references for row in rows):
-            self._warn_once("references", _NO_REFERENCES)
-            return [None] * len(rows)
+        rows = self._rows(prompts, completions, columns) if len(prompts) else []
         pictures = columns.get("images", columns.get("image"))
-        keys = map(_prompt_key, rows, [None] * len(rows) if pictures is None else pictures)
-        groups = places_by_key(keys)
-        if self._counts_repeats and _may_be_split(sizes := [len(group) for group in groups]):
-            self._warn_once("split", _SPLIT_GROUP.format(sizes=sorted(set(sizes))))
+        keys = list(map(_prompt_key, rows, [None] * len(rows) if pictures is None else pictures))
+        completed = list(zip(keys, rows, strict=True))
+        if self._counts_repeats and "trainer_state" in columns:
+            completed += _from_other_processes(completed)
+        if not rows:
+            return []
+        if "references" in self._earner.rating.needs and not any(row.references for row in rows):
+            self._warn_once(_NO_REFERENCES)
+            return [None] * len(rows)
 
-        pooled = [self._earner.pooled([rows[n] for n in group]) for group in groups]
+        groups = places_by_key(key for key, _ in completed)
+        pooled = [self._earner.pooled([completed[n][1] for n in group]) for group in groups]
         earned = self._earner.earnings(pooled)
         if self._earner.doubt:
-            self._warn_once("doubt", self._earner.doubt)
+            self._warn_once(self._earner.doubt)
         if callable(columns.get("log_metric")):
             self._log(columns["log_metric"], earned)
-        rewards = np.empty(len(rows))
+        rewards = np.empty(len(completed))
         for group, earnings in zip(groups, earned, strict=True):
             rewards[group] = earnings.rewards
-        return [None if math.isnan(reward) else reward for reward in rewards.tolist()]
+        return [defined(reward) for reward in rewards[: len(rows)]]
 
     def close(self) -> None:
         """Let go of the models."""
@@ -113,8 +111,15 @@ class RewardFunction:
         for name in needed:
             if len(columns[name]) != len(prompts):
                 raise InputError(f"the column {name!r} must have one entry per completion.")
-        references = columns.get("references") if "references" in rating.uses else None
-        rows = from_lists([[_reply(completion)] for completion in completions], references, prompts)
+        outputs = [[_reply(completion)] for completion in completions]
+        try:
+            rows = from_lists(outputs, columns.get("references"), prompts)
+        except InputError:
+            if "references" in rating.uses:
+                raise
+            rows = from_lists(
+                outputs, None, prompts
+            )  # the column holds something else, such as citations
         return [
             replace(row, columns={name: columns[name][n] for name in rating.columns})
             for n, row in enumerate(rows)
@@ -127,9 +132,9 @@ class RewardFunction:
         if self._counts_repeats:
             log_metric(f"{self.__name__}/modes", _mean_of_defined([e.modes for e in earned]))
 
-    def _warn_once(self, topic: str, message: str) -> None:
-        if topic not in self._warned:
-            self._warned.add(topic)
+    def _warn_once(self, message: str) -> None:
+        if message not in self._warned:
+            self._warned.add(message)
             progress.log.warning("%s", message)
 
 
@@ -144,22 +149,26 @@ def _reply(completion: Any) -> Any:
 def _prompt_key(row: Example, pictures: Any) -> Hashable:
     """What the completions of one group share. "Describe it" is another prompt with each image."""
     listed = pictures if isinstance(pictures, list) else [pictures]
-    seen = tuple(hash(p.tobytes()) if hasattr(p, "tobytes") else repr(p) for p in listed)
+    seen = tuple(zlib.crc32(p.tobytes()) if hasattr(p, "tobytes") else repr(p) for p in listed)
     return row.source, row.messages, row.references, seen
 
 
-def _may_be_split(sizes: list[int]) -> bool:
-    """Whether groups of these sizes look as if other processes hold the rest of them.
+def _from_other_processes(own: list[tuple[Hashable, Example]]) -> list[tuple[Hashable, Example]]:
+    """The completions that a trainer's other processes hold for the prompts of this process.
 
-    TRL does not tell a reward function num_generations, so this is a guess. A lone completion is no
-    group. Among several processes, uneven groups show a split, and a single group may be a part.
+    A trainer may spread one group over several GPUs. It calls the reward function in all its
+    processes at once, so they can exchange their completions, each under its prompt's key.
     """
-    if 1 in sizes:
-        return True
-    has_peers = os.environ.get("WORLD_SIZE", "1") != "1"
-    return has_peers and (len(sizes) == 1 or len(set(sizes)) > 1)
+    distributed = sys.modules.get("torch.distributed")
+    if not (distributed and distributed.is_available() and distributed.is_initialized()):
+        return []
+    by_process: list[Any] = [None] * distributed.get_world_size()
+    distributed.all_gather_object(by_process, own)
+    del by_process[distributed.get_rank()]
+    wanted = {key for key, _ in own}
+    return [(key, row) for theirs in by_process for key, row in theirs if key in wanted]
 
 
 def _mean_of_defined(values: list[float]) -> float:
-    defined = [value for value in values if not math.isnan(value)]
-    return sum(defined) / len(defined) if defined else math.nan
+    known = [value for value in values if not math.isnan(value)]
+    return sum(known) / len(known) if known else math.nan

@@ -1,20 +1,24 @@
 """Choosing the k outputs that make the best set."""
 
+import contextlib
+import functools
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from manyref.alikeness.grouping import Chances, bareness, kernel_of
+from manyref.alikeness.grouping import SAME, Chances, bareness
 from manyref.chunks.chunk import NO_TEXT, Group
 from manyref.chunks.pairs import Pairs
 from manyref.metrics.base import Measured
 from manyref.metrics.overall import MAX_CAP, USUAL_WEIGHT, OnSet, best_of_copies
 from manyref.runtime.options import option
 from manyref.stats.diversity import overall_score, useful_diversity
-from manyref.stats.types import Floats
+from manyref.stats.types import Floats, Ints
 
 _SHORTLIST = 60  # candidates beyond k
 _MOST_SWAPPED = 5  # the largest k at which each member is reconsidered
+_DIGITS = 9  # sets whose scores agree to this many decimals are equally good
 
 
 @dataclass(kw_only=True, eq=False)
@@ -45,25 +49,24 @@ class BestSet(OnSet):
 
 
 def _best_set(chances: Chances, quality: Floats, k: int, weight: float) -> list[int]:
-    """Add the output that helps most until there are k; then try replacing each of a few once.
+    """Add the output that helps most until there are k, and then try replacing each one once.
 
-    The outputs come with the barest first, which is the order that their groups are formed in.
+    The outputs must come with the barest first, which is the order that groups are formed in.
+    The result has the positions of the chosen ones, with the highest quality first.
     """
     shortlist = np.argsort(-quality, kind="stable")[: k + _SHORTLIST].tolist()
-    table, quality = chances(shortlist, shortlist), quality[shortlist]
-    cap = float(min(k, MAX_CAP))
-
-    def value(members: list[int]) -> float:
-        """The `overall` of these outputs, whose groups must not depend on those left out."""
-        members = sorted(members, key=shortlist.__getitem__)
-        among = table[members][:, members]
-        kernel = kernel_of(lambda a, b: among[list(a)][:, list(b)], len(members))
-        useful = useful_diversity(kernel, range(len(members)), quality[members], cap)
-        return float(overall_score(quality[members].sum() / k, np.array(useful), weight))
+    in_order = sorted(shortlist)
+    table, rated = chances(in_order, in_order), quality[in_order]
+    best_first: list[int] = np.searchsorted(in_order, shortlist).tolist()
 
     def best_addition(members: list[int]) -> int:
-        free = [n for n in range(len(shortlist)) if n not in members]
-        return free[0] if len(members) >= MAX_CAP else max(free, key=lambda n: value([*members, n]))
+        free = [n for n in best_first if n not in members]
+        if len(members) >= MAX_CAP:  # more diversity earns nothing
+            return free[0]
+        sets = np.sort([[*members, n] for n in free], axis=1)
+        useful = _useful_diversities(table, rated, sets) / min(k, MAX_CAP)
+        values = overall_score(rated[sets].sum(axis=1) / k, useful, weight)
+        return free[int(values.round(_DIGITS).argmax())]
 
     chosen: list[int] = []
     for _ in range(k):
@@ -71,4 +74,51 @@ def _best_set(chances: Chances, quality: Floats, k: int, weight: float) -> list[
     if k <= _MOST_SWAPPED:
         for _ in range(k):
             chosen = [*chosen[1:], best_addition(chosen[1:])]
-    return [shortlist[n] for n in sorted(chosen)]
+    return [in_order[n] for n in best_first if n in chosen]
+
+
+def _useful_diversities(table: Floats, quality: Floats, sets: Ints) -> Floats:
+    """The useful diversity of many sets at once, (sets,), before it is divided by the cap.
+
+    `table` has the alikeness of all outputs, and `sets`, (sets, size), the members of each in
+    ascending order. Where every answer gets a positive weight, as nearly always, the maximum
+    diversity is the sum of the entries of the kernel's inverse. One Cholesky factor gives that sum
+    for the best output, the best two, and so on. Any other set is solved by itself.
+    """
+    size = sets.shape[1]
+    by_quality = np.argsort(-quality[sets], axis=1, kind="stable")
+    bars = np.take_along_axis(quality[sets], by_quality, axis=1)
+    leaders = np.take_along_axis(_leaders(table, sets), by_quality, axis=1)
+    kernels = table[leaders[:, :, None], leaders[:, None, :]] ** 2  # (sets, size, size)
+    is_new = ~np.tril(leaders[:, :, None] == leaders[:, None, :], -1).any(axis=2)
+    without_repeats = np.where(is_new[:, :, None] & is_new[:, None, :], kernels, 0)
+    without_repeats[:, range(size), range(size)] = 1
+
+    useful = np.full(len(sets), np.nan)
+    with contextlib.suppress(np.linalg.LinAlgError):
+        inverse = np.linalg.inv(np.linalg.cholesky(without_repeats))
+        steps = inverse @ is_new[:, :, None]  # (sets, size, 1); each square is a gain in diversity
+        is_solved = ((inverse * steps).cumsum(axis=1) >= 0).all(axis=(1, 2))
+        useful[is_solved] = (bars * steps[:, :, 0] ** 2).sum(axis=1)[is_solved]
+    for n in np.flatnonzero(np.isnan(useful)):
+        kernel = functools.partial(_block, kernels[n])
+        useful[n] = size * useful_diversity(kernel, range(size), bars[n], size)
+    return useful
+
+
+def _leaders(table: Floats, sets: Ints) -> Ints:
+    """For each member of each set, (sets, size), the output that leads its group in that set.
+
+    This is `leaders_of` for many sets at once. Outputs outside a set play no part in its groups.
+    """
+    leaders, rows = sets.copy(), np.arange(len(sets))
+    for place in range(1, sets.shape[1]):
+        alike = table[sets[:, place, None], leaders[:, :place]]
+        closest = alike.argmax(axis=1)
+        joins = alike[rows, closest] > SAME
+        leaders[joins, place] = leaders[rows, closest][joins]
+    return leaders
+
+
+def _block(matrix: Floats, rows: Sequence[int], columns: Sequence[int]) -> Floats:
+    return matrix[np.ix_(rows, columns)]

@@ -2,9 +2,11 @@
 
 import contextlib
 import math
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum, auto
+from itertools import compress
 from typing import Any, Unpack
 
 import numpy as np
@@ -17,7 +19,8 @@ from manyref.metrics.best_set import BestSet
 from manyref.metrics.qualities import UnitMean
 from manyref.quality.column import column_values
 from manyref.quality.consensus import Consensus
-from manyref.quality.recommended import JUNK
+from manyref.quality.reader import KNOWN_LANGUAGES
+from manyref.quality.recommended import JUNK, Sensible
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, plural
 from manyref.scoring.families import ALIKENESS, QUALITY
@@ -25,9 +28,15 @@ from manyref.scoring.names import parse_quality
 from manyref.scoring.recipe import Builder, Recipe
 from manyref.scoring.scorer import Scorer
 from manyref.scoring.settings import Settings
+from manyref.similarity.base import Part
 from manyref.similarity.custom import Function
+from manyref.text.language import language_of
 
 _CONSENSUS = Recipe(Consensus, {"label": "consensus", "screen": QUALITY, "alikeness": ALIKENESS})
+# This stands in for a missing source. Nearly any text answers it, but a refusal does not.
+_ANY_REQUEST = "Give me an example."
+_MANY = 0.25  # the share of the examples above which a fault concerns the whole file
+_SAMPLED = 5  # outputs that show the language of an example without a source
 
 
 def rerank(
@@ -40,39 +49,70 @@ def rerank(
 ) -> list[Example]:
     """Keep the k outputs of each example that make the best set. References are never looked at.
 
-    `quality` is any quality that needs no references, such as "column:NAME", or "consensus".
+    `quality` is any quality that needs no references, such as "column:NAME", or "consensus". If
+    many examples have no source, the default is "consensus".
     """
     if k < 1:
         raise InputError(f"-k is the number of outputs to keep, so it cannot be {k}.")
     examples = merge(from_rows(examples))
     if not examples:
         raise InputError("there are no examples to rerank.")
-    rated = _CONSENSUS if quality == "consensus" else parse_quality(quality)
-    fields = {"name": "rerank", "k": k, "quality": rated, "alikeness": ALIKENESS}
-    best_set = Recipe(BestSet, fields).with_options({"weight": str(weight)})
-    if encoder:
-        best_set = best_set.with_options({"encoder": str(encoder)})
+    is_fallback = quality == "quality" and _are_many([not e.source for e in examples])
+    if is_fallback:
+        progress.log.info("Without sources, the answers that the samples agree on are preferred.")
+        quality = "consensus"
+    # A low consensus shows a rare answer, so only the quality inside it can tell what is junk.
+    screen = QUALITY if quality == "consensus" else parse_quality(quality)
+    best_set = _best_set(k, _CONSENSUS if quality == "consensus" else screen, weight, encoder)
     if "references" in Builder().metric(best_set).needs:
         raise InputError(
             f"reranking sees no references, and {quality} needs them. Add against=source."
         )
-    # A low consensus shows a rare answer, and not junk.
-    screen = QUALITY if quality == "consensus" else rated
     junk_screen = Recipe(UnitMean, {"name": "screen", "label": "rerank", "quality": screen})
+    stand_in = _ANY_REQUEST if screen.cls is Sensible else None
+    shown = [replace(e, references=(), source=e.source or stand_in) for e in examples]
 
     with Scorer.for_one_call([best_set, junk_screen], **settings) as scorer:
-        found = scorer.measure([[replace(example, references=()) for example in examples]])
+        if quality != "consensus" or is_fallback:
+            _, prepared = scorer.start([shown])
+            _check_readable(prepared[1].parts["quality"], examples)
+        found = scorer.measure([shown])
     if short := sum(len(example.outputs) < k for example in examples):
         progress.log.warning(
             "%s had fewer than %d outputs, and kept them all.", plural(short, "example"), k
         )
-    if doubt := found.metrics[0].doubt:
-        progress.log.warning("%s", doubt)
     ranks, qualities = (found.per_output(metric).arrays() for metric in found.metrics)
     return [
         _keeping(example, _best_first(example.outputs, own.tolist(), quality.tolist())[:k])
         for example, own, quality in zip(examples, ranks, qualities, strict=True)
     ]
+
+
+def _best_set(k: int, quality: Recipe, weight: float, encoder: str | None) -> Recipe:
+    fields = {"name": "rerank", "k": k, "quality": quality, "alikeness": ALIKENESS}
+    options = {"weight": str(weight)} | ({"encoder": str(encoder)} if encoder else {})
+    return Recipe(BestSet, fields).with_options(options)
+
+
+def _are_many(faults: list[bool]) -> bool:
+    return faults.count(True) > _MANY * len(faults)
+
+
+def _check_readable(screen: Part, examples: Sequence[Example]) -> None:
+    """Refuse examples in a language in which the default quality cannot tell an answer from junk."""
+    if not isinstance(screen, Sensible):
+        return
+    languages = [language_of(e.source or " ".join(e.outputs[:_SAMPLED])) for e in examples]
+    is_unread = [not screen.reading.knows(language) for language in languages]
+    if not _are_many(is_unread):
+        return
+    commonest = statistics.mode(compress(languages, is_unread))
+    remedy = f"Add --lang {commonest}, or give" if commonest in KNOWN_LANGUAGES else "Give"
+    raise InputError(
+        f"many examples are in {commonest!r}, which the model behind the default quality cannot "
+        f"read, so junk could be kept. {remedy} --quality a judge or column:NAME. With "
+        "--quality consensus, the answers that the samples agree on are kept, even if they are junk."
+    )
 
 
 class _Tier(IntEnum):

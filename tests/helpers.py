@@ -1,3 +1,4 @@
+import random
 from itertools import accumulate
 
 import manyref
@@ -12,14 +13,15 @@ def value(metric, outputs, references=None, source=None, **settings):
     return manyref.score([outputs], references, [source], [metric], **settings)[metric].value
 
 
-def simulated(rng, count, system="one", noise=0.5):
-    """Each example has its own reference and difficulty; outputs replace some of its words."""
-    rows = []
+def simulated(rng, count, system="one", noise=0.5, questions=None):
+    """Each example has its own reference and difficulty; outputs replace some of its words.
+
+    Every call gives the same references, unless `questions` is a random generator to draw them from.
+    """
+    rows, questions = [], questions or random.Random(3)
     for n in range(count):
-        reference, share = (
-            rng.choices(VOCABULARY, cum_weights=ZIPF, k=rng.randint(5, 12)),
-            rng.random() * noise,
-        )
+        reference = questions.choices(VOCABULARY, cum_weights=ZIPF, k=questions.randint(5, 12))
+        share = rng.random() * noise
         outputs = [
             " ".join(rng.choice(VOCABULARY) if rng.random() < share else w for w in reference)
             for _ in range(3)

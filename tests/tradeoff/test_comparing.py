@@ -26,7 +26,9 @@ def test_each_kind_of_interval_covers_about_95_percent():
         "corpus-entropy-2",
     ]
     rng = random.Random(0)
-    trials = [manyref.compare(simulated(rng, 50), metrics).systems[0] for _ in range(400)]
+    trials = [
+        manyref.compare(simulated(rng, 50, questions=rng), metrics).systems[0] for _ in range(400)
+    ]
     for metric in metrics:
         truth = fmean(trial[metric].value for trial in trials)  # at this number of examples
         coverage = fmean(trial[metric].low <= truth <= trial[metric].high for trial in trials)

@@ -4,8 +4,6 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, Unpack
 
-import numpy as np
-
 from manyref.data.alignment import Alignment, align, source_numbers
 from manyref.data.arguments import table_from_rows
 from manyref.data.columns import normalise
@@ -20,6 +18,7 @@ from manyref.scoring.settings import Settings
 from manyref.stats.intervals import MIN_SOURCES
 from manyref.tradeoff.decision import decide
 from manyref.tradeoff.gate import gate_failures
+from manyref.tradeoff.mismatches import reconcile
 from manyref.tradeoff.results import Comparison, check_among
 from manyref.tradeoff.summarising import summarise
 from manyref.tradeoff.verdict import too_few
@@ -49,7 +48,8 @@ def compare(
     """
     alignment = align(table_from_rows(examples))
     names = [name for name, runs in alignment.runs.items() for _ in runs]
-    systems = [run for runs in alignment.runs.values() for run in runs]
+    mismatches = reconcile([run for runs in alignment.runs.values() for run in runs])
+    systems = mismatches.systems
     slices = _slices(systems, by) if by else {}
     with _scorer(metrics, **settings) as scorer:
         chosen = scorer.metrics_for(systems)
@@ -62,7 +62,7 @@ def compare(
         """The comparison on the examples at some positions, or on all of them."""
         part = summarise(found, names, at)
         part.baseline = baseline
-        decide(part, axes)
+        decide(part, axes, mismatches)
         return part
 
     comparison = part_at(None)
@@ -70,7 +70,7 @@ def compare(
     comparison.by, comparison.slices = by, {label: part_at(at) for label, at in slices.items()}
     comparison.notes[:0] = [
         *alignment.notes,
-        *_unevenness(found),
+        *_size_notes(found),
         *tokenisation_notes(Table.stacked(systems)),
         *found.run.notes,
     ]
@@ -150,31 +150,20 @@ def _slices(systems: Sequence[Table], by: str) -> dict[str, list[int]]:
     return {label: slices[label] for label in sorted(slices, key=natural_order)}
 
 
-def _unevenness(found: Measurement) -> list[str]:
-    """Notes on examples where the systems differ in their number of outputs, or in references."""
-    systems, notes = found.run.systems, []
-    sizes = found.sizes[: len(systems)]
+def _size_notes(found: Measurement) -> list[str]:
+    """A note on the examples where the systems differ in their number of outputs, if that matters."""
+    sizes = found.sizes[: len(found.run.systems)]
     uneven = int((sizes != sizes[0]).any(axis=0).sum())
     affected = [m.name for m in found.metrics if m.grows_with_outputs or m.axis == "diversity"]
-    if uneven and affected:
-        outcome = (
-            "are not comparable"
-            if found.common is None
-            else "are compared at a common size: a larger set is sampled where more outputs would "
-            "help, and a missing output counts as a repeat"
-        )
-        notes.append(
-            f"The number of outputs differs between systems in {plural(uneven, 'example')}. The "
-            f"metrics that depend on it ({', '.join(affected)}) {outcome}."
-        )
-    first = systems[0].references
-    suspects = np.flatnonzero(
-        np.any([t.references.keys != first.keys for t in systems[1:]], axis=0)
+    if not uneven or not affected:
+        return []
+    outcome = (
+        "are not comparable"
+        if found.common is None
+        else "are compared at a common size: a larger set is sampled where more outputs would "
+        "help, and a missing output counts as a repeat"
     )
-    rows = zip(*(table.references.take(suspects) for table in systems), strict=True)
-    if differing := sum(len(set(map(frozenset, row))) > 1 for row in rows):
-        notes.append(
-            f"The systems have different references in {plural(differing, 'example')}. Each is "
-            "scored against its own, and the references' row uses the first system's."
-        )
-    return notes
+    return [
+        f"The number of outputs differs between systems in {plural(uneven, 'example')}. The "
+        f"metrics that depend on it ({', '.join(affected)}) {outcome}."
+    ]

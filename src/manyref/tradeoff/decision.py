@@ -20,6 +20,7 @@ from manyref.stats.intervals import (
 )
 from manyref.stats.types import Bools, Floats
 from manyref.tradeoff.doubts import doubts_of
+from manyref.tradeoff.mismatches import Mismatches
 from manyref.tradeoff.results import Comparison, System
 
 _MOST_EXAMPLES = 1_000_000  # nobody is told to collect more than this
@@ -33,9 +34,9 @@ def merit(score: Score) -> float:
     return _direction(score) * score.summary.value
 
 
-def decide(comparison: Comparison, axes: tuple[str, str] | None) -> None:
+def decide(comparison: Comparison, axes: tuple[str, str] | None, mismatches: Mismatches) -> None:
     """Fill in the tests, the front, the correlation between the axes, and the pick."""
-    comparison.doubts = doubts = doubts_of(comparison)
+    comparison.doubts = doubts = doubts_of(comparison, mismatches)
     best = {
         metric.name: _rank_against_best(comparison, metric)
         for metric in comparison.measured
@@ -53,11 +54,10 @@ def decide(comparison: Comparison, axes: tuple[str, str] | None) -> None:
         comparison.basis = f"For {unscored[0].name}, {unscored[0][overall.name].note}"
     elif (pick := best[overall.name]) is not None:
         _pick(comparison, pick, overall)
-    # A judge's failures go into the notes, unless the verdict already tells of them.
+    # Doubts that arose in this comparison go into the notes, unless the verdict tells of them.
+    arisen = (doubts.get(metric.name) for metric in comparison.measured if not metric.doubt)
     comparison.notes += [
-        doubts[metric.name]
-        for metric in comparison.measured
-        if metric.name in doubts and not metric.doubt and metric is not overall
+        doubt for doubt in dict.fromkeys(arisen) if doubt and doubt != comparison.basis
     ]
 
 

@@ -14,19 +14,22 @@ from manyref.metrics.qualities import Mean
 from manyref.quality.recommended import JUNK, WAY_OUT, Sensible
 from manyref.runtime.errors import listed, plural
 from manyref.stats.types import Floats
+from manyref.tradeoff.mismatches import Mismatches
 from manyref.tradeoff.results import Comparison, System
 
 FEW = 0.02  # the largest share of the examples that a verdict may go without
 _MUCH_POORER = 0.2  # a gap in the quality of answers that style does not explain
 
 
-def doubts_of(comparison: Comparison) -> dict[str, str]:
+def doubts_of(comparison: Comparison, mismatches: Mismatches) -> dict[str, str]:
     """For each metric that no verdict can stand on, the reason."""
-    doubts = {}
+    doubts, are_several = {}, len(comparison.systems) > 1
     for metric in comparison.measured:
-        if metric.doubt:
+        if are_several and (doubt := mismatches.doubt(metric)):
+            doubts[metric.name] = doubt
+        elif metric.doubt:
             doubts[metric.name] = metric.doubt
-        elif len(comparison.systems) > 1 and (failed := failed_examples(comparison, metric.name)):
+        elif are_several and (failed := failed_examples(comparison, metric.name)):
             are_few = len(failed) <= FEW * comparison.systems[0].examples
             if not (are_few and _lead_holds(comparison, metric)):
                 doubts[metric.name] = failure_doubt(comparison, metric.name, failed)

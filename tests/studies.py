@@ -12,6 +12,7 @@ from functools import partial
 import httpx
 
 from manyref.study.comparison.preparing import prepare_comparison
+from manyref.study.folder import Kind
 from manyref.study.records import Records
 from manyref.study.wording import default_wording
 
@@ -48,7 +49,7 @@ def make_study(folder, count=6, **settings):
     folder.mkdir()
     (folder / "groups.jsonl").write_text("".join(json.dumps(group) + "\n" for group in groups))
     (folder / "study.json").write_text('{"format": 1}')
-    (folder / "study.toml").write_text(default_wording())
+    (folder / "study.toml").write_text(default_wording(Kind.TRADEOFF))
     return configure(folder, **settings)
 
 

@@ -57,9 +57,9 @@ def compare(
 
     examples = read(files, references, sources, k, **asdict(reading))
     choice = Choice(tuple(system or ()), limit, outputs, seed)
-    result = prepare_comparison(examples, out, choice, per_screen)
-    console.print_notes(result.notes)
-    _print_plan(result.plan, out)
+    plan = prepare_comparison(examples, out, choice, per_screen)
+    console.print_notes(plan.notes)
+    _print_plan(plan, out)
 
 
 @with_groups
@@ -110,12 +110,12 @@ def prepare(
 
     design = Design(pair, fixed, tolerance, close, filtered)
     examples = read(file, references, sources, k, **asdict(reading))
-    result = preparing.prepare(examples, out, model, design, lang=lang, device=device)
-    console.print_notes(result.skipped, "skipped")
-    for step, count in result.counts.items():
+    counts, plan = preparing.prepare(examples, out, model, design, lang=lang, device=device)
+    console.print_notes(plan.notes, "skipped")
+    for step, count in counts.items():
         print(f"{count:9,}  {step}")
     print()
-    _print_plan(result.plan, out)
+    _print_plan(plan, out)
 
 
 def _print_plan(plan: "Plan", out: Path) -> None:

@@ -1,7 +1,7 @@
 """A study's ratings as files that name nobody."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from dataclasses import astuple
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from manyref.report.files import csv_text
 from manyref.runtime.files import StrPath, write_text
 from manyref.study.folder import Kind
 from manyref.study.groups import Group, OptionGroup
-from manyref.study.ratings import Collected
+from manyref.study.ratings import Collected, item_key
 
 _OPTION_COLUMNS = {
     Kind.TRADEOFF: ["fixed", "option", "accuracy", "diversity", "distance"],
@@ -20,13 +20,12 @@ _OPTION_COLUMNS = {
 
 def benchmark_text(study: Collected) -> str:
     """Rows for `manyref meta`: each set of outputs, with its mean normalised ratings."""
-    rows: dict[tuple[str, str | None], dict[str, Any]] = {}
+    rows: dict[Hashable, dict[str, Any]] = {}
     for name, criterion in study.criteria.items():
         means = criterion.means(criterion.scores).tolist()
-        for (group, option), mean in zip(criterion.options, means, strict=True):
-            row = _benchmark_row(group, option)
-            row.update(simulated=study.simulated, human={})
-            row = rows.setdefault((row["id"], row.get("system")), row)
+        for item, mean in zip(criterion.options, means, strict=True):
+            unrated = _benchmark_row(*item) | {"simulated": study.simulated, "human": {}}
+            row = rows.setdefault(item_key(*item), unrated)
             row["human"][f"simulated_{name}" if study.simulated else name] = mean
     return "".join(json.dumps(row, ensure_ascii=False) + "\n" for row in rows.values())
 
@@ -35,13 +34,8 @@ def _benchmark_row(group: Group, option: int) -> dict[str, Any]:
     example = group.as_example(option)
     if not isinstance(group, OptionGroup):
         return example.to_row()
-    return {
-        "id": example.id,
-        "source": example.source,
-        "references": example.references,
-        "outputs": example.outputs,
-        "distance": group.distance,
-    }
+    texts = {"source": example.source, "references": example.references, "outputs": example.outputs}
+    return {"id": example.id, **texts, "distance": group.distance}
 
 
 def ratings_text(study: Collected) -> str:

@@ -16,11 +16,10 @@ from manyref.stats.diversity import overall_score
 from manyref.stats.ranks import spearman
 from manyref.stats.regression import bootstrap_fits, centred, clustered_fits
 from manyref.stats.types import Floats
-from manyref.study.estimates import FEWEST_SOURCES, estimate
 from manyref.study.findings import SIMULATED
 from manyref.study.folder import Kind
 from manyref.study.measuring import overall_terms
-from manyref.study.ratings import Collected, Criterion
+from manyref.study.ratings import FEWEST_SOURCES, Collected, Criterion
 
 FORMAT = 2  # of fit.json. Version 1 did not name the terms
 _FOLDS = 5
@@ -61,10 +60,10 @@ def _weight(terms: Floats, scores: Floats, overall: Criterion, seed: int) -> dic
         reason = "overall's two terms always rise and fall together in these groups"
         return {"undecided": f"{reason}. Add sources or systems"}
     fits = bootstrap_fits(terms, scores, overall.sources, seed)
-    if estimate(fits.sum(axis=1), overall.source_count)["low"] <= 0:
+    if overall.estimate(fits.sum(axis=1))["low"] <= 0:
         remedy = "Collect more ratings, or fit another quality with -m overall:quality=NAME"
         return {"undecided": f"the ratings do not clearly rise with overall's two terms. {remedy}"}
-    weight = estimate(_shares(fits), overall.source_count)
+    weight = overall.estimate(_shares(fits))
     if weight["high"] - weight["low"] > _WIDEST:
         span = f"from {weight['low']:.2f} to {weight['high']:.2f}"
         return {"undecided": f"any weight {span} fits. Collect more ratings"}

@@ -3,6 +3,7 @@
 import json
 import secrets
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -54,7 +55,7 @@ def write_study(
     """Write the design and the groups. Ratings, wording and the secret are never replaced."""
     folder.mkdir(parents=True, exist_ok=True)
     write_json(folder / "study.json", {"format": kind.value, **design})
-    write_jsonl(folder / "groups.jsonl", (group.to_row() for group in groups))
+    write_jsonl(folder / "groups.jsonl", map(asdict, groups))
     if not (folder / "study.toml").exists():
         write_text(folder / "study.toml", wording)
     if not (folder / "secret").exists():

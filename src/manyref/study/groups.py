@@ -1,7 +1,7 @@
 """A group is what a rater sees at once: one source, and the options to rate."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any
 
 from manyref.data.alignment import source_numbers
@@ -18,10 +18,6 @@ class _Group:
     example: str
     source: str | None
     references: list[str]
-
-    def to_row(self) -> dict[str, Any]:
-        """A line of groups.jsonl."""
-        return asdict(self)
 
 
 @dataclass(frozen=True)

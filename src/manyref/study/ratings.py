@@ -4,12 +4,14 @@ import functools
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from manyref.data.example import Example
 from manyref.runtime.errors import InputError
+from manyref.scoring.scores import defined
+from manyref.stats.intervals import percentile_interval
 from manyref.stats.regression import centred
 from manyref.stats.types import Floats, Ints
 from manyref.study.folder import Kind, kind_of
@@ -17,9 +19,17 @@ from manyref.study.groups import Group, OptionGroup, sources_of
 from manyref.study.records import Rater, Rating, Records
 
 Item = tuple[Group, int]  # a group, and the place of one of its options
+FEWEST_SOURCES = 8  # with fewer, a regression's interval means nothing
 
 
-def numbered(keys: Iterable[Hashable]) -> Ints:
+def item_key(group: Group, option: int) -> Hashable:
+    """A system's set is one item, whichever other sets it was shown beside."""
+    if isinstance(group, OptionGroup):
+        return group.id, option
+    return group.example, group.options[option].system
+
+
+def _numbered(keys: Iterable[Hashable]) -> Ints:
     """A number for each key, from 0 in order of first appearance."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
@@ -40,19 +50,19 @@ class Criterion:
     @classmethod
     def of(cls, ratings: Sequence[Rating]) -> "Criterion":
         """Normalise one criterion's ratings, which are in the order in which they were given."""
-        keys = [_item_key(rating) for rating in ratings]
+        keys = [item_key(r.group, r.option) for r in ratings]
         options = {key: (r.group, r.option) for key, r in zip(keys, ratings, strict=True)}
-        raters, values = numbered(r.rater for r in ratings), np.array([r.value for r in ratings])
+        raters, values = _numbered(r.rater for r in ratings), np.array([r.value for r in ratings])
         if isinstance(ratings[0].group, OptionGroup):
             values = np.log(values)
         deviations = centred(values, raters)
         spreads = np.sqrt(np.bincount(raters, deviations**2) / np.bincount(raters))[raters]
         return cls(
             list(options.values()),
-            numbered(keys),
+            _numbered(keys),
             raters,
             np.array(sources_of([r.group for r in ratings])),
-            numbered((r.rater, r.group.id) for r in ratings),
+            _numbered((r.rater, r.group.id) for r in ratings),
             values,
             np.divide(deviations, spreads, out=np.zeros(len(values)), where=spreads > 1e-9),
         )
@@ -63,14 +73,14 @@ class Criterion:
         return int(self.sources.max()) + 1
 
     @functools.cached_property
-    def examples(self) -> list[Example]:
-        """The set of outputs that each option stands for."""
-        return [group.as_example(option) for group, option in self.options]
-
-    @property
     def systems(self) -> NDArray[np.str_]:
         """The system of each option."""
-        return np.array([example.system for example in self.examples])
+        return np.array([group.as_example(option).system for group, option in self.options])
+
+    def estimate(self, draws: Floats) -> dict[str, Any]:
+        """A value with its interval. `draws` is the value, and then its value on each resample."""
+        low, high = percentile_interval(draws[1:], self.source_count)
+        return {"value": defined(draws[0]), "low": defined(low), "high": defined(high)}
 
     def units(self, values: Floats) -> list[Floats]:
         """Split a value per rating into those of each option."""
@@ -80,14 +90,6 @@ class Criterion:
     def means(self, values: Floats) -> Floats:
         """Each option's mean of a value per rating, (options,)."""
         return np.bincount(self.items, values) / np.bincount(self.items)
-
-
-def _item_key(rating: Rating) -> Hashable:
-    """A system's set is one item, whichever other sets it was shown beside."""
-    group = rating.group
-    if isinstance(group, OptionGroup):
-        return group.id, rating.option
-    return group.example, group.options[rating.option].system
 
 
 @dataclass

@@ -35,6 +35,11 @@ class Rater(NamedTuple):
     consented: float
     last_seen: float
 
+    @property
+    def is_active(self) -> bool:
+        """Whether the visit has not ended."""
+        return self.status in (Status.WORKING, Status.IDLE)
+
 
 class Rating(NamedTuple):
     """One number that a rater gave."""
@@ -69,7 +74,7 @@ class Records:
     def __exit__(self, *_: object) -> None:
         self._db.close()
 
-    def _one(self, query: str, *values: Any) -> Any:
+    def _number(self, query: str, *values: Any) -> int | None:
         """The first column of the first row, or None without rows."""
         rows = self._db.execute(query, values).fetchall()
         return rows[0][0] if rows else None
@@ -77,7 +82,7 @@ class Records:
     @property
     def simulated(self) -> bool:
         """Whether the ratings come from simulated raters."""
-        return bool(self._one("SELECT 1 FROM facts WHERE name = 'simulated'"))
+        return bool(self._number("SELECT 1 FROM facts WHERE name = 'simulated'"))
 
     def ratings(self) -> list[Rating]:
         """Every rating but those of the practice item."""
@@ -87,8 +92,7 @@ class Records:
             "WHERE group_id NOTNULL ORDER BY task, answers.rowid",
             (self.wording.max_failed_checks,),
         ).fetchall()
-        contents = self._db.execute("SELECT id, content FROM groups").fetchall()
-        groups = {key: group_of(json.loads(content)) for key, content in contents}
+        groups = {group.id: group for group in self.given_out()}
         return [
             Rating(rater, groups[group], option, criterion, value, bool(excluded))
             for rater, group, criterion, values, excluded in rows

@@ -10,6 +10,7 @@ import sqlite3
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -87,7 +88,7 @@ class Store(Records):
             db.executemany(
                 "INSERT INTO groups VALUES (?, ?, ?, 1) ON CONFLICT (id) DO UPDATE SET open = 1, content = "
                 "iif(EXISTS (SELECT 1 FROM tasks WHERE group_id = groups.id), content, excluded.content)",
-                [(group.id, group.example, json.dumps(group.to_row())) for group in groups],
+                [(group.id, group.example, json.dumps(asdict(group))) for group in groups],
             )
 
     def add_simulated(self, ratings: Iterable[Rating]) -> None:
@@ -109,15 +110,11 @@ class Store(Records):
 
     def holder(self, token: str) -> int | None:
         """The rater whose browser holds this token."""
-        rater: int | None = self._one(
-            "SELECT rater FROM visits WHERE token_hash = ?", _hashed(token)
-        )
-        return rater
+        return self._number("SELECT rater FROM visits WHERE token_hash = ?", _hashed(token))
 
     def participant(self, participant: str | None) -> int | None:
         """The rater who has this participant id."""
-        rater: int | None = self._one("SELECT id FROM raters WHERE participant = ?", participant)
-        return rater
+        return self._number("SELECT id FROM raters WHERE participant = ?", participant)
 
     def has_room(self) -> bool:
         """Whether a new rater would get a group."""
@@ -175,7 +172,7 @@ class Store(Records):
     def stop(self, rater: int, delete: bool) -> None:
         """End an open visit at the rater's wish, and `delete` the ratings if asked."""
         with self._change() as db:
-            if self.rater(rater).status not in (Status.WORKING, Status.IDLE):
+            if not self.rater(rater).is_active:
                 return
             self._end(rater, Status.WITHDREW if delete else Status.STOPPED)
             if delete:
@@ -187,7 +184,7 @@ class Store(Records):
 
     def _advance(self, rater: int) -> Task | None:
         """Close the tasks that are complete, and find or lease an open one."""
-        if self._one("SELECT outcome FROM raters WHERE id = ?", rater):
+        if self._number("SELECT outcome NOTNULL FROM raters WHERE id = ?", rater):
             return None
         task, state = self._open_task(rater), self.rater(rater)
         if state.excluded:
@@ -205,7 +202,7 @@ class Store(Records):
     def _open_task(self, rater: int) -> Task | None:
         """The rater's first unanswered screen. Tasks that have none left are marked as done."""
         query = "SELECT min(id) FROM tasks WHERE rater = ? AND NOT done"
-        while task := self._one(query, rater):
+        while task := self._number(query, rater):
             rows = self._db.execute("SELECT criterion FROM answers WHERE task = ?", (task,))
             answered = {criterion for (criterion,) in rows}
             if unanswered := [name for name in self.wording.criteria if name not in answered]:
@@ -234,7 +231,7 @@ class Store(Records):
 
     def _lease(self, rater: int, group: str | None) -> None:
         """Give a rater a task. Its group counts as taken until the lease ends."""
-        earlier = self._one("SELECT count(group_id) FROM tasks WHERE rater = ?", rater)
+        earlier = self._number("SELECT count(group_id) FROM tasks WHERE rater = ?", rater) or 0
         every = self.wording.check_every
         checked = group is not None and every > 0 and earlier % every == 0
         self._db.execute(

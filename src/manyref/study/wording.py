@@ -10,9 +10,7 @@ from manyref.report.pages import render
 from manyref.runtime.errors import InputError, suggest
 from manyref.study.folder import Kind, kind_of
 
-USUAL_GROUPS_PER_RATER = 10
-USUAL_LEASE_MINUTES = 20
-USUAL_CHECK_EVERY = 4
+USUAL_QUOTAS = {"groups_per_rater": 10, "lease_minutes": 20, "check_every": 4}
 _MAY_BE_ZERO = ("check_every", "max_failed_checks")
 _MAY_HAVE_DECIMALS = ("standard", "lease_minutes")
 
@@ -44,22 +42,10 @@ class Wording:
     markdown: bool = False
 
 
-def default_wording(
-    kind: Kind = Kind.TRADEOFF,
-    groups_per_rater: int = USUAL_GROUPS_PER_RATER,
-    lease_minutes: int = USUAL_LEASE_MINUTES,
-    check_every: int = USUAL_CHECK_EVERY,
-) -> str:
+def default_wording(kind: Kind, **quotas: int) -> str:
     """The file that a new study starts with."""
-    text = render(
-        "study.toml",
-        "manyref.study",
-        comparison=kind is Kind.COMPARISON,
-        groups_per_rater=groups_per_rater,
-        lease_minutes=lease_minutes,
-        check_every=check_every,
-    )
-    return text.rstrip() + "\n"
+    values = USUAL_QUOTAS | quotas | {"comparison": kind is Kind.COMPARISON}
+    return render("study.toml", "manyref.study", **values).rstrip() + "\n"
 
 
 def read_wording(folder: Path) -> Wording:

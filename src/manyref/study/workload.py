@@ -62,8 +62,9 @@ class Workload(NamedTuple):
 class Plan:
     """In sentences: what a study needs and could detect, and why it may give no answer."""
 
-    lines: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
+    lines: list[str]
+    warnings: list[str]
+    notes: list[str] = field(default_factory=list)  # on what was left out of the study
 
     @classmethod
     def of(cls, groups: Sequence[Group], wording: Wording) -> "Plan":

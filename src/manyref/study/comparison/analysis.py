@@ -12,7 +12,7 @@ from manyref.stats.intervals import ALPHA, holm
 from manyref.stats.types import Floats, Ints
 from manyref.study.comparison.shares import EVEN, Screens, not_behind, p_value, ranked, summary
 from manyref.study.measuring import measure_sets
-from manyref.study.ratings import Collected, Criterion
+from manyref.study.ratings import Collected, Criterion, item_key
 
 
 class Duels:
@@ -62,11 +62,7 @@ def analyse_comparison(
     names = sorted(study.criteria, key=lambda name: name != "overall")
     duels = {name: Duels(study.criteria[name]) for name in names}
     criteria = {name: _ranking(own) for name, own in duels.items()}
-    items = {
-        (example.id, example.system): item
-        for criterion in study.criteria.values()
-        for example, item in zip(criterion.examples, criterion.options, strict=True)
-    }
+    items = {item_key(*item): item for own in study.criteria.values() for item in own.options}
     try:
         measured = measure_sets(list(items.values()), metrics, **settings) if items else []
     except (InputError, OSError) as error:
@@ -76,7 +72,7 @@ def analyse_comparison(
         return {"criteria": criteria, "signatures": {}, "unmeasured": str(error)}
     places = {key: place for place, key in enumerate(items)}
     for name, own in duels.items():
-        at = [places[example.id, example.system] for example in own.criterion.examples]
+        at = [places[item_key(*item)] for item in own.criterion.options]
         merits = {m.name: v[at] if m.higher_is_better else -v[at] for m, v in measured}
         criteria[name] |= _agreement(own, merits)
     signatures = {metric.name: metric.signature for metric, _ in measured}

@@ -9,7 +9,7 @@ from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 from statistics import mean
-from typing import Any, NamedTuple
+from typing import Any
 
 from manyref.data.arguments import from_rows
 from manyref.report.pages import render
@@ -22,12 +22,7 @@ from manyref.study.folder import Kind, check_target, read_design, write_study
 from manyref.study.groups import SetGroup
 from manyref.study.markup import answer_html
 from manyref.study.records import Records
-from manyref.study.wording import (
-    USUAL_CHECK_EVERY,
-    USUAL_LEASE_MINUTES,
-    default_wording,
-    read_wording,
-)
+from manyref.study.wording import USUAL_QUOTAS, default_wording, read_wording
 from manyref.study.workload import Plan, group_minutes, reading_minutes
 
 _MOST_PER_SCREEN = 4  # sets on one screen, unless the user asks for more
@@ -39,17 +34,9 @@ _SHUFFLES = 20  # so many splits of each source's sets are tried, and the most e
 _PREVIEWED = 6  # groups
 
 
-class Prepared(NamedTuple):
-    """A prepared study, with what was left out of it."""
-
-    groups: list[SetGroup]
-    plan: Plan
-    notes: list[str]
-
-
 def prepare_comparison(
     examples: Any, out: StrPath, choice: Choice | None = None, per_screen: int | None = None
-) -> Prepared:
+) -> Plan:
     """Write groups.jsonl and preview.html. Ratings, wording and the secret are never replaced."""
     folder, choice, notes = Path(out), choice or Choice(), list[str]()
     check_target(folder, Kind.COMPARISON)
@@ -62,7 +49,7 @@ def prepare_comparison(
     design = {**choice._asdict(), "systems": systems, "per_screen": per_screen}
     write_study(folder, Kind.COMPARISON, design, groups, _fitting_wording(groups))
     wording = read_wording(folder)
-    plan = outlook(groups, wording)
+    plan = replace(outlook(groups, wording), notes=notes)
     sizes = sorted({len(group.options) for group in groups})
     plan.lines.insert(
         0,
@@ -83,12 +70,11 @@ def prepare_comparison(
         "manyref.study",
         groups=groups[:_PREVIEWED],
         plan=plan,
-        notes=notes,
         wording=wording,
         answer_html=answer_html,
     )
     write_text(folder / "preview.html", page)
-    return Prepared(groups, plan, notes)
+    return plan
 
 
 def _check_against_ratings(folder: Path, whole: Sequence[SetGroup]) -> None:
@@ -153,6 +139,6 @@ def _fitting_wording(groups: Sequence[SetGroup]) -> str:
     return default_wording(
         Kind.COMPARISON,
         groups_per_rater=each,
-        lease_minutes=max(USUAL_LEASE_MINUTES, math.ceil(3 * minutes)),
-        check_every=min(USUAL_CHECK_EVERY, max(1, each // _CHECKS_EACH)),
+        lease_minutes=max(USUAL_QUOTAS["lease_minutes"], math.ceil(3 * minutes)),
+        check_every=min(USUAL_QUOTAS["check_every"], max(1, each // _CHECKS_EACH)),
     )

@@ -2,7 +2,6 @@
 
 import contextlib
 import random
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from manyref.data.alignment import align
@@ -63,30 +62,22 @@ def choose_sets(examples: list[Example], choice: Choice, notes: list[str]) -> li
         )
         drawn = random.Random(choice.seed).sample(range(len(alike)), len(alike))[: choice.limit]
         alike = [alike[n] for n in sorted(drawn)]
-    groups = [_group(number, row, choice.outputs) for number, row in alike]
-    return _with_distinct_names(groups)
+    groups: dict[str, SetGroup] = {}
+    for number, row in alike:
+        name = row[0].id or str(number)
+        while name in groups:  # an id may recur, or be another example's number
+            name += "+"
+        groups[name] = _group(name, row, choice.outputs)
+    return list(groups.values())
 
 
-def _group(number: int, row: tuple[Example, ...], most: int | None) -> SetGroup:
-    name = row[0].id or str(number)
+def _group(name: str, row: tuple[Example, ...], most: int | None) -> SetGroup:
     source = next((example.source for example in row if example.source), None)
     references = next((example.references for example in row if example.references), ())
     sets = [SystemSet(e.system, list(e.outputs[:most]), _numbers(e, most)) for e in row]
     # A system prompt that only some systems had would give them away.
     messages = row[0].messages if len({example.messages for example in row}) == 1 else None
     return SetGroup(name, name, source, list(references), sets, messages)
-
-
-def _with_distinct_names(groups: list[SetGroup]) -> list[SetGroup]:
-    """An id may recur, or be another example's number. The ratings must not mix them up."""
-    taken, named = set(), []
-    for group in groups:
-        name = group.example
-        while name in taken:
-            name += "+"
-        taken.add(name)
-        named.append(replace(group, example=name))
-    return named
 
 
 def _numbers(example: Example, most: int | None) -> dict[str, Any]:

@@ -1,11 +1,10 @@
 """What the routes of one study share: its store, its cookie, its limits and its pages."""
 
 import asyncio
-import functools
 import hashlib
 import secrets
 import sqlite3
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
@@ -28,8 +27,8 @@ RATER_REQUESTS = 300  # per minute
 ADDRESS_REQUESTS = 1200  # per minute, without a rater's cookie; a whole lab may share one address
 _COOKIE_SECONDS = 30 * 86400
 _GATHER_SECONDS = 0.001  # a commit waits so long, so that the requests at hand can share it
-
-Handler = Callable[[Request], Awaitable[Response]]
+_PROLIFIC = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
+_LONGEST_ID = 100  # characters
 
 
 class Turned(StrEnum):
@@ -40,7 +39,7 @@ class Turned(StrEnum):
 
 
 class Site:
-    """One study being served. Handlers never wait inside a change, so the store sees one at a time."""
+    """One study being served. Handlers cannot await, so the store sees one change at a time."""
 
     def __init__(self, folder: Path) -> None:
         groups = read_groups(folder)
@@ -53,17 +52,20 @@ class Site:
         self.store.commit()
         self._next_commit: asyncio.Task[None] | None = None
         # Servers on one host share their cookies, whatever the port.
-        self._cookie = "rater-" + hashlib.sha256(self.secret.encode()).hexdigest()[:8]
-        self._by_rater, self._by_address = RateLimit(RATER_REQUESTS), RateLimit(ADDRESS_REQUESTS)
+        self.cookie = "rater-" + hashlib.sha256(self.secret.encode()).hexdigest()[:8]
+        self.rater_limit, self._address_limit = (
+            RateLimit(RATER_REQUESTS),
+            RateLimit(ADDRESS_REQUESTS),
+        )
 
-    def saved_first(self, handler: Handler) -> Handler:
-        """Hold a route's response until all that it wrote, or read, is on disk."""
+    def route(self, handler: "Handler") -> Callable[[Request], Awaitable[Response]]:
+        """Make a route whose response waits until all that its handler wrote, or read, is on disk."""
 
-        @functools.wraps(handler)
-        async def route(request: Request) -> Response:
+        async def respond(request: Request) -> Response:
+            fields = await _form_of(request) if request.method == "POST" else request.query_params
             try:
                 try:
-                    return await handler(request)
+                    return handler(Visitor(self, request, fields))
                 finally:
                     self._next_commit = self._next_commit or asyncio.create_task(self._commit())
                     await asyncio.shield(self._next_commit)
@@ -71,7 +73,7 @@ class Site:
                 log.error("error: a rater's request was not saved: %s", error)
                 return self.page("unsaved.html", 503)
 
-        return route
+        return respond
 
     async def _commit(self) -> None:
         """A commit waits for the disk several times, so requests that come together share one."""
@@ -79,29 +81,9 @@ class Site:
         self._next_commit = None
         self.store.commit()
 
-    def token(self, request: Request) -> str:
-        """The browser's token, or "" if it sent none. It names a rater only after consent."""
-        return request.cookies.get(self._cookie, "")
-
-    def give_token(self, request: Request, response: Response) -> str:
-        """Put a new token in the browser's cookie."""
-        token, secure = secrets.token_urlsafe(24), request.url.scheme == "https"
-        response.set_cookie(
-            self._cookie, token, _COOKIE_SECONDS, httponly=True, samesite="lax", secure=secure
-        )
-        return token
-
-    def visitor(self, request: Request) -> int | None:
-        """The rater who sent a request, if any. It counts towards their limit."""
-        if rater := self.store.holder(self.token(request)):
-            self._by_rater.check(rater)
-        else:
-            self.count_address(request)
-        return rater
-
     def count_address(self, request: Request) -> None:
         """Count a request towards the limit of the address that sent it."""
-        self._by_address.check(request.client and request.client.host)
+        self._address_limit.check(request.client and request.client.host)
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
         """A page, with the study's wording."""
@@ -115,31 +97,58 @@ class Site:
         )
         return HTMLResponse(html, status, HEADERS)
 
-    def last_page(
-        self,
-        ending: Status | Turned,
-        participant: str | None,
-        rater: Rater | None = None,
-        **values: Any,
-    ) -> Response:
+
+class Visitor:
+    """The person behind one request, which counts towards their limit.
+
+    `fields` are those of the request's form, or else those of its address. `rater` is None before
+    consent, and `origin` holds the ids that Prolific put in the link.
+    """
+
+    def __init__(self, site: Site, request: Request, fields: Mapping[str, str]) -> None:
+        self.site, self.store, self.request, self.fields = site, site.store, request, fields
+        self.origin = {key: fields[key].strip()[:_LONGEST_ID] for key in _PROLIFIC if key in fields}
+        self.participant = self.origin.get("PROLIFIC_PID")
+        self.token = request.cookies.get(site.cookie, "")
+        self.rater = site.store.holder(self.token)
+        if self.rater:
+            site.rater_limit.check(self.rater)
+        else:
+            site.count_address(request)
+
+    def give_token(self, response: Response) -> Response:
+        """Put a new token in the response's cookie, and return the response."""
+        self.token, secure = secrets.token_urlsafe(24), self.request.url.scheme == "https"
+        response.set_cookie(
+            self.site.cookie,
+            self.token,
+            _COOKIE_SECONDS,
+            httponly=True,
+            samesite="lax",
+            secure=secure,
+        )
+        return response
+
+    def page(self, template: str, status: int = 200, **values: Any) -> Response:
+        """Render a page whose links and forms pass on the visitor's ids."""
+        return self.site.page(template, status, origin=self.origin, **values)
+
+    def last_page(self, ending: Status | Turned, rater: Rater | None = None) -> Response:
         """The page that says why a visit is over, and what to do next."""
-        wording = self.wording
-        codes: dict[Status | Turned, str] = {
+        wording, participant = self.site.wording, rater.participant if rater else self.participant
+        codes = {
             Status.FINISHED: wording.completion_code,
             Status.FAILED: wording.failed_code,
-            Status.STOPPED: wording.declined_code,
-            Status.WITHDREW: wording.declined_code,
-            Turned.DECLINED: wording.declined_code,
             Turned.FULL: wording.full_code,
         }
+        code = codes.get(ending, wording.declined_code)
+        on_prolific = bool(participant or wording.completion_code)
         return self.page(
-            "ending.html",
-            ending=ending,
-            code=codes[ending],
-            on_prolific=bool(participant or wording.completion_code),
-            rater=rater,
-            **values,
+            "ending.html", ending=ending, code=code, on_prolific=on_prolific, rater=rater
         )
+
+
+Handler = Callable[[Visitor], Response]
 
 
 def go(path: str, status: int = 303) -> Response:
@@ -147,7 +156,7 @@ def go(path: str, status: int = 303) -> Response:
     return RedirectResponse(path, status, HEADERS)
 
 
-async def form_of(request: Request) -> dict[str, str]:
+async def _form_of(request: Request) -> dict[str, str]:
     """The fields of a form from one of our pages."""
     body = await read_body(request, MAX_BODY)
     return dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))

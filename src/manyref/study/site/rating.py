@@ -2,68 +2,57 @@
 
 from collections.abc import Mapping
 
-from fastapi import APIRouter, Request, Response
+from fastapi import Response
 
 from manyref.study.markup import answer_html
-from manyref.study.records import Status
-from manyref.study.site.context import Site, Turned, form_of, go
+from manyref.study.site.context import Turned, Visitor, go
 from manyref.study.site.screens import Screen
 
 
-def rating(site: Site) -> APIRouter:
-    """The routes that a rater uses after consent."""
-    router = APIRouter()
+def show(visitor: Visitor) -> Response:
+    """Show a rater their next screen."""
+    if not visitor.rater:
+        return go("./")
+    return _current_page(visitor, visitor.rater, returning="back" in visitor.fields)
 
-    @router.get("/rate")
-    @site.saved_first
-    async def show(request: Request) -> Response:
-        if not (rater := site.visitor(request)):
-            return go("./")
-        return _current_page(site, rater, returning="back" in request.query_params)
 
-    @router.post("/rate")
-    @site.saved_first
-    async def submit(request: Request) -> Response:
-        form = await form_of(request)
-        if not (rater := site.visitor(request)):
-            return site.page("cookies.html", 403, origin={}, unsaved=True)
-        if task := site.store.next_task(rater):
-            screen = Screen.of(task, site.wording)
-            if form.get("screen") == screen.key:
-                if screen.faults(form):
-                    return _current_page(site, rater, typed=form)
-                site.store.answer(rater, task, screen.read(form))
-                return go("rate")
-        return _out_of_date(site, rater, form)
+def submit(visitor: Visitor) -> Response:
+    """Save the numbers of one screen, or say why they were not saved."""
+    rater, form = visitor.rater, visitor.fields
+    if not rater:
+        return visitor.page("cookies.html", 403, unsaved=True)
+    if task := visitor.store.next_task(rater):
+        screen = Screen.of(task, visitor.site.wording)
+        if form.get("screen") == screen.key:
+            if screen.faults(form):
+                return _current_page(visitor, rater, typed=form)
+            visitor.store.answer(rater, task, screen.read(form))
+            return go("rate")
+    return _out_of_date(visitor, rater)
 
-    @router.get("/stop")
-    @site.saved_first
-    async def ask_to_stop(request: Request) -> Response:
-        rater = site.visitor(request)
-        return site.page("stop.html") if rater and site.store.next_task(rater) else go("rate")
 
-    @router.post("/stop")
-    @site.saved_first
-    async def stop(request: Request) -> Response:
-        form = await form_of(request)
-        if rater := site.visitor(request):
-            site.store.stop(rater, delete=form.get("delete") == "yes")
-        return go("rate")
+def ask_to_stop(visitor: Visitor) -> Response:
+    """Ask a rater who still has work whether they really want to stop."""
+    has_work = visitor.rater and visitor.store.next_task(visitor.rater)
+    return visitor.page("stop.html") if has_work else go("rate")
 
-    return router
+
+def stop(visitor: Visitor) -> Response:
+    """End a visit at the rater's wish."""
+    if visitor.rater:
+        visitor.store.stop(visitor.rater, delete=visitor.fields.get("delete") == "yes")
+    return go("rate")
 
 
 def _current_page(
-    site: Site, rater: int, typed: Mapping[str, str] | None = None, returning: bool = False
+    visitor: Visitor, rater: int, typed: Mapping[str, str] | None = None, returning: bool = False
 ) -> Response:
     """The screen to rate, with the faults in any `typed` form, or else the last page."""
-    task, state = site.store.next_task(rater), site.store.rater(rater)
+    task, state = visitor.store.next_task(rater), visitor.store.rater(rater)
     if task is None:
-        unplaced = state.status in (Status.WORKING, Status.IDLE)
-        ending = Turned.FULL if unplaced else state.status
-        return site.last_page(ending, state.participant, state, origin={})
-    screen = Screen.of(task, site.wording)
-    return site.page(
+        return visitor.last_page(Turned.FULL if state.is_active else state.status, state)
+    screen = Screen.of(task, visitor.site.wording)
+    return visitor.page(
         "rate.html",
         200 if typed is None else 422,
         task=task,
@@ -76,12 +65,13 @@ def _current_page(
     )
 
 
-def _out_of_date(site: Site, rater: int, form: Mapping[str, str]) -> Response:
+def _out_of_date(visitor: Visitor, rater: int) -> Response:
     """Pass over a form that repeats a saved answer. Of any other, say that it was not saved."""
-    answered = site.store.answered(rater, form.get("task", ""), form.get("criterion", ""))
+    form = visitor.fields
+    answered = visitor.store.answered(rater, form.get("task", ""), form.get("criterion", ""))
     if answered:
         task, saved = answered
-        if Screen.of(task, site.wording).read(form) == saved:
+        if Screen.of(task, visitor.site.wording).read(form) == saved:
             return go("rate")
     numbers = [value for name, value in form.items() if name.startswith("rating-")]
-    return site.page("outdated.html", 409, numbers=numbers, answered=answered is not None)
+    return visitor.page("outdated.html", 409, numbers=numbers, answered=answered is not None)

@@ -7,9 +7,8 @@ import numpy as np
 
 from manyref.stats.regression import bootstrap_fits, centred
 from manyref.stats.types import Floats
-from manyref.study.estimates import FEWEST_SOURCES, estimate
 from manyref.study.groups import OptionGroup
-from manyref.study.ratings import Criterion, Item
+from manyref.study.ratings import FEWEST_SOURCES, Criterion, Item
 
 _POINTS = 9  # distances at which the weight is reported
 
@@ -29,7 +28,7 @@ def analyse_tradeoff(overall: Criterion | None, seed: int) -> dict[str, Any]:
 
     |d| is a group's distance from the plane midway between the references.
     """
-    if overall is None or (sources := overall.source_count) < FEWEST_SOURCES:
+    if overall is None or overall.source_count < FEWEST_SOURCES:
         finding = f"The data cannot decide. That takes overall ratings on {FEWEST_SOURCES} sources."
         return {"weights": [], "boundary": None, "holds": None, "finding": finding}
     accuracy, diversity, far = geometry_of(overall.options)[:, overall.items]
@@ -45,9 +44,9 @@ def analyse_tradeoff(overall: Criterion | None, seed: int) -> dict[str, Any]:
         for_diversity = diversity_effect + diversity_growth * distance
         total, share = for_accuracy + for_diversity, None
         # A share is defined only where the two together clearly raise the rating.
-        if estimate(total, sources)["low"] > 1e-9:
-            share = estimate(for_accuracy / total, sources)
-        lean = estimate(for_accuracy - for_diversity, sources)
+        if overall.estimate(total)["low"] > 1e-9:
+            share = overall.estimate(for_accuracy / total)
+        lean = overall.estimate(for_accuracy - for_diversity)
         weights.append({"distance": float(distance), "accuracy": share, "lean": lean})
 
     near_plane, near_reference = weights[0]["lean"], weights[-1]["lean"]
@@ -55,7 +54,7 @@ def analyse_tradeoff(overall: Criterion | None, seed: int) -> dict[str, Any]:
     boundary = None
     if holds or near_reference["high"] < 0 < near_plane["low"]:
         crossing = (diversity_effect - accuracy_effect) / (accuracy_growth - diversity_growth)
-        boundary = estimate(crossing, sources)
+        boundary = overall.estimate(crossing)
     finding = (
         f"Near the plane, raters {_favour(near_plane)}. Near a reference, they {_favour(near_reference)}. "
         f"That {'confirms' if holds else 'does not confirm'} the finding of Fang and Jiang (2022)."

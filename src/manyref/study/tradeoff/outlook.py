@@ -5,9 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from manyref.runtime.errors import plural
-from manyref.study.estimates import FEWEST_SOURCES
 from manyref.study.groups import OptionGroup, sources_of
-from manyref.study.ratings import Criterion
+from manyref.study.ratings import FEWEST_SOURCES, Criterion
 from manyref.study.tastes import items_of, simulated_ratings, turning_taste
 from manyref.study.tradeoff.analysis import analyse_tradeoff
 from manyref.study.wording import Wording

@@ -2,7 +2,8 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -23,21 +24,11 @@ from manyref.study.folder import Kind, check_target, write_study
 from manyref.study.groups import OptionGroup
 from manyref.study.tradeoff.outlook import outlook
 from manyref.study.tradeoff.pools import Design, Pool, Vectors, why_unfit
-from manyref.study.tradeoff.preview import PREVIEWED, preview_page
+from manyref.study.tradeoff.preview import preview_page
 from manyref.study.wording import default_wording, read_wording
 from manyref.study.workload import Plan
 
 _TEXTS_PER_PASS = 5000  # bounds the memory that embeddings take
-
-
-@dataclass
-class Preparation:
-    """The groups, how many items each step removed, and why rows were skipped."""
-
-    groups: list[OptionGroup] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
-    skipped: list[str] = field(default_factory=list)
-    plan: Plan = field(default_factory=Plan)
 
 
 def prepare(
@@ -46,7 +37,7 @@ def prepare(
     model: str | None = None,
     design: Design | None = None,
     **settings: Unpack[Settings],
-) -> Preparation:
+) -> tuple[Counter[str], Plan]:
     """Write groups.jsonl and preview.html. Ratings, wording and the secret are never replaced."""
     design, folder = design or Design(), Path(out)
     # The answers of every system and run for one source are one pool.
@@ -62,34 +53,31 @@ def prepare(
     encoder = SentenceBert(model=model)
     encoder.prepare(start_run([examples], **settings))
 
-    result, layouts = Preparation(), {}
+    groups: list[OptionGroup] = []
+    counts, skipped, layouts = Counter[str](), [], {}
     for number, (example, vectors) in enumerate(_embedded(examples, encoder), 1):
         if reason := why_unfit(example, vectors, design):
-            result.skipped.append(f"{example.label}: {reason}")
+            skipped.append(f"{example.label}: {reason}")
             continue
         name = example.id or str(number)
         pool = Pool(example, name, vectors, design)
-        result.groups += pool.groups(result.counts)
+        groups += pool.groups(counts)
         layouts[name] = pool.layout()
-    result.counts["groups made"] = len(result.groups)
-    if design.filtered and result.groups:
-        _filter(result)
-    result.counts["groups kept"] = len(result.groups)
-    if not result.groups:
-        counts = [f"{step}: {count:,}" for step, count in result.counts.items()]
-        steps = "; ".join([*counts, *result.skipped[:3]])
+    counts["groups made"] = len(groups)
+    if design.filtered and groups:
+        groups = _filtered(groups, counts)
+    counts["groups kept"] = len(groups)
+    if not groups:
+        steps = "; ".join([*(f"{step}: {count:,}" for step, count in counts.items()), *skipped[:3]])
         raise InputError(
             f"no group is left ({steps}). Give more outputs, a larger --tolerance, or --no-filter."
         )
 
-    record = {"encoder": encoder.settings(), **asdict(design), "counts": result.counts}
-    write_study(folder, Kind.TRADEOFF, record, result.groups, default_wording(Kind.TRADEOFF))
-    result.plan = outlook(result.groups, read_wording(folder))
-    shown = list(dict.fromkeys(group.example for group in result.groups))[:PREVIEWED]
-    drawn = {name: layouts[name] for name in shown}
-    page = preview_page(drawn, result.groups, result.counts, result.skipped, result.plan)
-    write_text(folder / "preview.html", page)
-    return result
+    record = {"encoder": encoder.settings(), **asdict(design), "counts": counts}
+    write_study(folder, Kind.TRADEOFF, record, groups, default_wording(Kind.TRADEOFF))
+    plan = replace(outlook(groups, read_wording(folder)), notes=skipped)
+    write_text(folder / "preview.html", preview_page(groups, layouts, counts, plan))
+    return counts, plan
 
 
 def _embedded(examples: list[Example], encoder: SentenceBert) -> Iterator[tuple[Example, Vectors]]:
@@ -106,13 +94,12 @@ def _embedded(examples: list[Example], encoder: SentenceBert) -> Iterator[tuple[
             advance(len(part))
 
 
-def _filter(result: Preparation) -> None:
+def _filtered(groups: list[OptionGroup], counts: Counter[str]) -> list[OptionGroup]:
     """Keep the groups with a BLEU above the mean of all groups, and a Self-BLEU below it."""
-    options = [[option.text for option in group.options] for group in result.groups]
-    references = [group.references for group in result.groups]
-    scores = score(options, references, metrics=["bleu", "self-bleu"])
+    options = [[option.text for option in group.options] for group in groups]
+    scores = score(options, [group.references for group in groups], metrics=["bleu", "self-bleu"])
     bleu, self_bleu = (np.array(entry.per_example) for entry in scores.values())
     accurate, diverse = bleu > bleu.mean(), self_bleu < self_bleu.mean()
-    result.counts["groups removed by BLEU"] = int((~accurate).sum())
-    result.counts["groups removed by Self-BLEU"] = int((accurate & ~diverse).sum())
-    result.groups = [result.groups[n] for n in np.flatnonzero(accurate & diverse)]
+    counts["groups removed by BLEU"] = int((~accurate).sum())
+    counts["groups removed by Self-BLEU"] = int((accurate & ~diverse).sum())
+    return list(compress(groups, accurate & diverse))

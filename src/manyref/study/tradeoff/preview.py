@@ -1,6 +1,7 @@
 """The page on which a researcher checks the groups before anyone rates them."""
 
 from collections.abc import Mapping, Sequence
+from itertools import groupby, islice
 from typing import NamedTuple
 
 from matplotlib.figure import Figure
@@ -10,7 +11,7 @@ from manyref.report.plots import COLOURS, inline_svg, styled
 from manyref.study.groups import OptionGroup
 from manyref.study.workload import Plan
 
-PREVIEWED = 12  # examples
+_PREVIEWED = 12  # examples
 
 
 class Layout(NamedTuple):
@@ -22,26 +23,18 @@ class Layout(NamedTuple):
 
 
 def preview_page(
-    layouts: Mapping[str, Layout],
     groups: Sequence[OptionGroup],
+    layouts: Mapping[str, Layout],
     counts: Mapping[str, int],
-    skipped: Sequence[str],
     plan: Plan,
 ) -> str:
-    """A drawing and the groups, for each example in `layouts`."""
+    """A drawing and the groups, for each of the first examples."""
     examples = []
-    for name, layout in layouts.items():
-        own = [group for group in groups if group.example == name]
-        examples.append((inline_svg(_figure(layout, own)), own))
-    return render(
-        "tradeoff_preview.html",
-        "manyref.study",
-        examples=examples,
-        counts=counts,
-        skipped=skipped,
-        plan=plan,
-        colours=COLOURS,
-    )
+    for name, of_example in islice(groupby(groups, lambda group: group.example), _PREVIEWED):
+        own = list(of_example)
+        examples.append((inline_svg(_figure(layouts[name], own)), own))
+    values = {"examples": examples, "counts": counts, "plan": plan, "colours": COLOURS}
+    return render("tradeoff_preview.html", "manyref.study", **values)
 
 
 def _figure(layout: Layout, groups: Sequence[OptionGroup]) -> Figure:

@@ -46,8 +46,8 @@ def test_labels_hide_nothing(points):
 def test_every_system_has_its_name_or_a_number_in_a_key():
     names = [f"a-maker/chat-model-{n}" for n in range(24)]
     comparison = compared([r for n, s in enumerate(names) for r in rows_of(s, n / 25, count=3)])
-    assert set(names) <= set(texts_in(tradeoff_plot(comparison, "svg")))
-    texts = texts_in(tradeoff_plot(comparison, "svg", for_phone=True))
+    assert set(names) <= set(texts_in(tradeoff_plot(comparison).file("svg")))
+    texts = texts_in(tradeoff_plot(comparison, for_phone=True).file("svg"))
     key = dict(text.split(". ") for text in texts if ". " in text)
     assert sorted(key.values()) == sorted(names)
     assert key["1"] == comparison.pick and key.keys() <= set(texts)
@@ -55,7 +55,7 @@ def test_every_system_has_its_name_or_a_number_in_a_key():
 
 def test_an_axis_does_not_call_overall_accuracy():
     comparison = compared(rows_of("a", 0.5, count=2), [OVERALL, "self-bleu"])
-    texts = texts_in(tradeoff_plot(comparison, "svg"))
+    texts = texts_in(tradeoff_plot(comparison).file("svg"))
     assert {"overall (better →)", "self-bleu (more diverse →)"} <= set(texts)
 
 

@@ -25,6 +25,7 @@ from manyref.runtime.errors import InputError, is_out_of_memory, plural
 from manyref.runtime.files import atomic
 
 _LATENT_RATE = 1e-3  # the least learning rate of the layers that start from nothing
+_LARGEST_GRADIENT = 1.0  # the norm at which gradients are clipped
 _SAVE_EVERY = 900  # seconds, within a long epoch
 
 
@@ -58,9 +59,8 @@ class Loop:
     ) -> None:
         self.recipe, self.accelerator = recipe, accelerator
         torch.manual_seed(recipe.seed)
-        self.objective = objective = Objective(
-            checkpoint, accelerator.device.type, recipe.latent
-        ).train()
+        device = accelerator.device.type
+        self.objective = objective = Objective(checkpoint, device, recipe.latent).train()
 
         framing, limit = Seq2SeqFraming.of(objective.model.tokenizer), objective.model.limit
         sources = list({example.source or "" for example in examples})
@@ -75,9 +75,7 @@ class Loop:
         if objective.latent:
             peak = max(recipe.learning_rate, _LATENT_RATE)
             groups.append({"params": list(objective.latent.parameters()), "peak": peak})
-        self._adam = torch.optim.Adam(
-            groups, betas=BETAS, fused=accelerator.device.type in ("cpu", "cuda")
-        )
+        self._adam = torch.optim.Adam(groups, betas=BETAS, fused=device in ("cpu", "cuda"))
         self._module, self._optimiser = accelerator.prepare(objective, self._adam)
         self.step = 0
         self._pieces = 1  # passes per step
@@ -110,9 +108,8 @@ class Loop:
             for batch in left:
                 self._update(batch)
                 advance(1)
-                if state and (
-                    self.step == self.ends[epoch] or time.monotonic() - saved > _SAVE_EVERY
-                ):
+                is_due = self.step == self.ends[epoch] or time.monotonic() - saved > _SAVE_EVERY
+                if state and is_due:
                     self.save(state)
                     saved = time.monotonic()
         loss, tokens, divergence, pairs = self._sums.tolist()
@@ -134,7 +131,7 @@ class Loop:
                 f"the loss is not finite at step {self.step + 1}. The checkpoints so far are kept. "
                 "Start a new run with a lower --learning-rate, or with --precision fp32."
             )
-        accelerator.clip_grad_norm_(self.objective.parameters(), 1.0)
+        accelerator.clip_grad_norm_(self.objective.parameters(), _LARGEST_GRADIENT)
         for group in self._adam.param_groups:
             group["lr"] = group["peak"] * recipe.rate_factor(self.step, self.ends[-1])
         self._optimiser.step()

@@ -10,6 +10,8 @@ from manyref.runtime.errors import InputError
 PRESETS = {"published": {"model": "facebook/bart-base", "learning_rate": 3e-5, "warmup": 10_000}}
 BETAS = (0.9, 0.999)
 _WARMUP_SHARE = 0.06
+_USUAL_EPOCHS = 3
+_STAGE = re.compile(r"([1-9]\d*)(?::(?:all|([1-9]\d*(?:,[1-9]\d*)*)))?")
 
 
 class Stage(NamedTuple):
@@ -21,22 +23,20 @@ class Stage(NamedTuple):
     @classmethod
     def parse(cls, typed: str) -> "Stage":
         """Read "50:1,2" or "5:all"."""
-        found = re.fullmatch(
-            r"([1-9]\d*)(?::(?:all|([1-9]\d*(?:,[1-9]\d*)*)))?", typed.replace(" ", "")
-        )
+        found = _STAGE.fullmatch(typed.replace(" ", ""))
         if not found:
             raise InputError(
                 f"cannot read the stage {typed!r}. Write EPOCHS:REFERENCES, as in 50:1,2 or 5:all."
             )
-        return cls(
-            int(found[1]), tuple(int(n) - 1 for n in found[2].split(",")) if found[2] else None
-        )
+        epochs, references = found.groups()
+        positions = tuple(int(n) - 1 for n in references.split(",")) if references else None
+        return cls(int(epochs), positions)
 
     def choose(self, references: tuple[str, ...]) -> tuple[str, ...]:
         """An example's references for this stage."""
-        return tuple(
-            r for n, r in enumerate(references) if self.references is None or n in self.references
-        )
+        if self.references is None:
+            return references
+        return tuple(text for n, text in enumerate(references) if n in self.references)
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Recipe:
     @property
     def schedule(self) -> list[Stage]:
         """The stage of each epoch."""
-        stages = list(map(Stage.parse, self.stages)) or [Stage(self.epochs or 3, None)]
+        stages = list(map(Stage.parse, self.stages)) or [Stage(self.epochs or _USUAL_EPOCHS, None)]
         return [stage for stage in stages for _ in range(stage.epochs)]
 
     def rate_factor(self, step: int, total: int) -> float:

@@ -49,13 +49,10 @@ class Selection:
         self._dev = [replace(e, id=e.id or str(n + 1), outputs=("",)) for n, e in enumerate(dev)]
         run = start_run([self._dev], **settings)
         chosen = Scorer(metrics or None, **settings).check([self._dev])
-        axes = {metric.axis for metric in chosen}
-        missing = [
-            name
-            for name in LINKS
-            if name not in axes and (name != "accuracy" or any(e.references for e in dev))
-        ]
-        names = [metric.name for metric in chosen] + missing
+        # Each link needs a metric. The recommended metric of an axis has that axis's name.
+        wanted = [axis for axis in LINKS if axis != "accuracy" or any(e.references for e in dev)]
+        covered = {metric.axis for metric in chosen}
+        names = [metric.name for metric in chosen] + [a for a in wanted if a not in covered]
         self._scorer = Scorer.for_one_call(names, **settings)
         self._hardware, self._seed = Hardware(run.hardware.device), run.seed
         self._strategies = [

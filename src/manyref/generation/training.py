@@ -157,14 +157,13 @@ def _claimed(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
         check_unused(folder)
         folder.mkdir(parents=True, exist_ok=True)
         write_json(record, identity)
-    lock = FileLock(folder / ".lock")
     try:
-        lock.acquire(blocking=False)
+        lock = FileLock(folder / ".lock").acquire(blocking=False)
     except Timeout:
         raise InputError(
             f"another process is training in {folder}. Wait, or name a new folder."
         ) from None
-    try:
+    with lock:
         earlier = json.loads(record.read_bytes())
         if differing := [key for key in identity if earlier.get(key) != identity[key]]:
             raise InputError(
@@ -174,5 +173,3 @@ def _claimed(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
         for draft in folder.glob(".*.state.pt"):  # left by a process that was killed
             draft.unlink()
         yield
-    finally:
-        lock.release()

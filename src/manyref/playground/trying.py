@@ -1,8 +1,9 @@
 """Scoring one example, with what stands behind each score. One Scorer gives all of it."""
 
-import dataclasses
-import itertools
+import functools
 from collections.abc import Sequence
+from dataclasses import replace
+from itertools import combinations
 from typing import Any, Unpack
 
 import numpy as np
@@ -15,6 +16,7 @@ from manyref.metrics.qualities import closeness_of
 from manyref.metrics.reductions import Coverage, Reduction
 from manyref.scoring.engine import measure
 from manyref.scoring.explaining import explanations
+from manyref.scoring.measurement import Measurement
 from manyref.scoring.scorer import Scorer
 from manyref.scoring.scores import defined
 from manyref.scoring.settings import Settings
@@ -63,7 +65,6 @@ class _Matrices:
         every = dict.fromkeys([*example.outputs, *example.references, example.source or ""])
         self._ids = {text: n for n, text in enumerate(t for t in every if not is_blank(t))}
         self._pairs = Pairs(Texts(list(self._ids)))
-        self._in_twos: dict[str, list[float | None]] | None = None
 
     def of(self, metric: Metric) -> dict[str, Any] | None:
         """The cells, which texts their columns are, and whether they are scores of sets of two."""
@@ -99,24 +100,20 @@ class _Matrices:
 
     def _twos(self, metric: Metric) -> Cells:
         """For a metric that has no similarity of its own: its value for each two outputs alone."""
-        example = self._example
-        twos = list(itertools.combinations(range(len(example.outputs)), 2))
-        if self._in_twos is None:
-            sets = [
-                dataclasses.replace(example, outputs=(example.outputs[a], example.outputs[b]))
-                for a, b in twos
-            ]
-            wanted = list(filter(_is_shown_in_twos, self._metrics))
-            run, _ = self._scorer.start([sets])
-            found = measure(wanted, run)
-            self._in_twos = {
-                one.name: [defined(one.summarise(row).value) for row in found.values(one)[:, None]]
-                for one in wanted
-            }
-        cells: Cells = [[None] * len(example.outputs) for _ in example.outputs]
-        for (a, b), value in zip(twos, self._in_twos[metric.name], strict=True):
-            cells[a][b] = cells[b][a] = value
+        count = len(self._example.outputs)
+        cells: Cells = [[None] * count for _ in range(count)]
+        values = self._measured_in_twos.values(metric)[:, None]
+        for (a, b), row in zip(combinations(range(count), 2), values, strict=True):
+            cells[a][b] = cells[b][a] = defined(metric.summarise(row).value)
         return cells
+
+    @functools.cached_property
+    def _measured_in_twos(self) -> Measurement:
+        sets = [
+            replace(self._example, outputs=two) for two in combinations(self._example.outputs, 2)
+        ]
+        run, _ = self._scorer.start([sets])
+        return measure(list(filter(_is_shown_in_twos, self._metrics)), run)
 
 
 def _is_shown_in_twos(metric: Metric) -> bool:

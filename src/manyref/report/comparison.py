@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from manyref.report.figures.sheet import Plot
 from manyref.report.figures.sweep import sweep_plot, swept_settings
 from manyref.report.figures.tradeoff import tradeoff_plot
 from manyref.report.ordering import main_metrics
@@ -30,12 +31,12 @@ def export(comparison: Comparison, path: StrPath) -> None:
         write_text(path, TABLE_FORMATS[kind](comparison))
     else:
         with atomic(path) as draft:
-            draft.write_bytes(_plot(comparison, kind, path))
+            draft.write_bytes(_plot(comparison, path).file(kind))
 
 
-def _plot(comparison: Comparison, kind: str, path: StrPath) -> bytes:
+def _plot(comparison: Comparison, path: StrPath) -> Plot:
     if comparison.axes:
-        return tradeoff_plot(comparison, kind)
+        return tradeoff_plot(comparison)
     if comparison.metrics and (settings := swept_settings(comparison)):
-        return sweep_plot(comparison, settings[0], main_metrics(comparison)[0], kind)
+        return sweep_plot(comparison, settings[0], main_metrics(comparison)[0])
     raise InputError(f"cannot draw {path}: the plot needs an accuracy and a diversity metric.")

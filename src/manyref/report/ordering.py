@@ -22,12 +22,26 @@ def ranked(comparison: Comparison) -> list[System]:
     return sorted(comparison.systems, key=lambda s: (s.name != comparison.pick, -merit(s[metric])))
 
 
+def labelling_metric(comparison: Comparison) -> str | None:
+    """The first metric that tells which outputs give the same answer, as `modes` does."""
+    return next((m.name for m in comparison.measured if m.per_output == "labels"), None)
+
+
 def main_metrics(comparison: Comparison) -> list[str]:
     """The few metrics that say the most: the pick's, the two axes, and the count of answers."""
-    counting = [metric.name for metric in comparison.measured if metric.per_output == "labels"]
-    wanted = [deciding_metric(comparison), *(comparison.axes or ()), *counting[:1]]
+    wanted = [deciding_metric(comparison), *(comparison.axes or ()), labelling_metric(comparison)]
     defined = comparison.metrics
     return [name for name in dict.fromkeys(wanted) if name and name in defined] or defined[:3]
+
+
+def main_first(comparison: Comparison) -> list[str]:
+    """All the metrics that have a value, starting with the main ones."""
+    return list(dict.fromkeys([*main_metrics(comparison), *comparison.metrics]))
+
+
+def first_runs(comparison: Comparison) -> list[System]:
+    """Each system, or its first run if it was run several times."""
+    return [system.repeats[0] if system.repeats else system for system in comparison.systems]
 
 
 def short_names(comparison: Comparison) -> dict[str, str]:

@@ -2,14 +2,15 @@
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from manyref.display.text import printable
 from manyref.report.figures.fonts import Lettering
-from manyref.report.plots import COLOURS
+from manyref.report.plots import COLOURS, figure_bytes, styled
 
 INK, SOFT, ACCENT = "#1d2330", "#596273", "#1f5fbf"
 TEXT_SIZE = 9.0
@@ -87,3 +88,26 @@ class Sheet:
             most = max(1, min(most - 1, int(most * width / widest)))
             lines = textwrap.wrap(shown, most)
         return lines
+
+
+class Plot:
+    """A drawing that can be saved in several formats. It is drawn once for all that share their fonts.
+
+    `names` has every text of the user's that `draw` may write, and `about` goes into the metadata.
+    """
+
+    def __init__(
+        self, draw: Callable[[Sheet], None], size: tuple[int, int], names: list[str], about: str
+    ) -> None:
+        self._draw, self._size, self._names, self._about = draw, size, names, printable(about)
+        self._figures: dict[Lettering, Figure] = {}
+
+    def file(self, kind: str) -> bytes:
+        """The contents of an SVG, PNG or PDF file."""
+        lettering = Lettering.of("".join(self._names), kind)
+        if lettering not in self._figures:
+            with styled(lettering.families):
+                sheet = Sheet(*self._size, lettering)
+                self._draw(sheet)
+                self._figures[lettering] = sheet.finished()
+        return figure_bytes(self._figures[lettering], kind, lettering.families, self._about)

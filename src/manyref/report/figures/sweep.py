@@ -3,12 +3,9 @@
 import numpy as np
 from matplotlib.ticker import FixedLocator, MaxNLocator
 
-from manyref.display.text import printable
 from manyref.report.figures.curves import curves_of
-from manyref.report.figures.fonts import Lettering
-from manyref.report.figures.sheet import INK, Sheet, curve_look
+from manyref.report.figures.sheet import INK, Plot, Sheet, curve_look
 from manyref.report.ordering import headings, signatures
-from manyref.report.plots import figure_bytes, styled
 from manyref.tradeoff.results import Comparison
 
 _SIZE = (290, 210)  # in points
@@ -20,13 +17,12 @@ def swept_settings(comparison: Comparison) -> list[str]:
     return list(dict.fromkeys(curve.setting for curve in curves_of(comparison.systems)))
 
 
-def sweep_plot(comparison: Comparison, setting: str, metric: str, kind: str) -> bytes:
-    """The plot as an SVG, PNG or PDF file."""
-    curves = dict(enumerate(curves_of(comparison.systems)))
-    curves = {number: curve for number, curve in curves.items() if curve.setting == setting}
-    lettering = Lettering.of("".join([metric, *(curve.name for curve in curves.values())]), kind)
-    with styled(lettering.families):
-        sheet = Sheet(*_SIZE, lettering)
+def sweep_plot(comparison: Comparison, setting: str, metric: str) -> Plot:
+    """Plot a metric against a setting, with a line for each curve along that setting."""
+    every = enumerate(curves_of(comparison.systems))
+    curves = {number: curve for number, curve in every if curve.setting == setting}
+
+    def draw(sheet: Sheet) -> None:
         for number, curve in curves.items():
             look, across = curve_look(number), [stop.value for stop in curve.stops]
             scores = [stop.system[metric] for stop in curve.stops]
@@ -47,5 +43,6 @@ def sweep_plot(comparison: Comparison, setting: str, metric: str, kind: str) -> 
         sheet.title_axes(setting, headings(comparison)[metric] + arrow)
         if len(curves) > 1:
             sheet.write_below([(c.name or c.title, curve_look(n)) for n, c in curves.items()])
-    about = printable(signatures(comparison)[metric])
-    return figure_bytes(sheet.finished(), kind, lettering.families, about)
+
+    names = [metric, *(curve.name for curve in curves.values())]
+    return Plot(draw, _SIZE, names, about=signatures(comparison)[metric])

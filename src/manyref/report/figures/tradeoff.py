@@ -4,15 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.collections import LineCollection
-from matplotlib.figure import Figure
 
-from manyref.display.text import printable
 from manyref.report.figures.curves import Curve, curves_of
-from manyref.report.figures.fonts import Lettering
 from manyref.report.figures.labels import Place, place_labels
-from manyref.report.figures.sheet import ACCENT, INK, SOFT, TEXT_SIZE, Look, Sheet, curve_look
+from manyref.report.figures.sheet import ACCENT, INK, SOFT, TEXT_SIZE, Look, Plot, Sheet, curve_look
 from manyref.report.ordering import headings, ranked, signatures
-from manyref.report.plots import figure_bytes, styled
 from manyref.stats.types import Floats
 from manyref.tradeoff.results import Comparison, System
 
@@ -42,19 +38,16 @@ def is_crowded(comparison: Comparison) -> bool:
     return len(comparison.systems) > _FEW
 
 
-def tradeoff_plot(comparison: Comparison, kind: str, for_phone: bool = False) -> bytes:
-    """The plot of a comparison that has axes, as an SVG, PNG or PDF file."""
+def tradeoff_plot(comparison: Comparison, for_phone: bool = False) -> Plot:
+    """The plot of a comparison that has axes."""
     size = _PHONE if for_phone else _LARGE if is_crowded(comparison) else _SMALL
-    texts = [system.name for system in comparison.systems] + comparison.metrics
-    texts += [curve.name for curve in curves_of(comparison.systems)]
-    lettering = Lettering.of("".join(texts), kind)
-    with styled(lettering.families):
-        figure = _Plot(comparison, Sheet(*size, lettering)).drawn()
-    about = printable(" ".join(signatures(comparison)[axis] for axis in comparison.axes or ()))
-    return figure_bytes(figure, kind, lettering.families, about)
+    names = [system.name for system in comparison.systems] + comparison.metrics
+    names += [curve.name for curve in curves_of(comparison.systems)]
+    about = " ".join(signatures(comparison)[axis] for axis in comparison.axes or ())
+    return Plot(lambda sheet: _Drawing(comparison, sheet).draw(), size, names, about)
 
 
-class _Plot:
+class _Drawing:
     """Draws one comparison on a sheet, and gathers its legend as it goes."""
 
     def __init__(self, comparison: Comparison, sheet: Sheet) -> None:
@@ -64,17 +57,16 @@ class _Plot:
         self._legend: list[tuple[str, Look | None]] = []
         self._lines: list[Floats] = []  # each (points, 2), in the metrics' units
 
-    def drawn(self) -> Figure:
+    def draw(self) -> None:
         curves = curves_of(filter(self._is_placed, self._comparison.systems))
         dots = [dot for n, curve in enumerate(curves) for dot in self._curve(curve, curve_look(n))]
         dots += self._lone_dots([dot.system.name for dot in dots])
         for dot in dots:
-            self._draw(dot)
+            self._draw_dot(dot)
         self._mark_decision()
         self._set_axes()
         self._sheet.write_below(self._legend)
         self._label(dots)
-        return self._sheet.finished()
 
     def _is_placed(self, system: System) -> bool:
         return all(system[metric].value is not None for metric in self._metrics)
@@ -105,7 +97,7 @@ class _Plot:
             self._legend.append(("references", _REFERENCES))
         return dots
 
-    def _draw(self, dot: _Dot) -> None:
+    def _draw_dot(self, dot: _Dot) -> None:
         x, y = (dot.system[metric] for metric in self._metrics)
         whiskers = [
             [x.low, x.high, None, x.value, x.value],

@@ -18,7 +18,7 @@ import numpy as np
 
 from manyref.data.example import Example
 from manyref.data.table import Table
-from manyref.report.ordering import main_metrics, ranked, short_names
+from manyref.report.ordering import first_runs, main_first, main_metrics, ranked, short_names
 from manyref.report.page.collapse import Collapse
 from manyref.report.page.colours import token_colours
 from manyref.runtime.parallel import run_jobs
@@ -33,12 +33,12 @@ _BLOCK_OUTPUTS = 2000
 
 def browser_data(comparison: Comparison, collapse: Collapse) -> dict[str, Any]:
     """What the page's scripts read. A system that was run several times shows its first run."""
-    systems = [system.repeats[0] if system.repeats else system for system in comparison.systems]
+    systems = first_runs(comparison)
     rows = _by_example(systems)
     size = max(1, round(_BLOCK_OUTPUTS / sum(system.outputs for system in systems)))
     colours = token_colours(comparison.measured, rows)
     names, main = short_names(comparison), main_metrics(comparison)
-    ordered = list(dict.fromkeys([*main, *comparison.metrics]))
+    ordered = main_first(comparison)
     by_example = [name for name in ordered if systems[0][name].summary.per_example is not None]
     scoring = {metric.name for metric in comparison.measured if metric.per_output == "scores"}
     by_output = [name for name in ordered if name in scoring]

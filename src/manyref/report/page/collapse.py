@@ -7,6 +7,7 @@ import numpy as np
 
 from manyref.data.example import is_blank
 from manyref.data.table import Table
+from manyref.report.ordering import first_runs, labelling_metric
 from manyref.stats.types import Bools, Ints
 from manyref.tradeoff.results import Comparison, System
 
@@ -37,9 +38,7 @@ class Collapse:
     """
 
     def __init__(self, comparison: Comparison) -> None:
-        labelling = [metric.name for metric in comparison.measured if metric.per_output == "labels"]
-        self.metric = labelling[0] if labelling else None
-        self._systems = comparison.systems
+        self.metric, self._systems = labelling_metric(comparison), first_runs(comparison)
         counts = np.array([list(map(_counts, self._labels(s))) for s in self._systems])
         outputs, answering, different = counts.transpose(2, 0, 1)
         self.is_possible = bool((outputs > 1).any())
@@ -66,9 +65,8 @@ class Collapse:
                 prompts.append(Prompt(at, text, int(counts[at])))
         return prompts
 
-    def _labels(self, system: System) -> Iterator[Sequence[Hashable | None]]:
+    def _labels(self, run: System) -> Iterator[Sequence[Hashable | None]]:
         """For each example, a label per output, which is None for one that is no answer."""
-        run = system.repeats[0] if system.repeats else system
         labels = run[self.metric].per_output if self.metric else None
         counts = run[self.metric].per_example if self.metric else None
         for at, outputs in enumerate(Table.holding(run.rows).outputs):

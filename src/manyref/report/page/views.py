@@ -70,7 +70,7 @@ def _view(
         ranked=ordering.ranked(part),
         deciding=ordering.deciding_metric(part),
         main=main,
-        metrics=list(dict.fromkeys([*main, *part.metrics])),
+        metrics=ordering.main_first(part),
         names=ordering.headings(part),
         decimals={name: showing.metric_decimals(part, name) for name in part.metrics},
         facts=showing.fact_columns(part),
@@ -89,16 +89,13 @@ def _view(
 
 def _plot(part: Comparison, in_full: bool) -> dict[str, Any]:
     """The plot at two widths, and as files."""
-    wide = tradeoff_plot(part, "svg")
-    files = {"svg": data_url(wide, MEDIA_TYPES["svg"])}
-    for kind in ("png", "pdf") if in_full else ():
-        files[kind] = data_url(tradeoff_plot(part, kind), MEDIA_TYPES[kind])
-    narrow = tradeoff_plot(part, "svg", for_phone=True)
+    plot = tradeoff_plot(part)
+    files = {kind: plot.file(kind) for kind in (MEDIA_TYPES if in_full else ["svg"])}
     return {
-        "wide": _element(wide),
-        "narrow": _element(narrow),
+        "wide": _element(files["svg"]),
+        "narrow": _element(tradeoff_plot(part, for_phone=True).file("svg")),
         "is_large": is_crowded(part),
-        "files": files,
+        "files": {kind: data_url(file, MEDIA_TYPES[kind]) for kind, file in files.items()},
     }
 
 
@@ -106,7 +103,7 @@ def _sweeps(part: Comparison, metrics: list[str]) -> dict[str, dict[str, Markup]
     """By setting and metric, a plot of the one against the other."""
     return {
         setting: {
-            metric: _element(sweep_plot(part, setting, metric, "svg"))
+            metric: _element(sweep_plot(part, setting, metric).file("svg"))
             for metric in metrics[:_MOST_SWEPT_METRICS]
         }
         for setting in swept_settings(part)

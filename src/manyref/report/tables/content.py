@@ -6,7 +6,6 @@ from typing import NamedTuple
 from manyref.display.text import number, printable
 from manyref.report.ordering import headings, short_names, signatures
 from manyref.runtime.errors import listed, plural
-from manyref.scoring.scores import Score
 from manyref.stats.intervals import MIN_SOURCES
 from manyref.tradeoff.results import Comparison
 from manyref.tradeoff.showing import metric_decimals
@@ -29,18 +28,14 @@ class Cell(NamedTuple):
     leads: bool
 
 
-def cell_of(score: Score, decimals: int) -> Cell:
-    """A score with the two ends of its interval, which need not lie evenly around it."""
-    interval = None
-    if score.low is not None and score.high is not None:
-        interval = number(score.low, decimals), number(score.high, decimals)
-    return Cell(number(score.value, decimals), interval, score.leads)
-
-
 def column_of(comparison: Comparison, metric: str) -> list[Cell]:
     """One metric's cell for each system, and then for the references."""
-    decimals = metric_decimals(comparison, metric)
-    return [cell_of(system[metric], decimals) for system in comparison.everyone]
+    decimals, cells = metric_decimals(comparison, metric), []
+    for score in (system[metric] for system in comparison.everyone):
+        ends = number(score.low, decimals), number(score.high, decimals)
+        interval = None if score.low is None else ends
+        cells.append(Cell(number(score.value, decimals), interval, score.leads))
+    return cells
 
 
 def paper_titles(comparison: Comparison) -> dict[str, str]:

@@ -23,6 +23,7 @@ from manyref.generation import loop, selection
 from manyref.generation.callback import SelectionCallback
 from manyref.generation.recipe import PRESETS, Recipe
 from manyref.models.generators.objective import Objective
+from manyref.models.generators.strategy import Output
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import locate
 from tests import tiny
@@ -145,31 +146,11 @@ def test_a_second_precision_and_settings_that_transformers_will_not_save(train, 
 
 def test_a_run_learns_selects_and_keeps_little(cli, write, models, judged):
     write("train.jsonl", ROWS)
-    printed = cli(
-        "train",
-        "train.jsonl",
-        "--dev",
-        "train.jsonl",
-        "--out",
-        "run",
-        "--model",
-        models("bart"),
-        "--epochs",
-        6,
-        "--json",
-        "--learning-rate",
-        0.03,
-        "--batch-size",
-        1,
-        "--max-tokens",
-        8,
-        "-m",
-        "rouge1",
-        "-m",
-        "self-rouge1",
-        "-m",
-        f"overall:{judged},quality=rouge1",
+    command = (
+        "train train.jsonl --dev train.jsonl --out run --epochs 6 --json --learning-rate 0.03 "
+        "--batch-size 1 --max-tokens 8 -m rouge1 -m self-rouge1"
     )
+    printed = cli(*command.split(), "--model", models("bart"), f"-moverall:{judged},quality=rouge1")
     summary = json.loads(printed.out)
     assert summary["epochs"][-1]["loss"] < summary["epochs"][0]["loss"] / 3
     first, last = (manyref.read(f"run/outputs/beam-epoch-{n}.jsonl") for n in (1, 6))
@@ -236,6 +217,28 @@ def test_references_that_the_model_cannot_write_are_refused(train):
     with pytest.raises(ValueError, match=r"odd.*cannot write '\{', '\}', '猫'.*1 reference"):
         train(examples=rows)
     assert not Path("run").exists()
+
+
+def test_dev_outputs_have_room_for_the_longest_reference(train, models, monkeypatch):
+    limits = []
+
+    def write_outputs(model, examples, strategy, seed):
+        limits.append(strategy.max_tokens)
+        return [(n, [Output("a cat", False)] * strategy.k) for n in range(len(examples))]
+
+    monkeypatch.setattr(selection, "write_outputs", write_outputs)
+    long = "the cat is red " * 100
+    rows = [*ROWS, {"source": "a story", "references": [long]}]
+    train(examples=rows, epochs=1, max_tokens=None)
+    tokens = len(transformers.AutoTokenizer.from_pretrained(models("t5")).tokenize(long))
+    assert 256 < tokens < min(limits)
+
+    # Version 0.1.0 stored the limit that it chose, and its runs go on with that one.
+    Path("run/summary.json").unlink()
+    stored = json.loads(Path("run/run.json").read_text()) | {"max_tokens": 256}
+    Path("run/run.json").write_text(json.dumps(stored))
+    train(examples=rows, epochs=1, max_tokens=None)
+    assert limits[-1] == 256
 
 
 def test_stages_choose_references(train, monkeypatch):
@@ -361,30 +364,11 @@ def test_two_processes_train_as_one_does(models, judged, write):
         "steady/config.json",
         json.dumps(json.loads((folder / "config.json").read_text()) | {"dropout_rate": 0}),
     )
-    command = [
-        sys.executable,
-        "-m",
-        "manyref",
-        "train",
-        write("train.jsonl", ROWS),
-        "--dev",
-        "train.jsonl",
-        "--model",
-        "steady",
-    ]
-    command += [
-        "--epochs",
-        "2",
-        "--batch-size",
-        "9",
-        "--max-tokens",
-        "4",
-        "--device",
-        "cpu",
-        "--learning-rate",
-        "0.01",
-    ]
-    command += ["-m", "bleu", "-m", "self-bleu", "-m", f"overall:{judged}", "--out"]
+    arguments = (
+        f"train {write('train.jsonl', ROWS)} --dev train.jsonl --model steady --epochs 2 --batch-size 9 "
+        "--max-tokens 4 --device cpu --learning-rate 0.01 -m bleu -m self-bleu"
+    )
+    command = [sys.executable, "-m", "manyref", *arguments.split(), f"-moverall:{judged}", "--out"]
     with socket.create_server(("127.0.0.1", 0)) as free:
         group = {
             "MASTER_ADDR": "127.0.0.1",

@@ -55,6 +55,12 @@ def test_too_few_examples_get_no_marks():
         assert not any(mark in text for mark in ("**", "textbf", "Bold", "95\\%", "95%"))
 
 
+def test_latex_says_when_it_needs_another_compiler(comparison):
+    assert "XeLaTeX" not in as_latex(comparison)
+    assert "XeLaTeX" in as_latex(compared(rows_of("千问", 0.5, count=1), ["rouge1"]))
+    assert "XeLaTeX" in as_latex(compared(rows_of("a", 0.5, count=1, 质量=1), ["column:质量"]))
+
+
 def crowded():
     names = [f"maker/A_Very_Long_WWMM_Name-{n}/" + "checkpoint" * (n % 6) for n in range(30)]
     metrics = ["self-bleu:form=negation", "self-bleu:order=2,lowercase=true,form=negation"]

@@ -1,6 +1,7 @@
 """After each epoch: decode the dev set, score it, write the report, keep the best checkpoints."""
 
 import errno
+import heapq
 import json
 import shutil
 from collections.abc import Callable, Sequence
@@ -13,6 +14,7 @@ from safetensors import SafetensorError
 from manyref.data.example import Example
 from manyref.data.reader import read_files
 from manyref.generation.local import write_outputs
+from manyref.models.generators.base import Generator
 from manyref.models.generators.load import load_generator
 from manyref.models.generators.strategy import Strategy
 from manyref.models.generators.vae import Vae
@@ -30,6 +32,9 @@ from manyref.tradeoff.results import Comparison
 
 FORMAT = 1  # of the run's folder
 LINKS = {"overall": "best", "accuracy": "most-accurate", "diversity": "most-diverse"}
+_MEASURED_REFERENCES = 100  # only so many of the longest references are tokenised
+_SPARE_ROOM = 1.5  # an output may be so many times as long as the longest reference
+_LEAST_ROOM = 32  # tokens
 
 
 class Selection:
@@ -43,6 +48,7 @@ class Selection:
         k: int = 3,
         top_p: float | None = None,
         max_tokens: int | None = None,
+        training: Sequence[Example] = (),
         **settings: Any,
     ) -> None:
         self.folder = folder
@@ -55,6 +61,8 @@ class Selection:
         names = [metric.name for metric in chosen] + [a for a in wanted if a not in covered]
         self._scorer = Scorer.for_one_call(names, **settings)
         self._hardware, self._seed = Hardware(run.hardware.device), run.seed
+        references = (text for example in (*training, *dev) for text in example.references)
+        self._longest_references = heapq.nlargest(_MEASURED_REFERENCES, references, key=len)
         self._strategies = [
             Strategy("beam", k, max_tokens=max_tokens),
             Strategy("nucleus", k, top_p, max_tokens=max_tokens),
@@ -84,7 +92,8 @@ class Selection:
             if strategy.name == "vae" and not isinstance(model, Vae):
                 continue
             system = f"{strategy.name}/epoch-{epoch}"
-            written = dict(write_outputs(model, self._dev, strategy, self._seed))
+            limited = replace(strategy, max_tokens=strategy.max_tokens or self._room(model))
+            written = dict(write_outputs(model, self._dev, limited, self._seed))
             rows = [
                 replace(example, system=system, outputs=tuple(o.text for o in written[n]))
                 for n, example in enumerate(self._dev)
@@ -115,6 +124,13 @@ class Selection:
         for old in list(checkpoint.parent.iterdir()):
             if old.name not in links.values():
                 shutil.rmtree(old)
+
+    def _room(self, model: Generator) -> int | None:
+        """How many tokens an output may have, so that one as long as a reference is never cut."""
+        if not self._longest_references:
+            return None
+        longest = max(map(len, model.tokenizer.targets.encode(self._longest_references)))
+        return max(_LEAST_ROOM, round(_SPARE_ROOM * longest))
 
     def _winners(self, comparison: Comparison) -> dict[str, str]:
         """For each link, the best system among those whose checkpoint is still there.

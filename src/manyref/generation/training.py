@@ -67,11 +67,20 @@ def train(
     from manyref.generation.selection import FORMAT, Selection
 
     folder = Path(out)
-    longest = max((len(text.encode()) for e in examples for text in e.references), default=0)
-    # By default there is room for the longest reference, at about three bytes per token.
-    steps = max_tokens or min(max(32, longest // 3), 256)
+    if max_tokens is None and (folder / "run.json").exists():
+        # A run of version 0.1.0 chose a limit itself, and keeps it when it is resumed.
+        max_tokens = json.loads((folder / "run.json").read_bytes()).get("max_tokens")
     selection = Selection(
-        folder, dev, metrics, k, top_p, steps, lang=lang, device=device, seed=recipe.seed
+        folder,
+        dev,
+        metrics,
+        k,
+        top_p,
+        max_tokens,
+        examples,
+        lang=lang,
+        device=device,
+        seed=recipe.seed,
     )
     identity = {
         "format": FORMAT,
@@ -82,7 +91,7 @@ def train(
         "metrics": metrics or None,
         "k": k,
         "top_p": top_p,
-        "max_tokens": steps,
+        "max_tokens": max_tokens,
         "lang": lang,
     }
     checkpoint = locate(str(recipe.model), check_seq2seq)

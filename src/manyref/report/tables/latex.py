@@ -76,10 +76,9 @@ def as_latex(comparison: Comparison) -> str:
     blocks = _blocks(names, columns, room, has_intervals, comparison.references is not None)
     floats = _packed(blocks, lambda block: block.height, room)
     captions = [text, *[f"Continued. {text}"] * (len(floats) - 1)]
-    is_latin = max("".join(names), default="") <= _LAST_LATIN
-    opening = _OPENING if is_latin else _OTHER_SCRIPTS + _OPENING
-    comments = "".join(f"% {line}\n" for line in signature_lines(comparison))
-    return opening + "\n".join(map(_float, floats, captions)) + comments
+    body = "\n".join(map(_float, floats, captions))
+    advice = _OTHER_SCRIPTS if max(body) > _LAST_LATIN else ""
+    return advice + _OPENING + body + "".join(f"% {line}\n" for line in signature_lines(comparison))
 
 
 def _column(title: str, cells: list[Cell]) -> _Column:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,6 +12,12 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 def printable(text: str) -> str:
     """Text with its control characters spelled out, so that a terminal does not act on them."""
     return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
+
+
+def wrapped(text: str, width: int) -> str:
+    """Printable text whose lines are wrapped at this width. A word or a path is never broken."""
+    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
+    return "\n".join(map(wrapper.fill, printable(text).split("\n")))
 
 
 def decimals_for(values: Iterable[float | None], margins: Sequence[float] = ()) -> int:

@@ -1,11 +1,10 @@
 """A comparison laid out for a terminal or a notebook: its verdict, and then its tables."""
 
-import textwrap
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from manyref.display.tables import WIDTH, html_paragraphs, html_table, text_table
-from manyref.display.text import decimals_for, estimate, number, printable
+from manyref.display.text import decimals_for, estimate, number, wrapped
 
 if TYPE_CHECKING:
     from manyref.tradeoff.results import Comparison
@@ -16,15 +15,10 @@ Table = list[list[str]]
 def as_text(comparison: "Comparison", width: int = WIDTH, notes: bool = False) -> str:
     """The verdict and the tables, for the whole data and then for each slice."""
     blocks = [
-        _wrapped(block, width) if isinstance(block, str) else text_table(block, width)
+        wrapped(block, width) if isinstance(block, str) else text_table(block, width)
         for block in _blocks(comparison, notes)
     ]
     return "\n\n".join(blocks)
-
-
-def _wrapped(text: str, width: int) -> str:
-    wrapper = textwrap.TextWrapper(width, break_long_words=False, break_on_hyphens=False)
-    return "\n".join(map(wrapper.fill, printable(text).split("\n")))
 
 
 def as_html(comparison: "Comparison") -> str:

@@ -11,6 +11,7 @@ from manyref.data.keys import (
     NOTHING,
     combined,
     count_distinct,
+    distinct,
     matches,
     numbered,
     ranks,
@@ -35,8 +36,7 @@ class Alignment:
         """For each system that lacks examples which one of `others` has: how many."""
         if len(self.keys) == 1:
             return {}
-        wanted = np.concatenate([self.keys[other] for other in others])
-        wanted = wanted[numbered(wanted).firsts]
+        wanted = distinct(np.concatenate([self.keys[other] for other in others]))
         counts = {
             name: int(np.count_nonzero(matches(wanted, keys) == NO_MATCH))
             for name, keys in self.keys.items()
@@ -52,9 +52,7 @@ def align(examples: Iterable[Example]) -> Alignment:
     # Examples that nothing tells apart are matched by their order.
     has_key = table.keys != NOTHING
     keys = combined(table.keys, ranks(combined(table.system.keys, table.repeat.keys, table.keys)))
-    alignment = Alignment(
-        {}, {name: keys[at[numbered(keys[at]).firsts]] for name, at in rows.items()}
-    )
+    alignment = Alignment({}, {name: distinct(keys[at]) for name, at in rows.items()})
     counts = {name: len(own) for name, own in alignment.keys.items()}
     first = next(iter(rows))
     shared = alignment.keys[first]

@@ -30,104 +30,49 @@ class Dataset:
     megabytes: float | None = None
 
 
-def _paper(
-    name: str,
-    kind: Kind,
-    about: str,
-    folder: str,
-    digest: str | None = None,
-    size: float | None = None,
-) -> Dataset:
-    return Dataset(name, kind, about, _BARTSCORE, {f"{folder}/data.pkl": digest}, size)
+# The SHA-256 and the megabytes of data.pkl in the folders of BARTScore's repository, where known.
+_PICKLES = {
+    "SUM/Rank19": ("19f2a41a6ebc33e69f04b53829dd47844df4b7a3f8fc8225776b66f34e88ff0d", 0.1),
+    "SUM/QAGS_CNN": ("51deeef7dd0b181ac4072db234e41cb128b44ee42854a71d01d37371f5b53289", 0.5),
+    "SUM/QAGS_XSUM": ("9a49d4b689b093380dfb8627327ce94c8ef1af91cde9cc4ddd0f293b1ac17733", 0.6),
+    "SUM/Newsroom": ("277795f19d17fef0077061708d468e020c90071854508e774f4addae8a4a0ed5", 0.4),
+    "SUM/SummEval": ("008f1639a3352f0248cac88b74ff431c27287a027a888902ef425a26005f0acf", 1.2),
+    "SUM/REALSumm": ("1f9c97d27e8fe3ade81f76ea33dc6d3b5b333a602b1c568130306039bd701942", 1.5),
+    "D2T/BAGEL": ("67f2bc57e47501ba3afb00fabb9a4790db2b0828b982799d76c0efe3c6e89ee1", 0.3),
+    "D2T/SFHOT": ("00492d3f73341198663eca78cf07cef83a0b4834a6ba15a33a1ea79257f62e61", 1.9),
+    "D2T/SFRES": ("7712d435ff79bb0b42191b8b868c1fe7ae26ae6399829a9b74fd6cb6d76690da", 1.2),
+    "WMT/gu-en": ("9a3995e133a2bfc280cfbe57d1b7027d812ab075b54c3b1841471b3b9d6a0e44", 3.1),
+    "WMT/kk-en": ("cac631542aa21a1a712d724e5b0cd95198544d03abb22cf007b5a5acc53181e7", 1.9),
+    "WMT/lt-en": ("ea0b47ae5618fc64f1a37ee6699b6078ae59ba243771b6402194393b90ff144f", 3.8),
+}
 
 
-def _wmt(language: str, digest: str | None = None, size: float | None = None) -> Dataset:
-    about = "ranked pairs of translations (Ma et al. 2019)"
-    return _paper(f"wmt19_{language}-en", "translations", about, f"WMT/{language}-en", digest, size)
+def _rated(name: str, folder: str, kind: Kind, about: str) -> Dataset:
+    digest, megabytes = _PICKLES.get(folder, (None, None))
+    return Dataset(name, kind, about, _BARTSCORE, {f"{folder}/data.pkl": digest}, megabytes)
 
 
-_D2T = "rated outputs for dialogue acts (Novikova et al. 2017)"
+_RANK19 = "pairs of a correct and an incorrect sentence (Falke et al. 2019)"
 _QAGS = "summaries rated for factuality (Wang et al. 2020)"
+_NEWSROOM = "summaries rated by crowd workers (Grusky et al. 2018)"
+_SUMMEVAL = "summaries rated by experts (Fabbri et al. 2021)"
+_REALSUMM = "summaries rated for coverage (Bhandari et al. 2020)"
+_D2T = "rated outputs for dialogue acts (Novikova et al. 2017)"
+_WMT = "ranked pairs of translations (Ma et al. 2019)"
 _ALL = [
-    _paper(
-        "rank19",
-        "ranked summaries",
-        "pairs of a correct and an incorrect sentence (Falke et al. 2019)",
-        "SUM/Rank19",
-        "19f2a41a6ebc33e69f04b53829dd47844df4b7a3f8fc8225776b66f34e88ff0d",
-        0.1,
+    _rated("rank19", "SUM/Rank19", "ranked summaries", _RANK19),
+    _rated("qags_cnn", "SUM/QAGS_CNN", "summaries", _QAGS),
+    _rated("qags_xsum", "SUM/QAGS_XSUM", "summaries", _QAGS),
+    _rated("newsroom", "SUM/Newsroom", "summaries", _NEWSROOM),
+    _rated("summeval", "SUM/SummEval", "summaries", _SUMMEVAL),
+    _rated("realsumm", "SUM/REALSumm", "summaries", _REALSUMM),
+    _rated("bagel", "D2T/BAGEL", "data-to-text", _D2T),
+    _rated("sfhot", "D2T/SFHOT", "data-to-text", _D2T),
+    _rated("sfres", "D2T/SFRES", "data-to-text", _D2T),
+    *(
+        _rated(f"wmt19_{language}-en", f"WMT/{language}-en", "translations", _WMT)
+        for language in ("de", "fi", "gu", "kk", "lt", "ru", "zh")
     ),
-    _paper(
-        "qags_cnn",
-        "summaries",
-        _QAGS,
-        "SUM/QAGS_CNN",
-        "51deeef7dd0b181ac4072db234e41cb128b44ee42854a71d01d37371f5b53289",
-        0.5,
-    ),
-    _paper(
-        "qags_xsum",
-        "summaries",
-        _QAGS,
-        "SUM/QAGS_XSUM",
-        "9a49d4b689b093380dfb8627327ce94c8ef1af91cde9cc4ddd0f293b1ac17733",
-        0.6,
-    ),
-    _paper(
-        "newsroom",
-        "summaries",
-        "summaries rated by crowd workers (Grusky et al. 2018)",
-        "SUM/Newsroom",
-        "277795f19d17fef0077061708d468e020c90071854508e774f4addae8a4a0ed5",
-        0.4,
-    ),
-    _paper(
-        "summeval",
-        "summaries",
-        "summaries rated by experts (Fabbri et al. 2021)",
-        "SUM/SummEval",
-        "008f1639a3352f0248cac88b74ff431c27287a027a888902ef425a26005f0acf",
-        1.2,
-    ),
-    _paper(
-        "realsumm",
-        "summaries",
-        "summaries rated for coverage (Bhandari et al. 2020)",
-        "SUM/REALSumm",
-        "1f9c97d27e8fe3ade81f76ea33dc6d3b5b333a602b1c568130306039bd701942",
-        1.5,
-    ),
-    _paper(
-        "bagel",
-        "data-to-text",
-        _D2T,
-        "D2T/BAGEL",
-        "67f2bc57e47501ba3afb00fabb9a4790db2b0828b982799d76c0efe3c6e89ee1",
-        0.3,
-    ),
-    _paper(
-        "sfhot",
-        "data-to-text",
-        _D2T,
-        "D2T/SFHOT",
-        "00492d3f73341198663eca78cf07cef83a0b4834a6ba15a33a1ea79257f62e61",
-        1.9,
-    ),
-    _paper(
-        "sfres",
-        "data-to-text",
-        _D2T,
-        "D2T/SFRES",
-        "7712d435ff79bb0b42191b8b868c1fe7ae26ae6399829a9b74fd6cb6d76690da",
-        1.2,
-    ),
-    _wmt("de"),
-    _wmt("fi"),
-    _wmt("gu", "9a3995e133a2bfc280cfbe57d1b7027d812ab075b54c3b1841471b3b9d6a0e44", 3.1),
-    _wmt("kk", "cac631542aa21a1a712d724e5b0cd95198544d03abb22cf007b5a5acc53181e7", 1.9),
-    _wmt("lt", "ea0b47ae5618fc64f1a37ee6699b6078ae59ba243771b6402194393b90ff144f", 3.8),
-    _wmt("ru"),
-    _wmt("zh"),
     Dataset(
         "comve",
         "comve",

@@ -90,19 +90,14 @@ class Collector:
             fields[name] = Series.joined([same, fields[name]])
         for name, sizes in self._sizes.items():
             fields[name] = TextSets(Survey.of(fields[name]), offsets_of(np.asarray(sizes)))
-        answers, numbers, prefix = (
-            fields.pop("answers"),
-            fields.pop("number"),
-            f"{file.name}, {file.unit}",
-        )
+        answers, numbers = fields.pop("answers"), fields.pop("number")
         if answered := _role_of(answers, fields["outputs"], fields["references"], role):
             rows = np.arange(len(answers))
             rows[answers.sizes > 0] += len(answers)
             fields[answered] = TextSets.stacked([fields[answered], answers]).take(rows)
-        place = numbers.map(lambda number: f"{prefix} {number}")
-        return Table.with_fields(
-            len(place), place=place, names=tuple(self._names), **fields
-        ), answered
+        prefix = f"{file.name}, {file.unit}"
+        fields["place"] = numbers.map(lambda number: f"{prefix} {number}")
+        return Table.with_fields(self._count, names=tuple(self._names), **fields), answered
 
 
 def _role_of(answers: TextSets, outputs: TextSets, references: TextSets, role: str) -> str | None:

@@ -32,14 +32,14 @@ _LISTS = ("references", "outputs")
 Roles = dict[str, tuple[str, ...]]
 
 
-@functools.lru_cache(maxsize=1024)
-def normalise(name: str) -> str:
+@functools.lru_cache(maxsize=1024, typed=True)
+def normalise(name: object) -> str:
     """A column name without regard to case, outer space or the kind of separator."""
-    return re.sub(r"[\s_-]+", "_", name.strip().lower())
+    return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
 
 
 def _spells(column: str, name: str, role: str) -> bool:
-    spelled = normalise(str(column))
+    spelled = normalise(column)
     if not spelled.startswith(name):
         return False
     return re.fullmatch(r"(s|_?\d+)?" if role in _LISTS else "s?", spelled[len(name) :]) is not None
@@ -83,10 +83,10 @@ def assign(header: tuple[str, ...], columns: Columns) -> Roles:
     roles = {}
     # The column that the user gives as the id keeps any role of its own.
     taken = replace(columns, id=()).chosen
-    free = [column for column in header if normalise(str(column)) not in taken]
+    free = [column for column in header if normalise(column) not in taken]
     for role in NAMES:
         if chosen := [normalise(name) for name in getattr(columns, role)]:
-            roles[role] = tuple(column for column in header if normalise(str(column)) in chosen)
+            roles[role] = tuple(column for column in header if normalise(column) in chosen)
         else:
             found = (
                 _find(free, role, tier.get(role, ()), tier is _WEAKEST_NAMES) for tier in _TIERS

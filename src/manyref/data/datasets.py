@@ -8,13 +8,14 @@ from urllib.parse import quote
 
 from manyref.data.catalogue import Dataset
 from manyref.data.content import read_lines
-from manyref.data.reader import read_files
+from manyref.data.reader import read_table
 from manyref.runtime.errors import InputError, require_extra
 from manyref.runtime.files import StrPath, cache_folder, write_jsonl
 from manyref.runtime.progress import log
 
 Row = dict[str, Any]
-_COMVE_SPLITS = ("train", "dev", "test")
+_SPLITS = ("train", "dev", "test")
+_WRONG_PICKLE = (pickle.PickleError, EOFError, LookupError, AttributeError, TypeError, ValueError)
 _SHORT_FOLDERS = {"Training  Data": "train", "Dev Data": "dev", "Test Data": "test"}
 
 
@@ -71,35 +72,24 @@ class _PlainUnpickler(pickle.Unpickler):
 
 def splits(dataset: Dataset, files: list[Path]) -> dict[str, list[Row]]:
     """The rows of each split. A rated set has one split, named like itself."""
-    if dataset.kind == "comve":
-        tables = (
-            read_files(files[2 * n], files[2 * n + 1], role="source").examples for n in range(3)
-        )
-        return {
-            split: [
-                {"id": e.id, "source": e.source, "references": list(e.references)} for e in table
-            ]
-            for split, table in zip(_COMVE_SPLITS, tables, strict=True)
-        }
-    if dataset.kind == "commongen":
-        return {s: _commongen(s, *files[n : n + 2]) for n, s in ((0, "train"), (2, "dev"))}
+    if dataset.kind in (
+        "comve",
+        "commongen",
+    ):  # each split has a file of sources and one of references
+        rows_of = _comve if dataset.kind == "comve" else _commongen
+        parts = zip(_SPLITS, files[::2], files[1::2], strict=False)
+        return {split: rows_of(split, sources, references) for split, sources, references in parts}
     try:
         with files[0].open("rb") as file:
             documents = _PlainUnpickler(file).load()
-        return {
-            dataset.name: [row for key, d in documents.items() for row in _rated(dataset, key, d)]
-        }
-    except (
-        pickle.UnpicklingError,
-        EOFError,
-        LookupError,
-        AttributeError,
-        TypeError,
-        ValueError,
-    ) as error:
+        rows = [
+            row for key, document in documents.items() for row in _rated(dataset, key, document)
+        ]
+    except _WRONG_PICKLE as error:
         raise InputError(
             f"{files[0]} is not the {dataset.name} file: {error}. Fetch it again."
         ) from None
+    return {dataset.name: rows}
 
 
 def _rated(dataset: Dataset, key: object, document: Row) -> Iterator[Row]:
@@ -112,17 +102,17 @@ def _rated(dataset: Dataset, key: object, document: Row) -> Iterator[Row]:
     elif dataset.kind == "data-to-text":
         yield row | {"outputs": [document["sys_summ"]], "human": document["scores"]}
     elif dataset.kind == "ranked summaries":
-        sides = {"better": "correct", "worse": "incorrect"}
-        yield row | {
-            side: [document["sys_summs"][name]["sys_summ"]] for side, name in sides.items()
-        }
+        better, worse = (document["sys_summs"][name] for name in ("correct", "incorrect"))
+        yield row | {"better": [better["sys_summ"]], "worse": [worse["sys_summ"]]}
     else:
         for system, summary in document["sys_summs"].items():
-            yield row | {
-                "system": str(system),
-                "outputs": [summary["sys_summ"]],
-                "human": summary["scores"],
-            }
+            outputs, ratings = [summary["sys_summ"]], summary["scores"]
+            yield row | {"system": str(system), "outputs": outputs, "human": ratings}
+
+
+def _comve(split: str, sources: Path, targets: Path) -> list[Row]:
+    examples = read_table(sources, targets, role="source", merge=False, quiet=True)
+    return [{"id": e.id, "source": e.source, "references": list(e.references)} for e in examples]
 
 
 def _commongen(split: str, sources: Path, targets: Path) -> list[Row]:

@@ -9,7 +9,6 @@ from typing import Any
 
 import numpy as np
 
-from manyref.data.cells import label_of
 from manyref.data.columns import normalise
 from manyref.data.file import File
 from manyref.data.keys import (
@@ -81,7 +80,7 @@ def find_ids(file: File) -> None:
 
 def _labels(table: Table, wanted: Sequence[str]) -> dict[str, Series[str]]:
     """Those of the wanted columns that every row fills."""
-    columns = {name: cells.map(label_of) for name, cells in table.other_columns(wanted).values()}
+    columns = table.labels(wanted)
     return {name: labels for name, labels in columns.items() if key_of("") not in labels.keys}
 
 
@@ -90,7 +89,7 @@ def _labels_of_sets(table: Table) -> dict[str, Series[str]]:
     first = table[0]
     if first.source is not None or not first.outputs:
         return {}
-    names = (normalise(str(name)) for name in first.columns)
+    names = (normalise(name) for name in first.columns)
     wanted = [name for name in names if _ANY_ID.fullmatch(name) and not _OTHER_ID.match(name)]
     for name, labels in _labels(table, wanted).items():
         numbers, firsts = numbered(combined(table.system.keys, labels.keys))
@@ -128,7 +127,7 @@ def _keep_contexts_apart(table: Table) -> None:
     lacks_id = ~table.id.filled
     if not lacks_id.any():
         return
-    parts = [cells.map(label_of) for _, cells in table.other_columns(_CONTEXT_COLUMNS).values()]
+    parts = list(table.labels(_CONTEXT_COLUMNS).values())
     if any(table.messages):
         parts += filter(None, [system_prompts(table)])
     if not parts:

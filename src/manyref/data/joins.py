@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from manyref.data.cells import label_of
 from manyref.data.columns import normalise
 from manyref.data.example import Example
 from manyref.data.file import File
@@ -16,11 +15,13 @@ from manyref.data.keys import (
     NOTHING,
     combined,
     count_distinct,
+    distinct,
     groups,
     have_same_values,
     keys_of,
     matches,
     numbered,
+    or_unique,
 )
 from manyref.data.sets import TextSets
 from manyref.data.sides import Side, source_keys
@@ -87,9 +88,7 @@ def _with_new_texts(own: TextSets, more: TextSets) -> TextSets:
 def _links(file: File, side: Side) -> Iterator[_Link]:
     """What the two files could be joined on, the surest first."""
     tables = file.table, side.rows
-    own, theirs = (
-        [normalise(str(name)) for row in table[:1] for name in row.columns] for table in tables
-    )
+    own, theirs = ([normalise(n) for row in table[:1] for n in row.columns] for table in tables)
 
     def on_columns(wanted: Sequence[str]) -> list[Hashes]:
         shared = [name for name in wanted if name in own and name in theirs]
@@ -107,16 +106,15 @@ def _links(file: File, side: Side) -> Iterator[_Link]:
                 raise InputError(f"{label} has no id, though other rows do. Give it one.")
         yield _Link("id", [table.id.keys for table in tables], binding=not found)
     if side.has_sources and file.table.source.filled.all():
-        yield _Link(
-            "source", list(map(combined, map(source_keys, tables), on_columns(MEDIA_COLUMNS)))
-        )
+        sources = map(combined, map(source_keys, tables), on_columns(MEDIA_COLUMNS))
+        yield _Link("source", list(sources))
     # Any other column may only number each file's rows, so it counts only if the values agree.
     for name in (name for name in own if name in theirs):
         yield _Link(name, on_columns([name]), binding=name in own_ids, exact=name not in own_ids)
 
 
 def _column_keys(table: Table, names: Sequence[str]) -> Hashes:
-    labels = (cells.map(label_of).keys for _, cells in table.other_columns(names).values())
+    labels = (column.keys for column in table.labels(names).values())
     return combined(np.zeros(len(table), dtype=np.uint64), *labels)
 
 
@@ -127,9 +125,8 @@ class _Joiner:
         self._side = side
         self.is_partial = any(layout.partial for layout in side.file.layouts)
         self.ways: dict[str, None] = {}  # how the files were joined
-        self.unused: dict[
-            str, tuple[Table, Bools]
-        ] = {}  # by link: a row per key, and which no file has
+        # By link: the side's row for each key, and whether no example has asked for that row yet.
+        self.unused: dict[str, tuple[Table, Bools]] = {}
         # The ids that were joined by position so far, and the place that each got.
         self._ids, self._places = keys_of([], 0), np.zeros(0, dtype=np.int64)
 
@@ -141,7 +138,7 @@ class _Joiner:
             is_unique = count > 1 and count in (len(own), len(theirs))
             if link.exact and not (is_unique and have_same_values(own, theirs)):
                 continue
-            places = matches(own, theirs[numbered(theirs).firsts])
+            places = matches(own, distinct(theirs))
             is_found = places != NO_MATCH
             if not is_found.any() and not link.binding:
                 continue
@@ -149,9 +146,8 @@ class _Joiner:
             _, is_unused = self.unused.setdefault(link.name, (rows, np.full(len(rows), True)))
             is_unused[places[is_found]] = False
             if not is_found.all():
-                if not (
-                    self.is_partial and self._side.options.role == "references" and is_found.any()
-                ):
+                may_lack = self.is_partial and self._side.options.role == "references"
+                if not may_lack or not is_found.any():
                     odd = file.table[int(is_found.argmin())]
                     raise _mismatch(self._side, link.name, len(rows), count, odd)
                 places[~is_found] = len(rows)
@@ -171,10 +167,7 @@ class _Joiner:
                 f"{file.name} holds a batch's results, which come in any order, and {side.file.name} "
                 "has no ids. Give it a custom_id column, or give the requests with -s."
             )
-        identities = table.identities
-        identities = np.where(
-            identities == NOTHING, np.arange(len(table), dtype=np.uint64), identities
-        )
+        identities = or_unique(table.identities)
         places = np.empty(len(table), dtype=np.int64)
         for run in groups(combined(table.system.keys, table.repeat.keys)):
             places[run] = self._places_in_order(file, identities[run])

@@ -42,6 +42,16 @@ def combined(first: Keys, *others: Keys) -> Hashes:
     return keys
 
 
+def or_unique(keys: Hashes) -> Hashes:
+    """The keys, with a key that no other row has in place of each NOTHING."""
+    is_missing = keys == NOTHING
+    return (
+        np.where(is_missing, np.arange(len(keys), dtype=np.uint64), keys)
+        if is_missing.any()
+        else keys
+    )
+
+
 def count_distinct(keys: Keys) -> int:
     """The number of different keys."""
     ordered = np.sort(keys)
@@ -55,9 +65,8 @@ def determines(keys: Keys, values: Keys) -> bool:
 
 def have_same_values(one: Keys, other: Keys) -> bool:
     """Whether every key of each array is in the other."""
-    return (
-        count_distinct(one) == count_distinct(np.concatenate([one, other])) == count_distinct(other)
-    )
+    together = count_distinct(np.concatenate([one, other]))
+    return count_distinct(one) == together == count_distinct(other)
 
 
 class Numbering(NamedTuple):
@@ -78,6 +87,11 @@ def numbered(keys: Keys) -> Numbering:
     order = firsts.argsort()
     numbers = np.repeat(order.argsort()[numbers], np.diff(starts, append=len(keys)))
     return Numbering(numbers, starts[firsts[order]])
+
+
+def distinct(keys: Hashes) -> Hashes:
+    """The different keys, in the order of their first rows."""
+    return keys[numbered(keys).firsts]
 
 
 def in_turn(numbers: Ints) -> tuple[Ints, Ints]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from manyref.data.keys import NOTHING, combined, count_distinct, in_turn, numbered, ranks
+from manyref.data.keys import combined, count_distinct, in_turn, numbered, or_unique, ranks
 from manyref.data.series import Grouped, Series
 from manyref.data.sets import TextSets
 from manyref.data.table import Table
@@ -29,10 +29,7 @@ class _Plan(NamedTuple):
 
 def merged(table: Table) -> Table:
     """Make one example of the rows that have the same system, repeat and identity."""
-    identities = table.identities
-    if (alone := identities == NOTHING).any():
-        identities = np.where(alone, np.arange(len(table), dtype=np.uint64), identities)
-    keys = combined(table.system.keys, table.repeat.keys, identities)
+    keys = combined(table.system.keys, table.repeat.keys, or_unique(table.identities))
     if count_distinct(keys) < len(table):
         table = _merge(table, _plan(table, keys))
     return _with_references_gathered(table)

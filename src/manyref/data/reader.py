@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from manyref.data.cells import as_outputs
 from manyref.data.collecting import garbage_collection_paused
@@ -35,13 +35,6 @@ Names = str | Sequence[str]
 _MOST_LISTED = 100_000  # examples. A longer list makes its examples only when one is asked for
 
 
-class Reading(NamedTuple):
-    """The examples, one per row, and every file that went into them."""
-
-    examples: Table
-    files: list[File]
-
-
 def read(
     files: Paths,
     references: Paths | None = None,
@@ -68,23 +61,6 @@ def read(
     return list(table) if len(table) <= _MOST_LISTED else LazyList(table)  # type: ignore[return-value]
 
 
-def read_table(
-    files: Paths,
-    references: Paths | None,
-    sources: StrPath | None,
-    k: int | None,
-    columns: Columns,
-    format: Names | None,
-) -> Table:
-    """What `read` gives, as a table."""
-    reading = read_files(files, references, sources, k, columns, format=format)
-    table = merged(reading.examples)
-    if len(_listed(files)) == 1:
-        reading.files[0].table = table  # so that the counts are those after merging
-    _log(reading)
-    return table
-
-
 def read_sources(
     file: StrPath,
     references: Paths | None = None,
@@ -92,43 +68,28 @@ def read_sources(
     format: Names | None = None,
 ) -> list[Example]:
     """Read examples to train on or to decode, one per source. Plain lines are sources."""
-    return one_per_source(
-        read_rows(file, references, columns=columns, role="source", format=format)
-    )
-
-
-def read_rows(
-    files: Paths,
-    references: Paths | None = None,
-    sources: StrPath | None = None,
-    k: int | None = None,
-    columns: Columns | None = None,
-    role: str = "outputs",
-    format: Names | None = None,
-) -> list[Example]:
-    """Read files into one example per row, and log a line on how each file was read."""
-    reading = read_files(files, references, sources, k, columns, role, format)
-    _log(reading)
-    return list(reading.examples)
-
-
-def _log(reading: Reading) -> None:
-    if log.isEnabledFor(logging.INFO):
-        for file in reading.files:
-            log.info("read: %s", file.describe())
+    rows = read_table(file, references, columns=columns, format=format, role="source", merge=False)
+    return one_per_source(rows)
 
 
 @garbage_collection_paused()
-def read_files(
+def read_table(
     files: Paths,
     references: Paths | None = None,
     sources: StrPath | None = None,
     k: int | None = None,
     columns: Columns | None = None,
-    role: str = "outputs",
     format: Names | None = None,
-) -> Reading:
-    """Read and join files, and log nothing. `role` says what plain lines hold."""
+    *,
+    role: str = "outputs",
+    merge: bool = True,
+    quiet: bool = False,
+) -> Table:
+    """Read and join files as `read` does, and return the examples as a table.
+
+    `role` says what lines of plain text hold. Without `merge`, each row stays an example of its
+    own. Unless `quiet`, a line on how each file was read goes to the log.
+    """
     paths, formats = _listed(files), parse_formats(_listed(format))
     columns = columns or Columns()
     if not paths:
@@ -161,7 +122,15 @@ def read_files(
     if by_source or sources:  # a file of requests brings settings and seeds
         tell_apart(mains, by_settings=not columns.system)
     line_up(mains)
-    return Reading(Table.stacked([file.table for file in mains]), everything)
+
+    table = Table.stacked([file.table for file in mains])
+    table = merged(table) if merge else table
+    if len(mains) == 1:
+        mains[0].table = table  # so that its description gives the counts after merging
+    if not quiet and log.isEnabledFor(logging.INFO):
+        for file in everything:
+            log.info("read: %s", file.describe())
+    return table
 
 
 def _read_sides(
@@ -202,7 +171,7 @@ def _check_found(columns: Columns, files: Sequence[File]) -> None:
     """Refuse a column of ids or sources that no file has."""
     tables = [file for file in files if file.fields]
     for role in ("id", "source"):
-        used = {normalise(str(name)) for file in tables for name in file.used[role]}
+        used = {normalise(name) for file in tables for name in file.used[role]}
         for name in getattr(columns, role):
             if tables and normalise(name) not in used:
                 raise InputError(

@@ -133,7 +133,7 @@ class _RowReader:
         fields = list(dict.fromkeys(name for header in self._plans for name in header))
         if not assigned:
             raise InputError(f"{file.name} has no rows. Check that it is the right file.")
-        found = {normalise(str(name)) for header, _ in self._roles for name in header}
+        found = {normalise(name) for header, _ in self._roles for name in header}
         for role in ("outputs", "references", "system"):
             for name in getattr(self._columns, role):
                 if normalise(name) not in found:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from manyref.data.cells import as_number, is_missing, label_of
+from manyref.data.cells import as_number, is_missing
 from manyref.data.columns import normalise
 from manyref.data.example import Message
 from manyref.data.file import File
@@ -43,8 +43,8 @@ _LONGEST_VALUE = 40  # characters of a setting that go into a name
 
 def name_by_model(table: Table, default: str) -> None:
     """Name the systems of a file that has no system column by its models, if it has several."""
-    for _, cells in table.other_columns(_MODEL_COLUMNS).values():
-        models = cells.map(lambda cell: label_of(cell) or default)
+    for labels in table.labels(_MODEL_COLUMNS).values():
+        models = labels.map(lambda label: label or default)
         if (table.system.keys == key_of(default)).all() and count_distinct(models.keys) > 1:
             numbers, firsts = numbered(models.keys)
             table.system = Series.of(models.fetch(firsts)).take(numbers)
@@ -79,11 +79,11 @@ def name_by_settings(table: Table) -> None:
     A setting that only changes from example to example, as a temperature per category does, is
     part of one run.
     """
-    for setting, (_, cells) in table.other_columns(SETTINGS).items():
+    for setting, cells in table.cells(SETTINGS).items():
         values, subjects = cells.map(_spelled), _subjects(table)
         systems = groups(table.system.keys)
         varied = [rows for rows in systems if not determines(subjects[rows], values.keys[rows])]
-        _split(table, varied, setting, values)
+        _split(table, varied, normalise(setting), values)
     if (prompts := system_prompts(table)) is not None:
         subjects, ids = _subjects(table), table.id.keys
         systems = groups(table.system.keys)
@@ -161,13 +161,11 @@ def mark_repeats(table: Table) -> None:
 
     Single outputs with a seed each are how one set is sampled, so they get none.
     """
-    for column, (_, cells) in table.other_columns(REPEAT_COLUMNS).items():
+    for column, cells in table.cells(REPEAT_COLUMNS).items():
         seeds, identities, sizes = cells.map(_spelled), table.identities, table.outputs.sizes
         is_marked = table.repeat.filled
-        by_seed, counted = (
-            np.zeros(len(table), dtype=np.bool_),
-            np.zeros(len(table), dtype=np.int64),
-        )
+        by_seed = np.zeros(len(table), dtype=np.bool_)
+        counted = np.zeros(len(table), dtype=np.int64)
         for rows in groups(table.system.keys):
             own = seeds.keys[rows]
             places = ranks(own).view(np.uint64)
@@ -183,7 +181,7 @@ def mark_repeats(table: Table) -> None:
                 counted[rows] = turns[set_of]
         numbers = Series.of(range(len(table) + 1)).take(counted).map(str)
         table.repeat = table.repeat.replaced(by_seed, seeds).replaced(counted > 0, numbers)
-        if column == "repeat" and (is_new := by_seed | (counted > 0)).any():
+        if normalise(column) == "repeat" and (is_new := by_seed | (counted > 0)).any():
             table.columns = table.columns.replaced(is_new, table.columns.map(_without_repeat))
             if is_new.all():
                 table.names = tuple(_without_repeat(dict.fromkeys(table.names)))
@@ -191,4 +189,4 @@ def mark_repeats(table: Table) -> None:
 
 def _without_repeat(columns: Mapping[str, Any]) -> dict[str, Any]:
     """The other columns of a row whose field `repeat` has taken the place of that column."""
-    return {name: cell for name, cell in columns.items() if normalise(str(name)) != "repeat"}
+    return {name: cell for name, cell in columns.items() if normalise(name) != "repeat"}

@@ -48,18 +48,14 @@ class Series(Sequence[_T]):
 
     @staticmethod
     def joined(parts: Sequence["Series[_Result]"]) -> "Series[_Result]":
-        """The rows of each part in turn."""
+        """A series of the rows of each part in turn."""
         parts = [part for part in parts if len(part)]
-        return parts[0] if len(parts) == 1 else _Joined(parts)
-
-    @staticmethod
-    def reunited(parts: Sequence["Series[_Result]"]) -> "Series[_Result]":
-        """The same, but scattered views of one series become one view, which is quicker to read across."""
         views = [part for part in parts if isinstance(part, _Taken)]
-        are_scattered = len(views) == len(parts) and not isinstance(views[0].at, range)
+        # Scattered views of one series become one view, which is quicker to read across.
+        are_scattered = len(views) == len(parts) > 1 and not isinstance(views[0].at, range)
         if are_scattered and all(view.whole is views[0].whole for view in views):
-            return views[0].whole.take(np.concatenate([np.asarray(v.at, np.int64) for v in views]))
-        return Series.joined(parts)
+            return views[0].whole.take(np.concatenate([view.at for view in views]))
+        return parts[0] if len(parts) == 1 else _Joined(parts)
 
     def take(self, at: Places) -> Self:
         """A view of some rows, in the order given."""
@@ -230,11 +226,8 @@ class _Joined(Series[_T]):
         order, offsets = in_turn(owners)
         for n in np.flatnonzero(lengths_of(offsets)).tolist():
             values += self._parts[n].fetch(at[order[offsets[n] : offsets[n + 1]]] - self._starts[n])
-        return (
-            values
-            if isinstance(simplified(order), range)
-            else _Listed(values).fetch(order.argsort())
-        )
+        is_in_order = isinstance(simplified(order), range)
+        return values if is_in_order else _Listed(values).fetch(order.argsort())
 
     def _take(self, at: Places) -> Series[_T]:
         if not isinstance(at, range):

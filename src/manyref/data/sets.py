@@ -94,7 +94,7 @@ class TextSets(Grouped[str]):
         if len(parts) == 1:
             return parts[0]
         survey = Survey(
-            Series.reunited([part.items for part in parts]),
+            Series.joined([part.items for part in parts]),
             np.concatenate([part.lengths for part in parts]),
             any(part.has_tags for part in parts),
         )

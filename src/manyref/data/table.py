@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from manyref.data.cells import label_of
 from manyref.data.columns import normalise
 from manyref.data.example import MAX_OUTPUTS, MAX_TEXT_LENGTH, Example, Message
 from manyref.data.keys import NOTHING, combined, groups
@@ -85,7 +86,7 @@ class Table(Series[Example]):
             TextSets.stacked([part.outputs for part in parts]),
             TextSets.stacked([part.references for part in parts]),
             names=tuple({name: None for part in parts for name in part.names}),
-            **{name: Series.reunited([getattr(part, name) for part in parts]) for name in _SERIES},
+            **{name: Series.joined([getattr(part, name) for part in parts]) for name in _SERIES},
         )
 
     def __len__(self) -> int:
@@ -109,18 +110,25 @@ class Table(Series[Example]):
         """The rows of each system, in the order first seen."""
         return {self.system[rows[0]]: rows for rows in groups(self.system.keys)}
 
-    def other_columns(self, wanted: Iterable[str]) -> dict[str, tuple[str, Series[Any]]]:
-        """Those of the wanted columns that some row has: a name as it is written, and the cells."""
+    def cells(self, wanted: Iterable[str]) -> dict[str, Series[Any]]:
+        """The cells of the wanted columns that some row has, by each column's name as written.
+
+        `wanted` holds normalised names, and so finds a column in any spelling.
+        """
         spellings: dict[str, list[str]] = {}
         for name in sorted(self.names, key=str):
-            spellings.setdefault(normalise(str(name)), []).append(name)
+            spellings.setdefault(normalise(name), []).append(name)
 
-        def cells(names: list[str]) -> Series[Any]:
+        def under(names: list[str]) -> Series[Any]:
             if len(names) == 1:
                 return self.columns.map(operator.methodcaller("get", names[0]))
             return self.columns.map(lambda row: next((row[n] for n in names if n in row), None))
 
-        return {n: (spellings[n][0], cells(spellings[n])) for n in wanted if n in spellings}
+        return {spellings[name][0]: under(spellings[name]) for name in wanted if name in spellings}
+
+    def labels(self, wanted: Iterable[str]) -> dict[str, Series[str]]:
+        """The same columns as `cells` gives, with each cell as a label."""
+        return {name: cells.map(label_of) for name, cells in self.cells(wanted).items()}
 
     @property
     def keys(self) -> Hashes:

@@ -27,7 +27,7 @@ class Flat(NamedTuple):
 
 def narrowed(columns: Columns, first: Mapping[str, Any]) -> Columns:
     """The user's columns without ids and sources that this file lacks: another may have them."""
-    fields = {normalise(str(name)) for name in first}
+    fields = {normalise(name) for name in first}
 
     def present(names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(n for n in names if normalise(n) in fields or find(n, first) is not None)
@@ -71,7 +71,7 @@ def _is_layout(format: str | None) -> bool:
 def _paths(header: tuple[str, ...], columns: Columns) -> list[str]:
     """The user's columns that are not fields of the row."""
     typed = [name for role in NAMES for name in getattr(columns, role) if is_path(name)]
-    fields = {normalise(str(name)) for name in header} if typed else set()
+    fields = {normalise(name) for name in header} if typed else set()
     return [name for name in typed if normalise(name) not in fields]
 
 
@@ -79,7 +79,7 @@ def unpack(original: Mapping[str, Any], columns: Columns, format: str | None) ->
     """The flat rows in a row: one, or one per turn. `format` may name the only layout to try."""
     row = unwrapped(original)
     if columns.chosen:
-        row |= {n: cell for n, cell in original.items() if normalise(str(n)) in columns.chosen}
+        row |= {n: cell for n, cell in original.items() if normalise(n) in columns.chosen}
     layout = _layout_of(row, format)
     is_log = layout is not None or not row.keys() >= original.keys()
     if is_log and names_the_call(row) and "id" not in columns.chosen:

@@ -12,7 +12,7 @@ from typing import Any
 from safetensors import SafetensorError
 
 from manyref.data.example import Example
-from manyref.data.reader import read_files
+from manyref.data.reader import read_table
 from manyref.generation.local import write_outputs
 from manyref.models.generators.base import Generator
 from manyref.models.generators.load import load_generator
@@ -109,7 +109,7 @@ class Selection:
         files = [
             self._outputs(s.name, entry["epoch"]) for s in self._strategies for entry in epochs
         ]
-        examples = read_files([file for file in files if file.exists()]).examples
+        examples = read_table([file for file in files if file.exists()], merge=False, quiet=True)
         comparison = compare(examples, self._scorer)
         export(comparison, self.folder / "report.html")
         chosen = self._winners(comparison)

@@ -16,7 +16,7 @@ from manyref.data.cells import as_number, as_outputs
 from manyref.data.columns import Columns, normalise
 from manyref.data.datasets import fetch, splits
 from manyref.data.example import Example
-from manyref.data.reader import read_rows, system_names
+from manyref.data.reader import read_table, system_names
 from manyref.meta.protocols import Protocol, protocol_of
 from manyref.runtime.errors import InputError, require_extra
 from manyref.runtime.files import StrPath
@@ -82,7 +82,8 @@ def load_rated(
         name, examples = "rows", from_rows(data)
     elif _is_a_file(data):
         columns = replace(columns or Columns(), other=tuple(human))
-        name, examples = system_names([data])[0], read_rows(data, columns=columns, format=format)
+        name = system_names([data])[0]
+        examples = list(read_table(data, columns=columns, format=format, merge=False))
     else:
         dataset = find_dataset(str(data))
         name, protocol = dataset.name, protocol_of(dataset)

@@ -129,8 +129,8 @@ def _axes(metrics: Sequence[Metric], named: tuple[str, str] | None) -> tuple[str
 def _slices(systems: Sequence[Table], by: str) -> dict[str, list[int]]:
     """The positions of the examples that have each value of a column."""
     slices: dict[str, list[int]] = {}
-    found = (table.other_columns([normalise(by)]) for table in systems)
-    columns = [cells for own in found for _, cells in own.values()]
+    found = (table.cells([normalise(by)]) for table in systems)
+    columns = [cells for own in found for cells in own.values()]
     for position, cells in enumerate(zip(*columns, strict=True)):
         labels = {str(cell).strip() for cell in cells if cell is not None} - {""}
         if len(labels) > 1:

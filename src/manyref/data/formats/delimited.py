@@ -54,11 +54,9 @@ def best_header(lines: Sequence[str], usual: str, columns: Columns) -> tuple[str
 
 def loose_rows(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Record]:
     """Each row's first line and its cells. Unless `strict`, broken quoting just ends the rows."""
+    ended = (line + "\n" for line in lines)
     reader = csv.reader(
-        (line + "\n" for line in lines),
-        delimiter=separator,
-        strict=strict,
-        skipinitialspace=separator != "\t",
+        ended, delimiter=separator, strict=strict, skipinitialspace=separator != "\t"
     )
     line = 1
     try:

@@ -13,17 +13,8 @@ from manyref.data.layouts import LAYOUTS
 from manyref.runtime.errors import InputError, suggest
 from manyref.runtime.files import StrPath
 
-_BY_SUFFIX = {
-    "json": "json",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "csv": "csv",
-    "tsv": "tsv",
-    "parquet": "parquet",
-    "xlsx": "xlsx",
-    "xls": "xlsx",
-    "eval": "inspect",
-}
+_BY_SUFFIX = {name: name for name in ("json", "jsonl", "csv", "tsv", "parquet", "xlsx")}
+_BY_SUFFIX |= {"ndjson": "jsonl", "xls": "xlsx", "eval": "inspect"}
 _JSON = ("json", "jsonl", "columns")
 _TEXT = ("text", "tabs", "blocks", "numbered", "moses", "fairseq")
 _LAYOUTS = tuple(dict.fromkeys(layout.name for layout in LAYOUTS))
@@ -65,9 +56,8 @@ def load(path: StrPath, options: ReadOptions) -> Records | Lines:
     if format in _JSON:
         return json_records(content, options, format)
     if format in ("csv", "tsv"):
-        separator = delimited.separator_of(
-            content, "," if format == "csv" else "\t", options.columns
-        )
+        usual = "," if format == "csv" else "\t"
+        separator = delimited.separator_of(content, usual, options.columns)
         return delimited.table_records(content, separator, options)
     if format is None:
         sample = list(islice(content.lines(), shapes.SAMPLE))
@@ -75,5 +65,5 @@ def load(path: StrPath, options: ReadOptions) -> Records | Lines:
             return json_records(content, options, "jsonl")
         if found := shapes.table_separator(content.name, sample, options):
             return delimited.table_records(content, found, options)
-    lines = options.shelf.keep(content.lines())
-    return text.text_records(Lines(content.name, "text", lines), options)
+    lines = Lines(content.name, "text", options.shelf.keep(content.lines()))
+    return text.text_records(lines, options)

@@ -7,18 +7,12 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from manyref.data.content import Content, Record
-from manyref.data.formats.records import Records
 
-FAULTS = (pa.ArrowException,)  # of a damaged file
 _BATCH = 256  # rows
 
 
-def parquet_records(content: Content) -> Records:
-    """The file's rows."""
-    return Records(content.name, "Parquet", _rows(content), "row")
-
-
-def _rows(content: Content) -> Iterator[Record]:
+def rows(content: Content) -> Iterator[Record]:
+    """The rows of a Parquet file, once the whole file has passed the checks."""
     file = pq.ParquetFile(pa.BufferReader(content.read()))
     groups = list(map(file.metadata.row_group, range(file.num_row_groups)))
     content.check_rows(file.metadata.num_rows)

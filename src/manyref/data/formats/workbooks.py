@@ -14,7 +14,7 @@ from manyref.data.formats.records import ReadOptions, Records
 from manyref.data.formats.tables import Rows, header_row, table
 from manyref.runtime.errors import InputError
 
-FAULTS = (fastexcel.FastExcelError, pa.ArrowException)  # of a damaged file
+FAULTS = (fastexcel.FastExcelError, pa.ArrowException)  # what a damaged table of either kind raises
 MAX_CELLS = 50_000_000  # of a sheet, from A1 to its last row and column
 _BATCH = 256  # rows
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c (?:[^<>]*? )?r="([A-Z]{1,3})(\d{1,9})"[^<>/]*>')
@@ -43,25 +43,24 @@ def _sheets(content: Content) -> dict[str, Rows]:
         loaded = book.load_sheet(title, header_row=None, skip_rows=0, dtypes="string")
         sheet, errors = loaded.to_arrow_with_errors()
         if sheet.num_rows:
-            broken = {error.offset_position for error in (errors.errors if errors else ())}
-            sheets[title] = _cells(sheet, broken)
+            sheets[title] = _cells(sheet, errors.errors if errors else [])
     return sheets
 
 
-def _cells(sheet: pa.RecordBatch, broken: set[tuple[int, int]]) -> Rows:
-    """A sheet's rows. `broken` has the row and column, from 0, of each cell with an error."""
+def _cells(sheet: pa.RecordBatch, errors: list[fastexcel.CellError]) -> Rows:
+    """The rows of a sheet as texts, with an `ErrorCell` in the place of each error."""
+    broken: dict[int, list[int]] = {}  # the columns with errors, by row
+    for error in errors:
+        broken.setdefault(error.offset_position[0], []).append(error.offset_position[1])
 
     def rows() -> Iterator[Record]:
         for start in range(0, sheet.num_rows, _BATCH):
             part = (column.to_pylist() for column in sheet.slice(start, _BATCH).columns)
             for at, row in enumerate(zip(*part, strict=True), start):
-                yield (
-                    at + 1,
-                    [
-                        cell or (ErrorCell("#ERROR") if (at, column) in broken else "")
-                        for column, cell in enumerate(row)
-                    ],
-                )
+                cells = [cell or "" for cell in row]
+                for column in broken.get(at, ()):
+                    cells[column] = cells[column] or ErrorCell("#ERROR")
+                yield at + 1, cells
 
     return rows
 

@@ -77,8 +77,8 @@ def _setting(typed: str) -> str:
 
 def _constant(system: System, column: str) -> str:
     """The value that all of a system's examples have in a column, or "" if there is none."""
-    found = Table.holding(system.rows).other_columns([column])
-    values = {"" if cell is None else str(cell) for _, cells in found.values() for cell in cells}
+    found = Table.holding(system.rows).cells([column])
+    values = {"" if cell is None else str(cell) for cells in found.values() for cell in cells}
     return values.pop() if len(values) == 1 else ""
 
 

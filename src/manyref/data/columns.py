@@ -29,7 +29,8 @@ _WEAKEST_NAMES = {
 _TIERS = (NAMES, _WEAK_NAMES, _WEAKEST_NAMES)
 _LISTS = ("references", "outputs")
 
-Roles = dict[str, tuple[str, ...]]
+Header = tuple[str, ...]  # the names of a row's fields
+Roles = dict[str, tuple[str, ...]]  # the names of the columns that hold each role
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
@@ -45,7 +46,7 @@ def _spells(column: str, name: str, role: str) -> bool:
     return re.fullmatch(r"(s|_?\d+)?" if role in _LISTS else "s?", spelled[len(name) :]) is not None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)  # hashed by identity, which is quick enough to do for each row
 class Columns:
     """Column names or paths chosen by the user. A role left empty is found by its usual names."""
 
@@ -78,7 +79,7 @@ class Columns:
 
 
 @functools.lru_cache(maxsize=256)
-def assign(header: tuple[str, ...], columns: Columns) -> Roles:
+def assign(header: Header, columns: Columns) -> Roles:
     """Map each role to its columns, and "other" to the rest."""
     roles = {}
     # The column that the user gives as the id keeps any role of its own.

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Mapping
-from itertools import repeat
 from typing import Any
 
 from manyref.data.runs import REPEAT_COLUMNS, SETTINGS
@@ -31,9 +30,7 @@ _SHORTEST_RANDOM_ID = 24  # characters
 def unwrapped(row: Mapping[str, Any]) -> dict[str, Any]:
     """A row with the fields of its request and response beside the caller's own columns."""
     flat = dict(row)
-    if _ANY_WRAPPER.isdisjoint(row):
-        return flat
-    for key in filter(row.__contains__, WRAPPERS):
+    for key in sorted(_ANY_WRAPPER.intersection(row), key=WRAPPERS.index):
         if not isinstance(flat[key], dict):
             continue
         inner = _opened(flat[key])
@@ -49,7 +46,7 @@ def unwrapped(row: Mapping[str, Any]) -> dict[str, Any]:
 
 def _opened(envelope: Mapping[str, Any]) -> dict[str, Any]:
     """The fields of an envelope, with any failure that it records as their `error`."""
-    inner = unwrapped(envelope)
+    inner = dict(envelope) if _ANY_WRAPPER.isdisjoint(envelope) else unwrapped(envelope)
     if "system" in inner:  # in a request, this is the prompt and not a system's name
         inner["system_prompt"] = inner.pop("system")
     status = inner.get("status_code")
@@ -62,11 +59,13 @@ def _is_call(inner: Mapping[str, Any]) -> bool:
     """Whether some fields are those of a request or a response."""
     if inner.get("tool_calls"):  # a reply, which is read whole as an output
         return False
-    lists = map(isinstance, map(inner.get, _LISTS), repeat(list))
-    return any(lists) or any(map(inner.get, _REQUEST_FIELDS))
+    for name in _LISTS:
+        if isinstance(inner.get(name), list):
+            return True
+    return any(map(inner.get, _REQUEST_FIELDS))
 
 
-def names_the_call(row: Mapping[str, Any]) -> bool:
+def has_id_of_call(row: Mapping[str, Any]) -> bool:
     """Whether an API made up the row's `id`, which then differs between systems."""
     key = row.get("id")
     if not isinstance(key, str):

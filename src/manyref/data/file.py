@@ -60,7 +60,7 @@ class File:
         titles = list(dict.fromkeys(titles))
         kind = f"{self.kind} ({', '.join(titles)})" if titles else self.kind
         roles = [
-            f"{role} from {' + '.join(map(_short, names))}"
+            f"{role} from {' + '.join(name.partition(' || ')[0] for name in names)}"
             for role, names in self.used.items()
             if names and names != [role]
         ]
@@ -83,10 +83,3 @@ class File:
             names = ", ".join(systems[:_NAMED]) + (", ..." if len(systems) > _NAMED else "")
             text += f", {plural(len(systems), 'system')} ({names})"
         return f"{text}, {plural(repeats, 'repeat')}" if repeats else text
-
-
-def _short(path: str) -> str:
-    """A column's name, or the field that a layout's long path starts from."""
-    if built := re.fullmatch(r"\{\w+: (\w+)\}", path):
-        return built[1]
-    return path.partition(" || ")[0]

@@ -1,79 +1,103 @@
-"""Where the logs and data sets of other tools keep an example's parts, as one table.
+"""A table of where the logs and data sets of other tools keep the parts of an example.
 
-A path is a field's name or a JMESPath expression. A role that a layout leaves out, or whose path
-finds nothing, is found by its usual column names. The first layout that fits a row is used.
+A path is a field's name or a JMESPath expression. If a layout has no path for a role, or its path
+finds nothing, the role is found by its usual column names. The first layout that fits a row is used.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
-Test = Callable[[Mapping[str, Any]], Any]  # of a row. It passes if it gives something true
+from manyref.data.paths import find
+
+Fields = Mapping[str, Any]  # a row, or an object inside one
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Layout:
-    """One shape of row.
+    """One shape of row. A row fits the layout if it has all of the `keys`.
 
-    A row fits if it has all of `keys`. Where there is a `mark`, the last key must also hold
-    objects, and the row must pass that test.
+    If the layout has a `mark`, the last key must also hold an object or a list of objects, and
+    `mark(first of those objects, row)` must give a true value.
     """
 
-    name: str  # for --format
-    title: str  # for people
+    name: str  # what the user types after --format
+    title: str  # what a description of the file calls it
     keys: tuple[str, ...]
-    mark: Test | None = None
+    mark: Callable[[Fields, Fields], object] | None = None
     id: tuple[str, ...] = ()
     source: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
-    # Answers are the outputs, or the references in a file that has other outputs.
+    is_one_reply: bool = False  # the path of the outputs finds the parts of a single reply
+    # A field whose texts are the outputs, or the references in a file that has other outputs.
     answers: str | None = None
     ends_in_answer: bool = False  # the source is a whole chat, and its last turn is the answer
-    system_prompt: str | None = None
-    refusals: tuple[tuple[Test, str], ...] = ()  # a test for a row that is of no use, and why
+    system_prompt: str | None = None  # the field that holds the system message
+    is_useless: Callable[[Fields], object] | None = None  # tests for a row that cannot be scored
+    why_useless: str = ""
     dropped: tuple[str, ...] = ()  # fields that are not kept as columns
     spread: str | None = None  # an object whose fields become columns
-    spelled: bool = False  # lists and chats are written as text
-    copied_per: str | None = None  # a row comes again for each value of this field
+    spelled: bool = False  # the tool writes lists and chats as text
+    copied_per: str | None = None  # the tool writes a row again for each value of this field
     by_turn: bool = False  # every list has an entry per turn, and each turn is an example
     partial: bool = False  # as a separate file, it need not have the same ids as the examples
 
-
-def _at(value: Any, *steps: str | int) -> Any:
-    """What lies in nested objects and lists under some keys and positions, or None."""
-    for step in steps:
-        if isinstance(step, str):
-            value = value.get(step) if isinstance(value, dict) else None
-        else:
-            value = value[step] if isinstance(value, list) and step < len(value) else None
-    return value
+    @cached_property
+    def paths(self) -> dict[str, str]:
+        """The role that each of the layout's paths fills."""
+        roles = ("id", "source", "references", "outputs")
+        return {path: role for role in roles for path in getattr(self, role)}
 
 
-def _has_log_likelihoods(row: Mapping[str, Any]) -> Any:
-    is_score = type(_at(row, "resps", 0, 0)) in (list, int, float)
-    return is_score or _at(row, "resps", 1) or row.get("word_perplexity")
+def _item(value: Any, position: int) -> Any:
+    """An item of a list, or None if the value is no list or is too short."""
+    return value[position] if isinstance(value, list) and position < len(value) else None
 
 
-def _has_response_items(row: Mapping[str, Any]) -> bool:
+def _has_log_likelihoods(row: Fields) -> object:
+    is_score = type(_item(_item(row["resps"], 0), 0)) in (list, int, float)
+    return is_score or _item(row["resps"], 1) or row.get("word_perplexity")
+
+
+def _has_response_items(first: Fields, row: Fields) -> bool:
     items = row["output"] if isinstance(row["output"], list) else []
-    kinds = [str(_at(item, "type")) for item in items]
+    kinds = (str(item.get("type")) for item in items if isinstance(item, dict))
     return any(kind in ("message", "reasoning") or kind.endswith("_call") for kind in kinds)
 
 
-def _is_anthropic_reply(row: Mapping[str, Any]) -> Any:
-    return row["role"] == "assistant" if row.get("role") else _at(row, "content", 0, "type")
+def _is_anthropic_reply(part: Fields, row: Fields) -> object:
+    return row["role"] == "assistant" if row.get("role") else part.get("type")
 
 
-def _is_vllm_output(row: Mapping[str, Any]) -> Any:
-    has_text = isinstance(_at(row, "outputs", 0, "text"), str)
+def _is_vllm_output(output: Fields, row: Fields) -> object:
+    has_text = isinstance(output.get("text"), str)
     return has_text and (row.get("request_id") is not None or row.get("prompt_token_ids"))
 
 
-def _has_a_speaker_under(key: str) -> Test:
-    return lambda row: _at(row, key, 0, "role") or _at(row, key, 0, "from")
+def _chat(name: str, title: str, key: str, system_prompt: str | None = None) -> Layout:
+    return Layout(
+        name=name,
+        title=title,
+        keys=(key,),
+        mark=lambda message, _: message.get("role") or message.get("from"),
+        source=(key,),
+        ends_in_answer=True,
+        system_prompt=system_prompt,
+    )
 
 
+_ANTHROPIC = Layout(
+    name="anthropic",
+    title="Anthropic messages",
+    keys=("stop_reason", "content"),
+    source=("messages",),
+    outputs=("content",),
+    is_one_reply=True,
+    system_prompt="system",
+    dropped=("content", "role", "type"),
+)
 LAYOUTS = (
     Layout(
         name="lm-eval",
@@ -83,12 +107,8 @@ LAYOUTS = (
         source=("arguments.gen_args_0.arg_0 || arguments[0][0]",),
         references=("target",),
         outputs=("resps[0]",),
-        refusals=(
-            (
-                _has_log_likelihoods,
-                "this task scores log-likelihoods, so the log has no generated text.",
-            ),
-        ),
+        is_useless=_has_log_likelihoods,
+        why_useless="this task scores log-likelihoods, so the log has no generated text.",
         dropped=("resps", "arguments", "metrics", "doc_hash", "prompt_hash", "target_hash"),
         spread="doc",
         spelled=True,
@@ -98,16 +118,12 @@ LAYOUTS = (
         name="inspect",
         title="Inspect samples",
         keys=("epoch", "output"),
-        mark=lambda row: isinstance(_at(row, "output", "choices"), list),
+        mark=lambda output, _: isinstance(output.get("choices"), list),
         source=("input",),
         references=("target",),
         outputs=("output.choices",),
-        refusals=(
-            (
-                lambda row: not _at(row, "output", "choices"),
-                "this sample has no reply. Run it again or remove it.",
-            ),
-        ),
+        is_useless=lambda row: not find("output.choices", row),
+        why_useless="this sample has no reply. Run it again or remove it.",
         dropped=("output", "messages", "events", "attachments"),
         spread="metadata",
     ),
@@ -115,7 +131,7 @@ LAYOUTS = (
         name="mt-bench",
         title="MT-Bench answers",
         keys=("choices",),
-        mark=lambda row: _at(row, "choices", 0, "turns"),
+        mark=lambda choice, _: choice.get("turns"),
         id=("question_id",),
         source=("turns",),
         outputs=("choices[*].turns",),
@@ -138,15 +154,11 @@ LAYOUTS = (
         title="OpenAI-style completions",
         keys=("choices",),
         # The options of a multiple-choice question have labels.
-        mark=lambda row: _at(row, "choices", 0, "label") in (None, "", []),
+        mark=lambda choice, _: choice.get("label") in (None, "", []),
         source=("messages",),
         outputs=("choices",),
-        refusals=(
-            (
-                lambda row: isinstance(_at(row, "prompt", 1), str),
-                "this request has several prompts. Log one request per prompt.",
-            ),
-        ),
+        is_useless=lambda row: isinstance(_item(row.get("prompt"), 1), str),
+        why_useless="this request has several prompts. Log one request per prompt.",
     ),
     Layout(
         name="openai",
@@ -154,31 +166,18 @@ LAYOUTS = (
         keys=("output",),
         mark=_has_response_items,
         source=("input || messages",),
-        outputs=("{content: output}",),
+        outputs=("output",),
+        is_one_reply=True,
         system_prompt="instructions",
         dropped=("output", "output_text", "input", "messages", "prompt"),
     ),
-    *(
-        Layout(
-            name="anthropic",
-            title="Anthropic messages",
-            keys=keys,
-            mark=mark,
-            source=("messages",),
-            outputs=("{content: content}",),
-            system_prompt="system",
-            dropped=("content", "role", "type"),
-        )
-        for keys, mark in (
-            (("stop_reason", "content"), None),
-            (("content",), _is_anthropic_reply),
-        )
-    ),
+    _ANTHROPIC,
+    replace(_ANTHROPIC, keys=("content",), mark=_is_anthropic_reply),
     Layout(
         name="ollama",
         title="Ollama replies",
         keys=("message",),
-        mark=lambda row: _at(row, "message", "role") == "assistant",
+        mark=lambda message, _: message.get("role") == "assistant",
         source=("messages",),
         outputs=("message",),
     ),
@@ -190,33 +189,16 @@ LAYOUTS = (
         outputs=("outputs",),
         dropped=("prompt_token_ids", "prompt_logprobs"),
     ),
-    Layout(
-        name="sharegpt",
-        title="ShareGPT conversations",
-        keys=("conversations",),
-        mark=_has_a_speaker_under("conversations"),
-        source=("conversations",),
-        ends_in_answer=True,
-        system_prompt="system",
-    ),
-    *(
-        Layout(
-            name="chat",
-            title="chats",
-            keys=(key,),
-            mark=_has_a_speaker_under(key),
-            source=(key,),
-            ends_in_answer=True,
-        )
-        for key in ("messages", "conversation")
-    ),
+    _chat("sharegpt", "ShareGPT conversations", "conversations", system_prompt="system"),
+    _chat("chat", "chats", "messages"),
+    _chat("chat", "chats", "conversation"),
     Layout(
         name="coco",
         title="COCO captions",
         keys=("image_id", "caption"),
         id=("image_id",),
         answers="caption",
-        dropped=("id",),  # it numbers the captions
+        dropped=("id",),  # COCO's `id` numbers the captions, not the examples
         partial=True,
     ),
     Layout(

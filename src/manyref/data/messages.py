@@ -15,11 +15,10 @@ _ROLES = {
     **dict.fromkeys(("gpt", "chatgpt", "bard", "bing", "ai", "bot", "model"), "assistant"),
     "developer": "system",
 }
-_SPEAKER_FIELDS = ("role", "from")
 _CONTENT_FIELDS = ("content", "value", "parts", "text")
+_ANSWER_FIELDS = (*_CONTENT_FIELDS, "refusal")
 _REASONING_FIELDS = ("reasoning_content", "reasoning", "thinking")
 _TOOL_CALL_FIELDS = ("tool_calls", "function_call")
-_OTHER_REPLY_FIELDS = (*_TOOL_CALL_FIELDS, "refusal")
 _REASONING_PARTS = ("reasoning", "thinking", "redacted_thinking")
 _TOOL_CALL_PARTS = ("function_call", "custom_tool_call", "tool_use")
 # The fields in which a part of a message holds its text, or further parts.
@@ -46,12 +45,12 @@ def is_parts(value: object) -> bool:
     if not isinstance(value, list):
         return False
     kinds = [part.get("type") for part in value if isinstance(part, OBJECT)]
-    return len(kinds) == len(value) and any(kinds) and any(kind in _REPLY_PARTS for kind in kinds)
+    return any(kinds) and len(kinds) == len(value) and any(kind in _REPLY_PARTS for kind in kinds)
 
 
 def role_of(message: Mapping[str, Any]) -> str:
     """Who speaks: "system", "user", "assistant", or any other name as it stands."""
-    role = str(_first(message, _SPEAKER_FIELDS) or "tool").lower()
+    role = str(message.get("role") or message.get("from") or "tool").lower()
     return _ROLES.get(role, role)
 
 
@@ -73,7 +72,7 @@ def as_messages(chat: Iterable[Any]) -> tuple[Message, ...]:
 
 def source_of(messages: Iterable[Message]) -> str:
     """A prompt as plain text. The system message belongs to the system, not to the example."""
-    return "\n".join(message.content for message in messages if message.role != "system")
+    return "\n".join([message.content for message in messages if message.role != "system"])
 
 
 def reply_text(reply: Mapping[str, Any]) -> str:
@@ -82,22 +81,21 @@ def reply_text(reply: Mapping[str, Any]) -> str:
     A tool call is written as its name and arguments. A reply that holds nothing but reasoning is
     written as a <think> block, so that it is never mistaken for an empty one.
     """
-    if isinstance(reply.get("message"), OBJECT):
+    if "message" in reply and isinstance(reply["message"], OBJECT):
         reply = reply["message"]
-    text = reply.get("content")
-    if type(text) is str and not is_blank(text) and not _first(reply, _TOOL_CALL_FIELDS):
+    text, calls = reply.get("content"), _tool_calls(reply)
+    if type(text) is str and not calls and not is_blank(text):
         return text
-    if not any(n in reply for n in (*_CONTENT_FIELDS, *_REASONING_FIELDS, *_OTHER_REPLY_FIELDS)):
-        raise InputError(f"expected a text or a reply, found an object with {list(reply)}.")
-    parts = _parts(_first(reply, (*_CONTENT_FIELDS, "refusal")))
-    thoughts = [part for part in parts if _is_reasoning(part)]
-    steps = [part for part in parts if _is_step(part)]
-    text = "".join(_answer_text(p) for p in parts if not _is_reasoning(p) and not _is_step(p))
-    text = "\n".join(filter(None, [text, *_tool_calls(reply)]))
+    parts = _parts(_first(reply, _ANSWER_FIELDS))
+    text = "".join([_answer_text(part) for part in parts if not _is_step(part)])
+    text = "\n".join(filter(None, [text, *calls]))
     if not is_blank(text):
         return text
-    if steps:
+    if reply.keys().isdisjoint((*_ANSWER_FIELDS, *_REASONING_FIELDS, *_TOOL_CALL_FIELDS)):
+        raise InputError(f"expected a text or a reply, found an object with {list(reply)}.")
+    if steps := list(filter(_is_step, parts)):
         raise InputError(f"this reply holds no text, only a {steps[-1]['type']}.")
+    thoughts = list(filter(_is_reasoning, parts))
     if thoughts or _first(reply, _REASONING_FIELDS):
         return f"<think>{''.join(map(_reasoning_text, [reply, *thoughts]))}</think>"
     if reply.get("audio"):
@@ -144,14 +142,18 @@ def _reasoning_text(part: Mapping[str, Any]) -> str:
 
 
 def _answer_text(part: Any) -> str:
-    if not isinstance(part, OBJECT):
+    if type(part) is str or not isinstance(part, OBJECT):
         return str(part)
+    if _is_reasoning(part):
+        return ""
     if part.get("type") in _TOOL_CALL_PARTS:
         return _call_text(part)
-    if any(name in part for name in _TEXT_FIELDS):
-        inner = _parts(_first(part, _TEXT_FIELDS))
-        return "".join(_answer_text(piece) for piece in inner if not _is_reasoning(piece))
-    raise InputError(f"this reply holds a part that is not text: {part.get('type') or list(part)}.")
+    if part.keys().isdisjoint(_TEXT_FIELDS):
+        raise InputError(
+            f"this reply holds a part that is not text: {part.get('type') or list(part)}."
+        )
+    inner = _first(part, _TEXT_FIELDS)
+    return inner if type(inner) is str else "".join(map(_answer_text, _parts(inner)))
 
 
 def _prompt_text(part: Any) -> str:
@@ -171,6 +173,8 @@ def _prompt_text(part: Any) -> str:
 
 
 def _tool_calls(message: Mapping[str, Any]) -> list[str]:
+    if "tool_calls" not in message and "function_call" not in message:
+        return []
     return [_call_text(call) for call in _parts(_first(message, _TOOL_CALL_FIELDS))]
 
 

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from manyref.data.cells import as_label, as_outputs
 from manyref.data.collecting import Collector, Row, garbage_collection_paused
-from manyref.data.columns import NAMES, Columns, Roles, assign, normalise
+from manyref.data.columns import NAMES, Columns, Header, Roles, assign, normalise
 from manyref.data.content import Record
 from manyref.data.example import Message, is_blank
 from manyref.data.file import File
@@ -14,11 +14,10 @@ from manyref.data.formats.records import ReadOptions, Records
 from manyref.data.formats.tables import name_cells
 from manyref.data.layouts import Layout
 from manyref.data.messages import as_messages, is_chat, last_reply, source_of
-from manyref.data.unpacking import Flat, failure, holds_objects_under, narrowed, nested_keys, unpack
+from manyref.data.unpacking import failure, is_flat, narrowed, unpack
 from manyref.runtime.errors import InputError
 
 _Value = TypeVar("_Value")
-_Header = tuple[str, ...]
 
 
 @garbage_collection_paused()
@@ -44,51 +43,38 @@ class _RowReader:
         self._columns = options.columns
         self._collector = Collector(options.shelf)
         self._layouts: dict[Layout, None] = {}
-        # By a row's fields: those that may hold objects (see `nested_keys`), and their roles if none do.
-        self._plans: dict[_Header, tuple[tuple[str, ...] | None, Roles | None]] = {}
-        self._roles: dict[tuple[_Header, Columns], Roles] = {}
+        self._headers: dict[Header, None] = {}  # of the rows as they are in the file
+        self._roles: dict[tuple[Header, Columns], Roles] = {}  # of the flat rows
         self._first_copies: dict[int, Any] = {}
 
     def read(self, row: Any, number: int) -> None:
-        """Add the examples of one row."""
+        """Add the examples of one row of the file."""
         if type(row) is not dict:
             row = _as_dict(row)
-        header = tuple(row)
-        nested, roles = self._plans.get(header) or self._plan(header, row)
-        if nested is not None and not holds_objects_under(nested, row):
-            if roles is None:
-                roles = self._assign(header, self._columns)
-                self._plans[header] = nested, roles
-            self._add(row, roles, None, number)
-            return
-        for flat in unpack(row, self._columns, self._options.format):
-            if not self._is_copy(flat):
-                roles = self._assign(tuple(flat.row), flat.columns)
-                self._add(flat.row, roles, flat.layout, number)
-
-    def _plan(self, header: _Header, row: dict[str, Any]) -> tuple[_Header | None, None]:
-        if not self._plans:
+        if not self._headers:
             self._columns = narrowed(self._columns, row)
-        self._plans[header] = plan = nested_keys(header, self._columns, self._options.format), None
-        return plan
+        self._headers[tuple(row)] = None
+        if is_flat(row, self._columns, self._options.format):
+            self._add(row, self._columns, None, number)
+            return
+        flat_rows, columns, layout = unpack(row, self._columns, self._options.format)
+        for flat in flat_rows:
+            if not (layout and layout.copied_per and self._is_copy(flat, layout)):
+                self._add(flat, columns, layout, number)
 
-    def _assign(self, header: _Header, columns: Columns) -> Roles:
-        if (roles := self._roles.get((header, columns))) is None:
-            roles = self._roles[header, columns] = assign(header, columns)
-        return roles
-
-    def _is_copy(self, flat: Flat) -> bool:
-        """Whether a row repeats the outputs of an earlier one, as each further filter's row does."""
-        layout = flat.layout
-        if layout is None or layout.copied_per is None or self._columns.outputs:
+    def _is_copy(self, row: dict[str, Any], layout: Layout) -> bool:
+        """Whether a row repeats an earlier row's outputs, as the harness's rows do for each filter."""
+        if self._columns.outputs:  # the user's column may differ from copy to copy
             return False
-        key = hash(tuple(str(flat.row.get(path)) for path in (*layout.id, *layout.source, "model")))
-        copy = flat.row.get(layout.copied_per)
-        return bool(self._first_copies.setdefault(key, copy) != copy)
+        example = hash(tuple(str(row.get(path)) for path in (*layout.id, *layout.source, "model")))
+        copy = row.get(layout.copied_per or "")
+        return bool(self._first_copies.setdefault(example, copy) != copy)
 
     def _add(
-        self, row: Mapping[str, Any], roles: Roles, layout: Layout | None, number: int
+        self, row: dict[str, Any], columns: Columns, layout: Layout | None, number: int
     ) -> None:
+        shape = tuple(row), columns
+        roles = self._roles.get(shape) or self._roles.setdefault(shape, assign(*shape))
         outputs, references = _texts(row, roles["outputs"]), _texts(row, roles["references"])
         if "error" in row and is_blank("".join(outputs)):
             is_call = roles["outputs"] or layout or "custom_id" in row or len(row) == 1
@@ -110,27 +96,17 @@ class _RowReader:
             self._layouts[layout] = None
             if layout.answers in others:
                 answers = _cell(as_outputs, row, layout.answers)
-        key = _label(row, roles["id"]) if roles["id"] else None
-        system = sys.intern(_label(row, roles["system"])) if roles["system"] else None
+        key = _label(row, roles["id"]) or None
+        system = sys.intern(_label(row, roles["system"])) or self._system
         self._collector.add(
-            Row(
-                outputs,
-                references,
-                source,
-                key or None,
-                system or self._system,
-                others,
-                number,
-                messages or None,
-                answers,
-            )
+            Row(outputs, references, source, key, system, others, number, messages or None, answers)
         )
 
     def finish(self, file: Records) -> File:
         """The file, once every row is read."""
         assigned = list(self._roles.values())
         used = {role: list(dict.fromkeys(n for r in assigned for n in r[role])) for role in NAMES}
-        fields = list(dict.fromkeys(name for header in self._plans for name in header))
+        fields = list(dict.fromkeys(name for header in self._headers for name in header))
         if not assigned:
             raise InputError(f"{file.name} has no rows. Check that it is the right file.")
         found = {normalise(name) for header, _ in self._roles for name in header}
@@ -192,6 +168,8 @@ def _texts(row: Mapping[str, Any], names: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _label(row: Mapping[str, Any], names: tuple[str, ...]) -> str:
+    if not names:
+        return ""
     if len(names) == 1:
         return _cell(as_label, row, names[0])
     return "/".join([_cell(as_label, row, name) for name in names])

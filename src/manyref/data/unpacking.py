@@ -1,88 +1,89 @@
 """Applying the layouts and the user's paths, so that a nested row becomes a flat one."""
 
 import functools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from manyref.data.cells import as_label, is_missing, spelled_list
-from manyref.data.columns import NAMES, Columns, normalise
-from manyref.data.envelopes import WRAPPERS, names_the_call, unwrapped
+from manyref.data.columns import NAMES, Columns, Header, normalise
+from manyref.data.envelopes import WRAPPERS, has_id_of_call, unwrapped
 from manyref.data.layouts import LAYOUTS, Layout
 from manyref.data.messages import is_chat
 from manyref.data.paths import find, is_path
 from manyref.runtime.errors import InputError
 
-_LAYOUT_ROLES = ("id", "source", "references", "outputs")
+_LAYOUT_NAMES = {layout.name for layout in LAYOUTS}
 _NO_ERROR = ("", "0", "0.0", "false", "none", "null", "nan", "[]", "{}")
 
 
-class Flat(NamedTuple):
-    """A row whose parts are fields of its own, which `columns` names."""
-
-    row: Mapping[str, Any]
-    columns: Columns
-    layout: Layout | None = None
-
-
 def narrowed(columns: Columns, first: Mapping[str, Any]) -> Columns:
-    """The user's columns without ids and sources that this file lacks: another may have them."""
-    fields = {normalise(name) for name in first}
+    """The user's columns, without an id or source that a file's first row lacks.
 
-    def present(names: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(n for n in names if normalise(n) in fields or find(n, first) is not None)
+    Those two options apply to every file of a run, and another file may have the column.
+    """
+    fields = set(map(normalise, first))
 
-    return replace(
-        columns,
-        id=columns.id if present(columns.id) else (),
-        source=columns.source if present(columns.source) else (),
-    )
+    def if_present(names: tuple[str, ...]) -> tuple[str, ...]:
+        is_present = any(normalise(n) in fields or find(n, first) is not None for n in names)
+        return names if is_present else ()
 
-
-def nested_keys(
-    header: tuple[str, ...], columns: Columns, format: str | None
-) -> tuple[str, ...] | None:
-    """The keys that make a row worth unpacking if they hold objects. None means that all are."""
-    layouts = _candidates(header)
-    if _paths(header, columns) or _is_layout(format) or any(not one.mark for one in layouts):
-        return None
-    keys = (*(layout.keys[-1] for layout in layouts), *(key for key in WRAPPERS if key in header))
-    return tuple(dict.fromkeys(keys))
+    return replace(columns, id=if_present(columns.id), source=if_present(columns.source))
 
 
-def holds_objects_under(keys: Sequence[str], row: Mapping[str, Any]) -> bool:
-    """Whether one of the keys has an object, or a list that starts with one."""
-    for key in keys:
-        cell = row[key]
-        if isinstance(cell[0] if type(cell) is list and cell else cell, dict):
-            return True
-    return False
+def is_flat(row: Mapping[str, Any], columns: Columns, format: str | None) -> bool:
+    """Whether `unpack` would leave a row as it is. This is much quicker than unpacking."""
+    keys = _keys_to_check(tuple(row), columns, format)
+    if keys is None:
+        return False
+    for key in keys:  # noqa: SIM110
+        if _first_object(row[key]) is not None:
+            return False
+    return True
 
 
 @functools.lru_cache(maxsize=256)
-def _candidates(header: tuple[str, ...]) -> list[Layout]:
+def _keys_to_check(header: Header, columns: Columns, format: str | None) -> list[str] | None:
+    """The keys under which an object means that a row needs unpacking. None if it always does."""
+    layouts = _candidates(header)
+    if _paths(header, columns) or format in _LAYOUT_NAMES or not all(one.mark for one in layouts):
+        return None
+    return list({layout.keys[-1] for layout in layouts}.union(WRAPPERS).intersection(header))
+
+
+def _first_object(cell: Any) -> dict[str, Any] | None:
+    """The object that a cell holds, alone or at the start of a list."""
+    first = cell[0] if type(cell) is list and cell else cell
+    return first if isinstance(first, dict) else None
+
+
+@functools.lru_cache(maxsize=256)
+def _candidates(header: Header) -> list[Layout]:
     return [layout for layout in LAYOUTS if all(key in header for key in layout.keys)]
 
 
-def _is_layout(format: str | None) -> bool:
-    return format is not None and any(layout.name == format for layout in LAYOUTS)
+@functools.lru_cache(maxsize=256)
+def _paths(header: Header, columns: Columns) -> list[str]:
+    """Those of the user's columns that are paths, and not fields of the row."""
+    typed = (name for role in NAMES for name in getattr(columns, role))
+    return [
+        name for name in typed if is_path(name) and normalise(name) not in map(normalise, header)
+    ]
 
 
-def _paths(header: tuple[str, ...], columns: Columns) -> list[str]:
-    """The user's columns that are not fields of the row."""
-    typed = [name for role in NAMES for name in getattr(columns, role) if is_path(name)]
-    fields = {normalise(name) for name in header} if typed else set()
-    return [name for name in typed if normalise(name) not in fields]
+def unpack(
+    original: Mapping[str, Any], columns: Columns, format: str | None
+) -> tuple[Iterable[dict[str, Any]], Columns, Layout | None]:
+    """Flatten a row into one row, or into one per turn. `format` may name the only layout to try.
 
-
-def unpack(original: Mapping[str, Any], columns: Columns, format: str | None) -> Iterator[Flat]:
-    """The flat rows in a row: one, or one per turn. `format` may name the only layout to try."""
+    The result also has the columns that hold each role in the flat rows, and the layout that fits.
+    """
     row = unwrapped(original)
     if columns.chosen:
-        row |= {n: cell for n, cell in original.items() if normalise(n) in columns.chosen}
+        row |= {name: cell for name, cell in original.items() if normalise(name) in columns.chosen}
     layout = _layout_of(row, format)
     is_log = layout is not None or not row.keys() >= original.keys()
-    if is_log and names_the_call(row) and "id" not in columns.chosen:
+    if is_log and "id" not in columns.chosen and has_id_of_call(row):
         del row["id"]
     for path in _paths(tuple(original), columns) if columns.chosen else ():
         found = find(path, original)
@@ -93,11 +94,9 @@ def unpack(original: Mapping[str, Any], columns: Columns, format: str | None) ->
         if found is not None:
             row[path] = found
     if layout is None:
-        yield Flat(row, columns)
-        return
+        return [row], columns, None
     columns = _apply(layout, row, columns)
-    for turn in _turns(row, columns, layout) if layout.by_turn else [row]:
-        yield Flat(turn, columns, layout)
+    return _turns(row, columns, layout) if layout.by_turn else [row], columns, layout
 
 
 def failure(row: Mapping[str, Any]) -> InputError | None:
@@ -109,11 +108,13 @@ def failure(row: Mapping[str, Any]) -> InputError | None:
 
 
 def _layout_of(row: Mapping[str, Any], format: str | None) -> Layout | None:
-    is_named = _is_layout(format)
+    is_named = format in _LAYOUT_NAMES
     for layout in _candidates(tuple(row)):
         if is_named and layout.name != format:
             continue
-        if not layout.mark or (holds_objects_under(layout.keys[-1:], row) and layout.mark(row)):
+        if layout.mark is None:
+            return layout
+        if (first := _first_object(row[layout.keys[-1]])) is not None and layout.mark(first, row):
             return layout
     if is_named:
         raise failure(row) or InputError(f"this is no {format} row; it has {list(row)}.")
@@ -121,36 +122,33 @@ def _layout_of(row: Mapping[str, Any], format: str | None) -> Layout | None:
 
 
 def _apply(layout: Layout, row: dict[str, Any], columns: Columns) -> Columns:
-    """Put what the layout's paths find into the row. The user's columns come first."""
-    for is_useless, message in () if columns.outputs else layout.refusals:
-        if is_useless(row):
-            raise failure(row) or InputError(message)
-    found: dict[str, Any] = {}
-    taken = []
-    for role in _LAYOUT_ROLES:
-        paths = getattr(layout, role)
-        if paths and not getattr(columns, role):
-            cells = [find(path, row) for path in paths]
-            if any(cell is not None for cell in cells):
-                found.update(zip(paths, cells, strict=True))
-                taken.append(role)
+    """Make a field of what each of a layout's paths finds, and return the columns that name them.
+
+    A role for which the user named a column is left alone.
+    """
+    if layout.is_useless and not columns.outputs and layout.is_useless(row):
+        raise failure(row) or InputError(layout.why_useless)
+    found = {}
+    for path, role in layout.paths.items():
+        if not getattr(columns, role) and (cell := find(path, row)) is not None:
+            found[path] = {"content": cell} if layout.is_one_reply and role == "outputs" else cell
+    with_layout = _with_layout(columns, layout, tuple(found))
     if layout.spelled:
-        found |= {
-            p: _unspelled(found[p]) for p in (*layout.source, *layout.references) if p in found
-        }
-    if layout.system_prompt in row and normalise(layout.system_prompt) not in columns.chosen:
+        found |= {p: _unspelled(cell) for p, cell in found.items() if p not in layout.outputs}
+    if layout.system_prompt in row and layout.system_prompt not in columns.chosen:
         found["system_prompt"] = row.pop(layout.system_prompt) or row.get("system_prompt")
     if layout.spread and isinstance(row.get(layout.spread), dict):
         found |= {f"{layout.spread}.{name}": cell for name, cell in row.pop(layout.spread).items()}
     for name in layout.dropped:
-        if normalise(name) not in columns.chosen:
-            row.pop(name, None)
+        if name in row and name not in columns.chosen:
+            del row[name]
     row |= found
-    return _with_layout(columns, layout, tuple(taken))
+    return with_layout
 
 
 @functools.lru_cache(maxsize=256)
-def _with_layout(columns: Columns, layout: Layout, roles: tuple[str, ...]) -> Columns:
+def _with_layout(columns: Columns, layout: Layout, paths: tuple[str, ...]) -> Columns:
+    roles = [layout.paths[path] for path in paths]
     return replace(columns, **{role: getattr(layout, role) for role in roles})
 
 

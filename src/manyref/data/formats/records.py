@@ -21,7 +21,7 @@ class ReadOptions:
     """
 
     role: str = "outputs"
-    columns: Columns = field(default_factory=Columns)
+    columns: Columns = Columns()
     format: str | None = None
     side: str | None = None
     shelf: Shelf = field(default_factory=lambda: Shelf(room=math.inf))  # keeps what is read

@@ -12,7 +12,8 @@ from hypothesis import strategies as st
 
 import manyref
 from manyref.data import content as contents
-from manyref.data.formats.json_values import json_values
+from manyref.data.cells import spelled_list
+from manyref.data.formats.json_values import json_values, list_items
 
 ROWS = [
     {"id": "1", "source": "Où, café?", "references": ["It’s here", "b"], "outputs": ["007", "NA"]},
@@ -156,6 +157,7 @@ def test_named_columns(write):
         ("a.jsonl", '{"output": "a"}\n{"output": "b"\n', {}, "a.jsonl, line 2: broken JSON"),
         ("a.jsonl", '{"outputs": [["a"]]}', {}, "line 1: in 'outputs', expected a text"),
         ("a.jsonl", "[" * 100000, {}, "nested deeper"),
+        ("a.jsonl", '{"output": "a", "x": ' + "[" * 50 + "]" * 50 + "}", {}, "nested deeper"),
         ("a.jsonl", "", {}, "no rows"),
         ("a.jsonl", [{"custom_id": "1", "error": {"code": 500}}], {}, "request failed"),
         ("a.jsonl", [{"output": "x" * 1000001}], {}, "longer than the limit"),
@@ -233,6 +235,42 @@ def test_blocks_may_end_anywhere(write, monkeypatch, rows, indent, block):
     assert [(line, json.dumps(value)) for line, value in json_values(content)] == [
         ("".join(texts[:n]).count("\n") + 1, json.dumps(row)) for n, row in enumerate(rows)
     ]
+
+
+@given(
+    rows=st.lists(
+        st.dictionaries(st.sampled_from(["a", "}", "],"]), values), min_size=1, max_size=4
+    ),
+    indent=st.sampled_from([None, 1]),
+    block=st.integers(1, 30),
+)
+def test_a_list_is_read_a_block_at_a_time(write, monkeypatch, rows, indent, block):
+    monkeypatch.setattr(contents, "_BLOCK", block)
+    text = json.dumps(rows, indent=indent)
+    items = list_items(contents.Content(write("a.json", text + "\n")))
+    assert json.dumps([item for _, item in items], indent=indent) == text
+    for broken in (text[:-1], text + "x"):
+        with pytest.raises(manyref.InputError, match="broken JSON"):
+            list(list_items(contents.Content(write("a.json", broken))))
+
+
+def test_a_line_that_only_the_lenient_parser_takes(write):
+    write("a.jsonl", '{"output": "a"}\n\n{"output": "b\tc \\ud83d"}\n{"output": "d"}\n')
+    assert [(e.place[-1], *e.outputs) for e in manyref.read("a.jsonl")] == [
+        ("1", "a"),
+        ("3", "b\tc \ufffd"),
+        ("4", "d"),
+    ]
+
+
+@given(st.lists(st.text("a '\"\\\n,[]é"), min_size=1))
+def test_a_list_in_a_cell_comes_back(texts):
+    for spelled in (
+        json.dumps(texts, ensure_ascii=False),
+        str(texts),
+        f"[{' '.join(map(repr, texts))}]",
+    ):
+        assert spelled_list(spelled) == texts
 
 
 def test_parquet_categories_and_times(write):

@@ -23,9 +23,10 @@ from manyref.runtime.errors import InputError
 
 # Where transformers' pipelines, and people, keep the text of an object in a list of outputs.
 _TEXT_KEYS = ("generated_text", "summary_text", "translation_text", "caption", "answer", "output")
-_REPLY_KEYS = frozenset({"text", "content", "message"})
 _ONLY_TEXT = frozenset({str})
 _SPELLED_LIST = re.compile(r"""\[\s*(["'].*["']\s*|\{.*\}\s*)?\]""", re.DOTALL)
+_QUOTED = re.compile(r"""'(?:[^'\\]++|\\.)*+'|\"(?:[^\"\\]++|\\.)*+\"""")
+_PLAIN_LIST = re.compile(r"""\[(?:\s*+(?:"[^"\\\n]*+"|'[^'\\\n]*+')\s*+,?)+\]""")  # with no escapes
 
 
 class ErrorCell(str):
@@ -101,7 +102,9 @@ def _is_texts(value: Any) -> bool:
 
 def _as_output(value: Any) -> str:
     if isinstance(value, OBJECT):
-        keys = [key for key in _TEXT_KEYS if key in value] if _REPLY_KEYS.isdisjoint(value) else []
+        if "message" in value or "content" in value or "text" in value:
+            return reply_text(value)
+        keys = [key for key in _TEXT_KEYS if key in value]
         return _as_output(value[keys[0]]) if keys else reply_text(value)
     if is_parts(value):
         return reply_text({"content": value})
@@ -110,12 +113,13 @@ def _as_output(value: Any) -> str:
 
 def spelled_list(cell: str) -> list[Any] | None:
     """The list of texts or chat messages that a cell spells in JSON or as pandas writes one."""
-    if not _SPELLED_LIST.fullmatch(cell := cell.strip()):
+    if _PLAIN_LIST.fullmatch(cell := cell.strip()):  # the usual case needs no parser
+        return [text[1:-1] for text in _QUOTED.findall(cell)]
+    if not _SPELLED_LIST.fullmatch(cell):
         return None
-    for parse in (json.loads, ast.literal_eval if cell[1:].lstrip()[0] == "{" else _python_list):
+    for parse in (json.loads, _python_list):
         try:
-            with warnings.catch_warnings(action="ignore"):  # of backslashes that escape nothing
-                items: Any = parse(cell)
+            items: Any = parse(cell)
         except (ValueError, SyntaxError, TypeError, RecursionError, MemoryError):
             continue
         if _is_texts(items) or is_chat(items):
@@ -124,9 +128,13 @@ def spelled_list(cell: str) -> list[Any] | None:
 
 
 def _python_list(cell: str) -> object:
-    # A NumPy array prints without commas, and Python would join its items into one text.
-    quoted = r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*,?"""
-    return ast.literal_eval(re.sub(quoted, r"\1,", cell))
+    if not cell[1:].lstrip().startswith("{"):
+        # A NumPy array prints without commas, and Python would join its items into one text.
+        cell = re.sub(rf"({_QUOTED.pattern})\s*,?", r"\1,", cell)
+    with warnings.catch_warnings(
+        action="ignore"
+    ):  # Python warns of a backslash that escapes nothing
+        return ast.literal_eval(cell)
 
 
 def as_number(value: Any) -> float:

@@ -1,9 +1,6 @@
 """Collecting a file's rows into a table, a block at a time."""
 
-import gc
 from array import array
-from collections.abc import Iterator
-from contextlib import contextmanager
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -18,18 +15,6 @@ from manyref.data.table import Table
 from manyref.text.arrays import offsets_of
 
 _SETS = ("outputs", "references", "answers")
-
-
-@contextmanager
-def garbage_collection_paused() -> Iterator[None]:
-    """Pause the garbage collector. Rows hold no cycles, and looking for some is slow."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 class Row(NamedTuple):

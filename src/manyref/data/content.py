@@ -14,6 +14,8 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
+
 from manyref.data.example import is_blank, normalised
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
@@ -107,7 +109,8 @@ class Content:
         """The encoding, as chardet tells it from the first part of the file that is not ASCII."""
         rows, starts = 0, []
         for number, block in enumerate(self.byte_blocks()):
-            self.check_rows(rows := rows + (block.count(b"\n") or block.count(b"\r")))
+            line_feeds = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+            self.check_rows(rows := rows + (line_feeds or block.count(b"\r")))
             if not block.isascii():
                 starts.append(number * _BLOCK)
         sample = self.read(_SAMPLE + 1, min(starts, default=0))
@@ -119,14 +122,14 @@ class Content:
             "it is in. Save it as UTF-8."
         )
 
-    def blocks(self) -> Iterator[str]:
-        """The text, in blocks of whole lines."""
+    def blocks(self, ending: str = "\n") -> Iterator[str]:
+        """The text in blocks. Each but the last stops after an `ending`, by default a line's."""
         unfinished: list[str] = []
         try:
             for text in codecs.iterdecode(self.byte_blocks(), self._encoding):
-                whole, line_feed, rest = text.rpartition("\n")
-                if line_feed:
-                    yield _without_marks("".join([*unfinished, whole, line_feed]))
+                whole, found, rest = text.rpartition(ending)
+                if found:
+                    yield _without_marks("".join([*unfinished, whole, ending]))
                     unfinished.clear()
                 unfinished.append(rest)
         except UnicodeError as error:

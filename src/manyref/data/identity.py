@@ -127,13 +127,13 @@ def _keep_contexts_apart(table: Table) -> None:
     lacks_id = ~table.id.filled
     if not lacks_id.any():
         return
+    rows = lacks_id & table.source.filled
+    examples = combined(table.system.keys, table.keys)[rows]
+    if count_distinct(examples) == len(examples):
+        return  # no rows would merge
     parts = list(table.labels(_CONTEXT_COLUMNS).values())
     if any(table.messages):
         parts += filter(None, [system_prompts(table)])
-    if not parts:
-        return
-    rows = lacks_id & table.source.filled
-    examples = combined(table.system.keys, table.keys)[rows]
 
     def digest(source: str | None, *labels: str) -> str:
         return hashlib.sha256(ascii((source, list(labels))).encode()).hexdigest()[:_DIGEST_LENGTH]

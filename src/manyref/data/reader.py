@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any
 
 from manyref.data.cells import as_outputs
-from manyref.data.collecting import garbage_collection_paused
 from manyref.data.columns import Columns, normalise
 from manyref.data.example import Example
 from manyref.data.file import File
@@ -27,6 +26,7 @@ from manyref.data.systems import one_per_source
 from manyref.data.table import LazyList, Table
 from manyref.runtime.errors import InputError
 from manyref.runtime.files import StrPath
+from manyref.runtime.memory import garbage_collection_paused
 from manyref.runtime.progress import log
 
 Paths = StrPath | Sequence[StrPath]
@@ -35,6 +35,7 @@ Names = str | Sequence[str]
 _MOST_LISTED = 100_000  # examples. A longer list makes its examples only when one is asked for
 
 
+@garbage_collection_paused()
 def read(
     files: Paths,
     references: Paths | None = None,

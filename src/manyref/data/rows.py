@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from manyref.data.cells import as_label, as_outputs
-from manyref.data.collecting import Collector, Row, garbage_collection_paused
+from manyref.data.collecting import Collector, Row
 from manyref.data.columns import NAMES, Columns, Header, Roles, assign, normalise
 from manyref.data.content import Record
 from manyref.data.example import Message, is_blank
@@ -13,9 +13,10 @@ from manyref.data.file import File
 from manyref.data.formats.records import ReadOptions, Records
 from manyref.data.formats.tables import name_cells
 from manyref.data.layouts import Layout
-from manyref.data.messages import as_messages, is_chat, last_reply, source_of
+from manyref.data.messages import as_messages, is_chat, reply_text, source_of
 from manyref.data.unpacking import failure, is_flat, narrowed, unpack
 from manyref.runtime.errors import InputError
+from manyref.runtime.memory import garbage_collection_paused
 
 _Value = TypeVar("_Value")
 
@@ -134,7 +135,7 @@ def _prompt(
     messages = as_messages(chat)
     answers: tuple[str, ...] = ()
     if messages[-1].role == "assistant":
-        answer = last_reply(chat)
+        answer = reply_text(chat[-1])
         if not outputs or (layout and layout.ends_in_answer):
             messages, answers = messages[:-1], (answer,)
         elif answer in outputs:  # otherwise it starts the reply, for the model to go on with

@@ -79,6 +79,8 @@ def name_by_settings(table: Table) -> None:
     A setting that only changes from example to example, as a temperature per category does, is
     part of one run.
     """
+    if count_distinct(combined(table.system.keys, _subjects(table))) == len(table):
+        return  # no system answers any example twice
     for setting, cells in table.cells(SETTINGS).items():
         values, subjects = cells.map(_spelled), _subjects(table)
         systems = groups(table.system.keys)

@@ -15,6 +15,7 @@ from manyref.data.example import MAX_OUTPUTS, MAX_TEXT_LENGTH, Example, Message
 from manyref.data.keys import NOTHING, combined, groups
 from manyref.data.series import Places, Series, simplified
 from manyref.data.sets import Survey, TextSets
+from manyref.runtime.memory import garbage_collection_paused
 from manyref.stats.types import Hashes, Ints
 
 _SERIES = ("source", "id", "system", "columns", "place", "repeat", "messages")
@@ -161,6 +162,7 @@ class LazyList(UserList[Example]):
             self.data = list(examples)
 
     @cached_property
+    @garbage_collection_paused()
     def data(self) -> list[Example]:  # type: ignore[override]
         """The examples. Users may change them, so from now on the table no longer counts."""
         examples, self.table = list(self.table or ()), None

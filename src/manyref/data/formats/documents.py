@@ -7,9 +7,9 @@ from typing import Any
 from manyref.data.columns import Columns, Roles, assign, normalise
 from manyref.data.content import Content
 from manyref.data.formats.inspect_logs import is_inspect_log, sample_records
-from manyref.data.formats.json_values import json_values
+from manyref.data.formats.json_values import json_values, list_items
 from manyref.data.formats.records import Lines, ReadOptions, Records
-from manyref.data.messages import is_chat
+from manyref.data.messages import is_chat, is_message
 from manyref.data.series import Series
 from manyref.runtime.errors import InputError
 
@@ -19,7 +19,9 @@ _HOLDERS = ("data", "rows", "examples", "items", "records", "results", "annotati
 
 def json_records(content: Content, options: ReadOptions, format: str) -> Records | Lines:
     """Read a file in the format "json", "jsonl" or "columns"."""
-    name, values = content.name, json_values(content)
+    name, items, values = content.name, list_items(content), json_values(content)
+    if format != "columns" and (item := next(items, None)) and not is_message(item[1]):
+        return Records(name, "JSON", chain([item], items), "item")
     first, second = next(values, None), next(values, None)
     if format == "columns" and (first is None or second or not isinstance(first[1], dict)):
         raise InputError(f"{name} is not one object of lists. Drop {options.flag('columns')}.")

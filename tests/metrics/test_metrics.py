@@ -143,8 +143,7 @@ def test_chunks_and_blocks_change_nothing(monkeypatch, models):
     ]
     whole = manyref.score(outputs, references, metrics=metrics)
     monkeypatch.setattr(engine, "_CHUNK", 200)
-    monkeypatch.setattr(pairs, "_REMEMBERED", 7)
-    monkeypatch.setattr(pairs, "_BLOCK", 7)
+    monkeypatch.setattr(pairs, "_LARGEST_BLOCK", 7)
     for some in (metrics, ["bleu", "corpus-distinct-1"]):
         for name, score in manyref.score(outputs, references, metrics=some).items():
             assert score.summary.influence == approx(whole[name].summary.influence, abs=1e-5)

@@ -13,7 +13,8 @@ from rouge_score.rouge_scorer import RougeScorer
 from sacrebleu.tokenizers.tokenizer_13a import Tokenizer13a
 
 import manyref
-from manyref.text import lcs
+from manyref.chunks import pairs
+from manyref.text import lcs, matches
 from manyref.text.porter import stem
 from manyref.text.sentences import split_sentences
 from manyref.text.tokens import tokenize
@@ -214,3 +215,43 @@ def test_summary_level_lcs_may_pause_anywhere(monkeypatch):
     found = manyref.score(texts[:4], texts[4:], metrics=name)[name].per_example
     pairs = zip(texts[4:], texts[:4], strict=True)
     assert found == pytest.approx([peer.score(*pair)["rougeLsum"].fmeasure for pair in pairs])
+
+
+@pytest.mark.parametrize("block", [1 << 21, 2000])
+def test_large_sets_score_as_they_do_two_by_two(monkeypatch, block):
+    """Large sets go through an index of n-grams, and ROUGE-L skips pairs that cannot be the best."""
+    rng = random.Random(0)
+    common_and_rare = [*WORDS * 8, *map(str, range(200)), "."]
+    pool = [" ".join(rng.choices(common_and_rare, k=rng.randint(1, 12))) for _ in range(300)]
+    pool += ["...", " ".join(WORDS * 5)]
+    rows = [
+        {"outputs": ["", *rng.choices(pool, k=40)], "references": [*rng.choices(pool, k=size), "?"]}
+        for size in (30, 30, 70, 150)
+    ]
+    similarities = ["bleu", "bleu:order=2,smooth=add-k", "chrf++", "rouge1", "rouge2", "rougeL"]
+    similarities += ["rougeL:part=precision", "rougeLsum:part=recall,stem=true"]
+    metrics = [
+        form + name for form in ("", "self-", "coverage-", "vendi-") for name in similarities
+    ]
+    metrics += ["bleu:refs=mean", "self-rougeL:against=rest", "corpus-chrf"]
+
+    with monkeypatch.context() as patch:
+        patch.setattr(matches, "_FEWEST_INDEXED", 10**6)
+        plain = manyref.compare(rows, metrics)
+    monkeypatch.setattr(pairs, "_LARGEST_BLOCK", block)
+    indexed = manyref.compare(rows, metrics)
+    for ours, theirs in [
+        (indexed.systems[0], plain.systems[0]),
+        (indexed.references, plain.references),
+    ]:
+        for name in metrics:
+            assert ours[name].summary.influence == approx(theirs[name].summary.influence), name
+
+
+@pytest.mark.parametrize("ending", ["", "é", "😍"])
+def test_many_texts_that_differ_in_one_character_stay_apart(ending):
+    spelled = [
+        "x" * n + "y" + "x" * (length - n) for length in range(40) for n in range(length + 1)
+    ]
+    outputs = [text + ending for text in spelled] * 2
+    assert value("distinct-1:tokenize=space", outputs) == 0.5

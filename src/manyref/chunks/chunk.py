@@ -7,14 +7,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from manyref.chunks.rows import Row, Rows
-from manyref.data.keys import NO_MATCH, keys_of, matches
+from manyref.data.keys import keys_of
 from manyref.runtime.compiled import kernel
 from manyref.similarity.base import Texts
-from manyref.stats.types import Bools, Floats, Hashes, Ints
+from manyref.stats.types import Floats, Ints
 from manyref.text.arrays import lengths_of
-from manyref.text.hashing import vocabulary
+from manyref.text.hashing import hash_texts, vocabulary
 
 NO_TEXT = -1  # in place of an id or a slot: a blank output, or no source
+# Python's own hash suits a few texts. It also suits a chunk with more characters than are worth
+# joining, which holds many copies of a long source: Python hashes each object only once.
+_FEW, _MOST_JOINED = 100, 4_000_000
 
 
 @dataclass(frozen=True)
@@ -69,22 +72,25 @@ class Chunk:
 
     def __init__(self, rows: Rows) -> None:
         every = _texts_of(rows)
-        keys = keys_of(every, len(every))
-        has_source = np.array(list(map(bool, rows.sources)), dtype=np.bool_)
-        sides = [has_source, rows.outputs.lengths > 0, rows.references.lengths > 0]
-        self._ids, firsts = _number(keys, np.concatenate(sides))
-        self.texts = Texts(
-            every if len(firsts) == len(every) else map(every.__getitem__, firsts.tolist())
-        )
-        self._rows, self._keys = rows, keys
+        of_sources = np.array([len(source or "") for source in rows.sources], dtype=np.int64)
+        lengths = np.concatenate([of_sources, rows.outputs.lengths, rows.references.lengths])
+        filled = lengths.nonzero()[0]
+        if len(filled) < len(every):
+            every = list(map(every.__getitem__, filled.tolist()))
+        self._rows, self._ids, lengths = rows, np.full(len(lengths), NO_TEXT), lengths[filled]
+        is_bulk = len(every) > _FEW and lengths.sum() <= _MOST_JOINED
+        keys = hash_texts(every, lengths) if is_bulk else keys_of(every, len(every))
+        self._ids[filled], firsts = vocabulary(keys)
+        if len(firsts) < len(every):
+            every, lengths = list(map(every.__getitem__, firsts.tolist())), lengths[firsts]
+        self.texts = Texts(every, lengths)
 
     def groups(self, rows: Rows) -> list[Group]:
         """Stack the chunk's rows by shape, or other rows that hold only its texts and blanks."""
         ids, start = self._ids, len(rows.sources)
         if rows is not self._rows:
-            every = _texts_of(rows)
-            places = matches(keys_of(every, len(every)), self._keys)
-            ids = np.where(places == NO_MATCH, NO_TEXT, ids[places])
+            id_of = {text: n for n, text in enumerate(self.texts)}
+            ids = np.array([id_of.get(text, NO_TEXT) for text in _texts_of(rows)])
         end = start + len(rows.outputs.items)
         sources = ids[:start] if start else np.full(len(rows), NO_TEXT)
         outputs = _Sets.of(ids[start:end], rows.outputs.offsets, len(self.texts))
@@ -111,16 +117,6 @@ class Chunk:
 
 def _texts_of(rows: Rows) -> list[Any]:
     return [*rows.sources, *rows.outputs.items[:], *rows.references.items[:]]
-
-
-@kernel
-def _number(keys: Hashes, is_text: Bools) -> tuple[Ints, Ints]:
-    """An id for each key that is a text's, or else NO_TEXT, and the first place of each id."""
-    places, ids = np.flatnonzero(is_text), np.full(len(keys), NO_TEXT)
-    found, firsts = vocabulary(keys[places])
-    for n, place in enumerate(places):
-        ids[place] = found[n]
-    return ids, places[firsts]
 
 
 class _Sets(NamedTuple):

@@ -1,22 +1,26 @@
-"""A grid says which texts of a group are scored against which. Such texts are said to meet."""
+"""A grid says which texts of a group are scored against which."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from manyref.chunks.chunk import Group
+from manyref.similarity.base import every_pair
 from manyref.stats.types import Bools, Ints
+
+Block = tuple[slice, slice]  # some of a grid's examples, and some of their rows
 
 
 class Grid(NamedTuple):
-    """For several examples at once, each text of `rows` against each text of `columns`."""
+    """For several examples at once, each text in `rows` against each text in `columns`."""
 
-    rows: Ints  # (examples, n)
-    columns: Ints  # (examples, m)
+    rows: Ints  # (examples, n) text ids
+    columns: Ints  # (examples, m) text ids, which are distinct within an example
     repeats: Ints  # (examples, m) how often each column occurs
-    sources: Ints  # (examples,)
-    own: bool = False  # the columns are the rows: a text meets only its other copies
-    flipped: bool = False  # the columns are the outputs
+    sources: Ints  # (examples,) text ids
+    own: bool = False  # whether the rows are among the columns, and each skips one copy of itself
+    flipped: bool = False  # whether the columns are the outputs, and not the rows
 
     @property
     def size(self) -> int:
@@ -25,24 +29,39 @@ class Grid(NamedTuple):
 
     @property
     def partners(self) -> Ints:
-        """How many texts each row meets, copies included, (examples,)."""
+        """How many texts each row is scored against, copies included, (examples,)."""
         columns: Ints = self.repeats.sum(axis=1)
         return columns - 1 if self.own else columns
 
-    def pairs(self, part: slice = slice(None)) -> tuple[Ints, Ints]:
-        """The output and the other text of every cell in some rows, flattened."""
-        rows = self.rows[:, part]
-        left = np.repeat(rows, self.columns.shape[1])
-        right = np.repeat(self.columns, rows.shape[1], axis=0).ravel()
-        return (right, left) if self.flipped else (left, right)
+    @property
+    def alone(self) -> Bools:
+        """Which rows of a whole grid must skip their own column, as its only copy: (examples, n)."""
+        return self.repeats == 1 if self.own else np.zeros(self.rows.shape, dtype=np.bool_)
 
     def needed(self) -> Bools:
-        """Which flattened cells count: all but a lone text against itself."""
-        needed = np.ones((*self.rows.shape, self.columns.shape[1]), dtype=np.bool_)
-        if self.own:
-            diagonal = np.arange(self.rows.shape[1])
-            needed[:, diagonal, diagonal] = self.repeats > 1
-        return needed.ravel()
+        """Which cells count, (examples, n, m): all but a text's only copy against itself."""
+        is_skipped = (self.repeats == 1) & self.own
+        needed: Bools = (self.rows[:, :, None] != self.columns[:, None]) | ~is_skipped[:, None]
+        return needed
+
+    def cells(self) -> Ints:
+        """The output, the other text and the source of every cell, (3, cells)."""
+        left, right = every_pair(self.rows, self.columns)
+        sources = self.sources.repeat(self.size // len(self.sources))
+        return np.array([right, left, sources] if self.flipped else [left, right, sources])
+
+    def blocks(self, cells: int) -> Iterator[tuple[Block, "Grid"]]:
+        """Cut the grid into grids of about so many cells, and say where each one lies."""
+        if 0 < self.size <= cells:
+            yield np.s_[:, :], self
+        elif self.size:
+            (examples, height), width = self.rows.shape, self.columns.shape[1]
+            many, tall = max(1, cells // (height * width)), max(1, cells // width)
+            for first in range(0, examples, many):
+                for top in range(0, height, tall):
+                    some, part = slice(first, first + many), slice(top, top + tall)
+                    others = self.columns[some], self.repeats[some], self.sources[some]
+                    yield (some, part), Grid(self.rows[some, part], *others, self.own, self.flipped)
 
 
 def against_references(group: Group) -> Grid:

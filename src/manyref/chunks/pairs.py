@@ -5,13 +5,17 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from manyref.chunks.chunk import NO_TEXT
-from manyref.chunks.grid import Grid
+from manyref.chunks.grid import Block, Grid
 from manyref.runtime import progress
+from manyref.runtime.compiled import kernel
 from manyref.similarity.base import Similarity, Texts
 from manyref.stats.types import Floats, Ints
+from manyref.text.matches import is_large
 
-_REMEMBERED = 1 << 21  # the largest grid of a costly similarity whose scores are kept
-_BLOCK = 1 << 16  # pairs of a cheap one that fit the processor's cache
+# The most cells in a block. A costly similarity's scores are kept only for a grid of one block.
+_LARGEST_BLOCK = 1 << 21
+_SMALL_BLOCK = 1 << 16  # so many cells of a cheap similarity fit the processor's cache
+_FEWEST_ROWS = 256  # in a block, if they fit, since each block indexes its columns again
 
 
 class Pairs:
@@ -48,55 +52,48 @@ class Pairs:
         if similarity.embeds and filled:
             ids = [side.ravel() for grid in filled for side in (grid.rows, grid.columns)]
             similarity.embed(self.texts, np.unique(np.concatenate(ids)))
-        elif cells := [
-            _cells(grid)[:, grid.needed()] for grid in filled if grid.size <= _REMEMBERED
-        ]:
+        elif small := [grid for grid in filled if grid.size <= _LARGEST_BLOCK]:
+            cells = [grid.cells()[:, grid.needed().ravel()] for grid in small]
             self.scores(similarity, *np.concatenate(cells, axis=1))
 
     def best(self, similarity: Similarity, grid: Grid) -> Floats:
-        """Each row's highest score, (examples, n). NaN where it meets no column."""
-        best = np.full(grid.rows.shape, -np.inf)
-        for part, scores in self._blocks(similarity, grid):
-            if grid.own:
-                diagonal = np.einsum("gii->gi", scores[:, :, part])
-                diagonal[grid.repeats[:, part] == 1] = -np.inf
-            best[:, part] = scores.max(axis=2)
-        return np.where(best > -np.inf, best, np.nan)
+        """Each row's highest score, (examples, n). It is NaN for a row with no partner."""
+        if not (similarity.has_bounds and is_large(grid.rows, grid.columns) and not grid.flipped):
+            return self._best_and_mean(similarity, grid)[0]
+        best = np.empty(grid.rows.shape)
+        for at, block in _blocks(similarity, grid):
+            best[at] = self._best_within_bounds(similarity, block)
+        return best
 
     def mean(self, similarity: Similarity, grid: Grid) -> Floats:
-        """Each row's mean score, (examples, n). NaN where it meets no column."""
-        sums, weights = np.zeros(grid.rows.shape), grid.repeats.astype(np.float64)
-        if similarity.embeds and grid.size:
-            rows, columns = self._sides(similarity, grid)
-            sums = np.einsum("gnd,gd->gn", rows, np.einsum("gm,gmd->gd", weights, columns))
-            if grid.own:
-                sums -= 1  # a unit vector's product with itself
-        else:
-            for part, scores in self._blocks(similarity, grid):
-                sums[:, part] = np.einsum("gnm,gm->gn", scores, weights)
-                if grid.own:
-                    sums[:, part] -= np.einsum("gii->gi", scores[:, :, part])
+        """Each row's mean score, (examples, n). It is NaN for a row with no partner."""
+        if not (similarity.embeds and grid.size):
+            return self._best_and_mean(similarity, grid)[1]
+        rows, columns = self._sides(similarity, grid)
+        sums = np.einsum("gnd,gd->gn", rows, np.einsum("gm,gmd->gd", grid.repeats, columns))
+        if grid.own:
+            sums -= 1  # a unit vector's product with itself
         partners = grid.partners[:, None]
-        return sums / np.where(partners > 0, partners, np.nan)
+        return np.asarray(sums / np.where(partners > 0, partners, np.nan))
 
     def joint(self, similarity: Similarity, grid: Grid) -> Floats:
-        """Each row's score against all its columns at once, (examples, n). NaN where it has none."""
+        """Each row's score against all its columns at once, (examples, n), or NaN without any."""
         scores = np.full(grid.rows.shape, np.nan)
         met = grid.partners > 0
         if grid.size and met.any():
-            repeats = grid.repeats[met] if grid.own else None
-            scores[met] = similarity.joint(self.texts, grid.rows[met], grid.columns[met], repeats)
+            sides = grid.rows[met], grid.columns[met], grid.alone[met]
+            scores[met] = similarity.joint(self.texts, *sides)
         return scores
 
     def matrix(self, similarity: Similarity, grid: Grid) -> Floats:
-        """Every score, (examples, n, m). A cell that is not `needed` holds anything."""
+        """Every score, (examples, n, m). A cell that is not `needed` may hold anything."""
         matrix = np.empty((*grid.rows.shape, grid.columns.shape[1]))
-        for part, scores in self._blocks(similarity, grid):
-            matrix[:, part] = scores
+        for at, _, scores in self._tables(similarity, grid):
+            matrix[at] = scores
         return matrix
 
     def vectors(self, similarity: Similarity, ids: Ints) -> Floats:
-        """Unit embeddings, shaped like `ids` with one more axis."""
+        """The unit embeddings of some texts, shaped like `ids` with one more axis."""
         return similarity.embed(self.texts, ids.ravel()).reshape(*ids.shape, -1)
 
     def _sides(self, similarity: Similarity, grid: Grid) -> tuple[Floats, Floats]:
@@ -108,31 +105,81 @@ class Pairs:
             return similarity.pairs_with_source(self.texts, left, right, sources)
         return similarity.pairs(self.texts, left, right)
 
-    def _blocks(self, similarity: Similarity, grid: Grid) -> Iterator[tuple[slice, Floats]]:
-        """Some of each example's rows at a time, with their scores, (examples, some, m)."""
-        if not grid.size:
-            return
-        count = grid.rows.shape[1]
-        step = max(1, (_REMEMBERED if similarity.costly else _BLOCK) // grid.columns.size)
-        if similarity.embeds:
+    def _best_and_mean(self, similarity: Similarity, grid: Grid) -> list[Floats]:
+        """Each row's best and mean score. Those of a large grid are kept for the other metrics.
+
+        In the references' row, `bleu` and `self-bleu` take the best and the mean of the same grid.
+        """
+
+        def reduce() -> Floats:
+            reduced = np.full((2, *grid.rows.shape), np.nan)
+            for at, (rows, columns, repeats, _, own, _), scores in self._tables(similarity, grid):
+                reduced[:, *at] = _reduce(scores, rows, columns, repeats, own)
+            return reduced
+
+        if not is_large(grid.rows, grid.columns):
+            return list(reduce())
+        content = (np.asarray(field).tobytes() for field in grid)
+        return list(self.texts.shared((similarity, *content), reduce).copy())
+
+    def _best_within_bounds(self, similarity: Similarity, grid: Grid) -> Floats:
+        """Score each row's most promising cell, and then only those cells that could beat it."""
+        bounds = similarity.upper_bounds(self.texts, grid.rows, grid.columns)
+        if grid.own:
+            bounds[~grid.needed()] = -np.inf
+        promising = np.take_along_axis(grid.columns, bounds.argmax(axis=2), axis=1)
+        best = similarity.pairs(self.texts, grid.rows.ravel(), promising.ravel())
+        best = best.reshape(grid.rows.shape)
+        rivals = np.flatnonzero(bounds > best[:, :, None])
+        example, row, column = np.unravel_index(rivals, bounds.shape)
+        scores = similarity.pairs(
+            self.texts, grid.rows[example, row], grid.columns[example, column]
+        )
+        np.maximum.at(best, (example, row), scores)
+        return best
+
+    def _tables(self, similarity: Similarity, grid: Grid) -> Iterator[tuple[Block, Grid, Floats]]:
+        """Each block of a grid, with its place and its scores, (examples, n, m)."""
+        if similarity.embeds and grid.size:
             rows, columns = self._sides(similarity, grid)
-        with progress.task("Comparing", count if grid.size > _REMEMBERED else 0) as advance:
-            for start in range(0, count, step):
-                part = slice(start, min(start + step, count))
-                if similarity.embeds:
-                    scores = (rows[:, part] @ columns.transpose(0, 2, 1)).clip(-1, 1)
-                elif similarity.costly and grid.size <= _REMEMBERED:  # the whole grid at once
-                    scores, needed = np.zeros(grid.size), grid.needed()
-                    scores[needed] = self.scores(similarity, *_cells(grid)[:, needed])
-                elif similarity.sees_source:
-                    scores = similarity.pairs_with_source(self.texts, *_cells(grid, part))
-                else:
-                    scores = similarity.pairs(self.texts, *grid.pairs(part))
-                yield part, scores.reshape(len(grid.rows), -1, grid.columns.shape[1])
-                advance(part.stop - start)
+        for at, block in _blocks(similarity, grid):
+            shape = (*block.rows.shape, block.columns.shape[1])
+            if similarity.embeds:
+                scores = (rows[at] @ columns[at[0]].transpose(0, 2, 1)).clip(-1, 1)
+            elif similarity.costly and block is grid:
+                scores, needed = np.zeros(shape), grid.needed()
+                scores[needed] = self.scores(similarity, *grid.cells()[:, needed.ravel()])
+            elif similarity.sees_source:
+                scores = self._compute(similarity, *block.cells()).reshape(shape)
+            elif grid.flipped:
+                scores = similarity.table(self.texts, block.columns, block.rows).transpose(0, 2, 1)
+            else:
+                scores = similarity.table(self.texts, block.rows, block.columns)
+            yield at, block, np.ascontiguousarray(scores, dtype=np.float64)
 
 
-def _cells(grid: Grid, part: slice = slice(None)) -> Ints:
-    """The output, the other text and the source of every cell in some rows, (3, cells)."""
-    left, right = grid.pairs(part)
-    return np.array([left, right, np.repeat(grid.sources, len(left) // len(grid.sources))])
+def _blocks(similarity: Similarity, grid: Grid) -> Iterator[tuple[Block, Grid]]:
+    """Cut a grid into blocks of the size that suits a similarity, and show the progress of many."""
+    cells = min(max(_SMALL_BLOCK, _FEWEST_ROWS * grid.columns.shape[1]), _LARGEST_BLOCK)
+    with progress.task("Comparing", grid.rows.size if grid.size > _LARGEST_BLOCK else 0) as advance:
+        for at, block in grid.blocks(_LARGEST_BLOCK if similarity.costly else cells):
+            yield at, block
+            advance(block.rows.size)
+
+
+@kernel
+def _reduce(scores: Floats, rows: Ints, columns: Ints, repeats: Ints, own: bool) -> Floats:
+    """The best and the mean of each row of a grid's scores, (2, examples, n), or NaN for neither."""
+    reduced = np.full((2, *rows.shape), np.nan)
+    for example, row in np.ndindex(rows.shape):
+        best, total, partners = -np.inf, 0.0, 0
+        for column in range(columns.shape[1]):
+            copies = repeats[example, column]
+            if own and columns[example, column] == rows[example, row]:
+                copies -= 1
+            if copies:
+                score = scores[example, row, column]
+                best, total, partners = max(score, best), total + copies * score, partners + copies
+        if partners:
+            reduced[0, example, row], reduced[1, example, row] = best, total / partners
+    return reduced

@@ -24,15 +24,20 @@ def from_lists(outputs: Any, references: Any = None, sources: Any = None) -> lis
 
     A source may also be a list of chat messages, and an output a list that ends in a reply.
     """
-    lists = _lists(outputs, references, sources)
+    return _examples(_lists(outputs, references, sources))
+
+
+def _examples(lists: dict[str, list[Any]]) -> list[Example]:
     examples = []
     for n in range(len(lists["outputs"])):
         try:
             texts = as_outputs(lists["outputs"][n])
-            answers = () if references is None else as_outputs(lists["references"][n])
-            prompt = None if sources is None else _plain(lists["sources"][n])
-            messages = as_messages(prompt or ()) if is_chat(prompt) else None
-            source = source_of(messages) if messages else as_text(prompt)
+            answers = as_outputs(lists["references"][n]) if "references" in lists else ()
+            source, messages = None, None
+            if "sources" in lists:
+                prompt = _plain(lists["sources"][n])
+                messages = as_messages(prompt) if is_chat(prompt) else None
+                source = source_of(messages) if messages else as_text(prompt)
         except InputError as error:
             raise InputError(f"example {n}: {error}") from None
         examples.append(Example(texts, answers, source, str(n), messages=messages))
@@ -91,7 +96,7 @@ def table_from_lists(
             fields["source"] = texts and Series.of(texts)
         if all(series is not None for series in fields.values()):
             return Table.with_fields(count, id=Series.of(range(count)).map(str), **fields)
-    return from_lists(**lists)
+    return _examples(lists)
 
 
 def _plain_sets(entries: list[Any]) -> TextSets | None:

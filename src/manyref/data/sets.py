@@ -48,8 +48,9 @@ class Survey(NamedTuple):
 
 def _lengths(texts: list[str], joined: str) -> Ints | list[int]:
     if len(texts) <= _FEW or len(joined) > _LONG * len(texts):
-        return [0 if is_blank(text) else len(text) for text in texts]
-    lengths = np.fromiter(map(len, texts), np.int64, len(texts))
+        # A text that sorts between these two starts with a visible character.
+        return [len(text) if "!" <= text < "~" or not is_blank(text) else 0 for text in texts]
+    lengths = np.asarray(array("q", list(map(len, texts))))  # twice as fast as np.fromiter
     characters = np.frombuffer(joined.encode("ascii", "replace") + b" ", np.uint8)
     for n in np.flatnonzero(_MAY_BE_BLANK[characters[lengths.cumsum() - lengths]]).tolist():
         if is_blank(texts[n]):

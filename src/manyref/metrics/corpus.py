@@ -39,8 +39,8 @@ class _Pooled(Metric):
         sums = np.zeros((len(group.at), self._counter.statistics_size), dtype=np.int64)
         met = grid.partners > 0
         if grid.size and met.any():
-            own = grid.repeats[met] if grid.own else None
-            counts = self._counter.statistics(texts, grid.rows[met], grid.columns[met], own)
+            sides = grid.rows[met], grid.columns[met], grid.alone[met]
+            counts = self._counter.statistics(texts, *sides)
             sums[met] = (counts * group.repeats[met, :, None]).sum(axis=1)
         return sums
 

@@ -1,7 +1,7 @@
 """Scoring one small example without a chunk, which would cost more than its pairs do.
 
 Programs often call `score` in a loop, once per example. This serves the usual such call: metrics
-such as `bleu` and `rougeL`, which need no model and take each output's best reference.
+such as `bleu` and `rougeL`, which need no model and compare each output with its references.
 """
 
 import functools
@@ -12,24 +12,23 @@ import numpy as np
 from manyref.data.example import Example, is_blank
 from manyref.metrics.base import Metric, Summary
 from manyref.metrics.qualities import closeness_of
+from manyref.quality.closeness import Closeness
 from manyref.scoring.measurement import OutputValues
 from manyref.scoring.scores import Sample, Score, Scores
 from manyref.similarity.base import Texts
-from manyref.stats.types import Ints
+from manyref.stats.types import Floats, Ints
 
 _MOST_PAIRS = 100
 
 
 class Shortcut:
-    """The quick way for some prepared metrics, if they have one."""
+    """The quick way to score with some prepared metrics, if all of them allow it."""
 
     def __init__(self, metrics: Sequence[Metric], seed: int) -> None:
         self._seed = seed
-        qualities = {metric: closeness_of(metric) for metric in metrics if not metric.is_costly}
-        self._similarities = {
-            m: q.similarity for m, q in qualities.items() if q and q.refs == "max"
-        }
-        self._is_usable = bool(metrics) and len(self._similarities) == len(metrics)
+        found = {metric: closeness_of(metric) for metric in metrics if not metric.is_costly}
+        self._qualities = {metric: own for metric, own in found.items() if own and own.refs}
+        self._is_usable = len(self._qualities) == len(metrics)
 
     def score(self, examples: Sequence[Example]) -> Scores | None:
         """The scores, or None if these examples must go the usual way."""
@@ -41,19 +40,28 @@ class Shortcut:
         if any(map(is_blank, outputs)) or "<" in "".join(outputs):  # it may open a <think> block
             return None
         texts, sample, scores = Texts(outputs + references), Sample([examples], self._seed), {}
-        left, right, sizes = _every_pair(len(outputs), len(references))
-        for metric, similarity in self._similarities.items():
-            best = similarity.pairs(texts, left, right)
-            if len(references) > 1:
-                best = best.reshape(len(outputs), -1).max(axis=1)
-            mean = best if len(outputs) == 1 else best.sum(keepdims=True) / len(outputs)
-            summary, each = Summary(mean.item(), mean, mean), OutputValues([best], sizes)
-            scores[metric.name] = Score(summary, metric.signature, True, "accuracy", sample, each)
+        rows, columns, sizes = _layout(len(outputs), len(references))
+        for metric, closeness in self._qualities.items():
+            each = _per_output(closeness, texts, rows, columns)
+            mean = each if len(outputs) == 1 else each.sum(keepdims=True) / len(outputs)
+            summary, values = Summary(mean.item(), mean, mean), OutputValues([each], sizes)
+            scores[metric.name] = Score(summary, metric.signature, True, "accuracy", sample, values)
         return Scores(scores, examples)
 
 
+def _per_output(closeness: Closeness, texts: Texts, rows: Ints, columns: Ints) -> Floats:
+    if columns.size == 1:  # all ways to combine the references then agree
+        return closeness.similarity.table(texts, rows, columns).ravel()
+    if closeness.refs == "joint":
+        alone = np.zeros(rows.shape, dtype=np.bool_)
+        return closeness.similarity.joint(texts, rows, columns, alone).ravel()
+    table = closeness.similarity.table(texts, rows, columns)
+    combined: Floats = table.max(axis=2) if closeness.refs == "max" else table.mean(axis=2)
+    return combined.ravel()
+
+
 @functools.cache
-def _every_pair(outputs: int, references: int) -> tuple[Ints, Ints, Ints]:
-    """The two ids of each pair, where the references follow the outputs, and the example's size."""
-    left, right = np.divmod(np.arange(outputs * references), references)
-    return left, right + outputs, np.array([outputs])
+def _layout(outputs: int, references: int) -> tuple[Ints, Ints, Ints]:
+    """The ids of the outputs, (1, n), and of the references after them, (1, m), and [n]."""
+    rows, columns = np.split(np.arange(outputs + references)[None], [outputs], axis=1)
+    return rows, columns, np.array([outputs])

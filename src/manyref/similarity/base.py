@@ -13,7 +13,7 @@ from manyref.data.table import Table
 from manyref.models.hardware import Hardware
 from manyref.models.store import Models
 from manyref.runtime.options import settings_of, spelled
-from manyref.stats.types import Floats, Ints
+from manyref.stats.types import Bools, Floats, Ints
 from manyref.text.language import answer_language, detect_language
 
 _T = TypeVar("_T")
@@ -74,8 +74,9 @@ class Run:
 class Texts(list[str]):
     """The distinct texts of a chunk, with a memory of the work already done on them."""
 
-    def __init__(self, texts: Iterable[str] = ()) -> None:
+    def __init__(self, texts: Iterable[str] = (), lengths: Ints | None = None) -> None:
         super().__init__(texts)
+        self.lengths = lengths  # (texts,) in characters, where they are known already
         self._memory: dict[Hashable, Any] = {}
 
     def shared(self, key: Hashable, build: Callable[[], _T]) -> _T:
@@ -102,6 +103,11 @@ def renumber(count: int, left: Ints, right: Ints) -> tuple[Ints, Ints, Ints]:
     used[left] = used[right] = True
     place = np.cumsum(used) - 1
     return np.flatnonzero(used), place[left], place[right]
+
+
+def every_pair(rows: Ints, columns: Ints) -> tuple[Ints, Ints]:
+    """Pair each of `rows`, (examples, n), with each of `columns`, (examples, m), in two flat arrays."""
+    return rows.repeat(columns.shape[1]), columns.repeat(rows.shape[1], axis=0).ravel()
 
 
 @dataclass(kw_only=True, eq=False)
@@ -175,6 +181,7 @@ class Similarity(Part, ABC):
     """Scores pairs of texts, and may see their source. Higher is closer."""
 
     joins: ClassVar[bool] = False  # whether `joint` is defined
+    has_bounds: ClassVar[bool] = False  # whether `upper_bounds` is defined
     is_light: ClassVar[bool] = False  # whether a character costs it far less than it costs BLEU
     averages_references: ClassVar[bool] = False  # whether it usually takes their mean, not the best
 
@@ -195,6 +202,17 @@ class Similarity(Part, ABC):
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
         """Score each output `texts[left[k]]` against `texts[right[k]]`. No text is blank."""
 
+    def table(self, texts: Texts, rows: Ints, columns: Ints) -> Floats:
+        """Score each output in `rows`, (examples, n), against each text in `columns`, (examples, m).
+
+        The result is (examples, n, m). An example's columns are distinct texts.
+        """
+        return self.pairs(texts, *every_pair(rows, columns)).reshape(*rows.shape, -1)
+
+    def upper_bounds(self, texts: Texts, rows: Ints, columns: Ints) -> Floats:
+        """A table that is nowhere below `table`, and is much quicker to compute."""
+        raise NotImplementedError
+
     def pairs_with_source(self, texts: Texts, left: Ints, right: Ints, sources: Ints) -> Floats:
         """The same, given the id of each pair's source, which is negative where there is none."""
         raise NotImplementedError
@@ -203,10 +221,10 @@ class Similarity(Part, ABC):
         """A unit vector for each text, so that large sets need no pairs."""
         raise NotImplementedError
 
-    def joint(self, texts: Texts, rows: Ints, columns: Ints, repeats: Ints | None) -> Floats:
-        """Score each text of `rows` (groups, n) against all of `columns` (groups, m) at once.
+    def joint(self, texts: Texts, rows: Ints, columns: Ints, alone: Bools) -> Floats:
+        """Score each of `rows`, (examples, n), against all its `columns`, (examples, m), at once.
 
-        With `repeats`, the columns are the rows, and each text is left out of its own once.
+        A row that is marked in `alone`, (examples, n), is one of the columns, and skips itself.
         """
         raise NotImplementedError
 

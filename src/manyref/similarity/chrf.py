@@ -6,15 +6,15 @@ import numpy as np
 
 from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
-from manyref.similarity.base import Similarity, Texts
-from manyref.similarity.lexical import ngrams_of
-from manyref.stats.types import Floats, Ints
-from manyref.text.ngrams import Counts, shared_ngrams
+from manyref.similarity.base import Texts
+from manyref.similarity.lexical import Tabular, ngrams_of
+from manyref.stats.types import Bools, Counts, Floats, Ints
+from manyref.text.matches import shared_ngrams
 from manyref.text.tokens import Scheme
 
 
 @dataclass(kw_only=True, eq=False)
-class Chrf(Similarity):
+class Chrf(Tabular):
     """Character n-gram F-score, from 0 to 100."""
 
     ceiling: float = 100.0
@@ -25,55 +25,51 @@ class Chrf(Similarity):
     lowercase: bool = option(False, "ignore case")
     whitespace: bool = option(False, "count spaces as characters")
 
-    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
-        """Sentence chrF against one reference."""
-        matches, totals = self._counts(texts, left, right)
-        return _chrf(matches, totals, left, right, self.beta)
+    def table(self, texts: Texts, rows: Ints, columns: Ints) -> Floats:
+        """Sentence chrF against one reference at a time."""
+        return _chrf(*self._counts(texts, rows, columns), self.beta)
 
-    def statistics(self, texts: Texts, rows: Ints, columns: Ints, repeats: Ints | None) -> Ints:
-        """Each segment's counts with its best reference: matches, its n-grams, the reference's."""
-        shape = (*rows.shape, columns.shape[1])
-        left = np.broadcast_to(rows[:, :, None], shape).ravel()
-        right = np.broadcast_to(columns[:, None, :], shape).ravel()
-        matches, totals = self._counts(texts, left, right)
-        scores = _chrf(matches, totals, left, right, self.beta).reshape(shape)
-        if repeats is not None:
-            scores[(repeats == 1)[:, :, None] & np.eye(shape[1], dtype=np.bool_)] = -1
+    def statistics(self, texts: Texts, rows: Ints, columns: Ints, alone: Bools) -> Ints:
+        """The counts that add up over a corpus, (examples, n, counts). The arguments are `joint`'s.
+
+        They are an output's matches with its best reference, its n-grams, and the reference's.
+        """
+        matches, ours, theirs = self._counts(texts, rows, columns)
+        scores = _chrf(matches, ours, theirs, self.beta)
+        scores[alone[:, :, None] & (rows[:, :, None] == columns[:, None])] = -np.inf
         # The shortest of equally good references, so that their order does not matter.
-        sizes = totals.sum(axis=1)[right].reshape(shape)
-        best = np.where(scores == scores.max(-1, keepdims=True), sizes, np.inf).argmin(-1).ravel()
-        best += np.arange(len(best)) * shape[2]
-        theirs = totals[right[best]]
-        counts = [matches[best], np.where(theirs > 0, totals[left[best]], 0), theirs]
-        return np.concatenate(counts, axis=1).reshape(*rows.shape, -1)
+        is_best = scores == scores.max(axis=2, keepdims=True)
+        best = np.where(is_best, theirs.sum(axis=2)[:, None], np.inf).argmin(axis=2)
+        example, row = np.ogrid[: len(rows), : rows.shape[1]]
+        theirs = theirs[example, best]
+        counts = [matches[example, row, :, best], np.where(theirs > 0, ours, 0), theirs]
+        return np.concatenate(counts, axis=2)
 
     @property
     def statistics_size(self) -> int:
-        """How many counts a segment has."""
+        """How many counts `statistics` gives for a segment."""
         return 3 * (self.char_order + self.word_order)
 
     def empty_statistics(self, texts: Texts, columns: Ints) -> Ints:
-        """The counts of an empty segment, which meets the shortest reference."""
-        nothing = np.zeros(0, dtype=np.int64)
-        totals = self._counts(texts, nothing, nothing)[1][columns].min(axis=1)
-        return np.hstack([0 * totals, 0 * totals, totals])
+        """The counts of an empty output against its shortest reference, (examples, counts)."""
+        totals = self._counts(texts, columns[:, :0], columns)[2].min(axis=1)
+        return np.hstack([np.zeros_like(totals), np.zeros_like(totals), totals])
 
     def from_statistics(self, sums: Ints) -> Floats:
-        """Corpus chrF for each row of summed statistics."""
-        matches, ours, theirs = np.split(sums, 3, axis=1)
-        rows = np.arange(len(sums))
-        return _chrf(matches.copy(), np.vstack([ours, theirs]), rows, rows + len(sums), self.beta)
+        """The corpus chrF of each row of counts, (rows, counts)."""
+        matches, ours, theirs = (part.copy() for part in np.split(sums[:, None], 3, axis=2))
+        return _chrf(matches[..., None], ours, theirs, self.beta).ravel()
 
-    def _counts(self, texts: Texts, left: Ints, right: Ints) -> tuple[Counts, Ints]:
-        """Matches (pairs, orders) and totals (texts, orders): characters first, then words."""
+    def _counts(self, texts: Texts, rows: Ints, columns: Ints) -> tuple[Counts, Ints, Ints]:
+        """The three arrays that `_chrf` takes. The orders of words follow those of characters."""
         scheme: Scheme = "char+space" if self.whitespace else "char"
         characters = ngrams_of(texts, scheme, self.lowercase, 1, self.char_order)
-        matches = shared_ngrams(characters, left, right)
-        if not self.word_order:
-            return matches, characters.totals
-        words = ngrams_of(texts, "chrf", self.lowercase, 1, self.word_order)
-        matches = np.hstack([matches, shared_ngrams(words, left, right)])
-        return matches, np.hstack([characters.totals, words.totals])
+        matches, totals = shared_ngrams(characters, rows, columns), characters.totals
+        if self.word_order:
+            words = ngrams_of(texts, "chrf", self.lowercase, 1, self.word_order)
+            matches = np.concatenate([matches, shared_ngrams(words, rows, columns)], axis=2)
+            totals = np.hstack([totals, words.totals])
+        return matches, totals.take(rows, axis=0), totals.take(columns, axis=0)
 
 
 @dataclass(kw_only=True, eq=False)
@@ -84,18 +80,23 @@ class ChrfPlusPlus(Chrf):
 
 
 @kernel
-def _chrf(matches: Counts | Ints, totals: Ints, left: Ints, right: Ints, beta: float) -> Floats:
-    scores = np.zeros(len(matches))
-    for n in range(len(matches)):
+def _chrf(
+    matches: Counts | Ints,  # (examples, n, orders, m)
+    ours: Ints,  # (examples, n, orders) the outputs' numbers of n-grams
+    theirs: Ints,  # (examples, m, orders) the references'
+    beta: float,
+) -> Floats:
+    """The scores, (examples, n, m). Only the orders that both texts are long enough for count."""
+    scores = np.zeros((len(ours), ours.shape[1], theirs.shape[1]))
+    for example, row, column in np.ndindex(scores.shape):
         precision = recall = 0.0
         orders = 0
-        for k in range(matches.shape[1]):
-            if totals[left[n], k] and totals[right[n], k]:
-                precision += matches[n, k] / totals[left[n], k]
-                recall += matches[n, k] / totals[right[n], k]
+        for k in range(ours.shape[2]):
+            if ours[example, row, k] and theirs[example, column, k]:
+                precision += matches[example, row, k, column] / ours[example, row, k]
+                recall += matches[example, row, k, column] / theirs[example, column, k]
                 orders += 1
         if recall:
-            scores[n] = (
-                100 * (1 + beta**2) * precision * recall / (beta**2 * precision + recall) / orders
-            )
+            summed = 100 * (1 + beta**2) * precision * recall / (beta**2 * precision + recall)
+            scores[example, row, column] = summed / orders
     return scores

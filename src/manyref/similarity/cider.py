@@ -12,10 +12,10 @@ from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Similarity, Texts
 from manyref.similarity.lexical import ngrams_of
-from manyref.stats.types import Floats, Hashes, Ints
+from manyref.stats.types import Counts, Floats, Hashes, Ints
 from manyref.text.arrays import Ragged, offsets_of
 from manyref.text.hashing import vocabulary
-from manyref.text.ngrams import Counts, Ngrams, pool
+from manyref.text.ngrams import Ngrams, pool
 
 _ORDERS = 4
 _SIGMA = 6.0  # of the penalty on a difference in length, in tokens

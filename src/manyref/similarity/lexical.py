@@ -1,14 +1,16 @@
 """What the model-free similarities share: each chunk is tokenised and counted once."""
 
+from abc import abstractmethod
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
-from manyref.similarity.base import Texts
+from manyref.similarity.base import Similarity, Texts
 from manyref.stats.types import Floats, Ints
-from manyref.text import ngrams, tokens
+from manyref.text.ngrams import Ngrams, count_ngrams
 from manyref.text.porter import stem
-from manyref.text.tokens import Scheme, Tokens
+from manyref.text.tokens import Scheme, Tokens, tokenize
 
 Tokenize = Literal["standard", "13a", "space", "char"]
 Part = Literal["f", "precision", "recall"]
@@ -16,19 +18,33 @@ Part = Literal["f", "precision", "recall"]
 TOKENIZE_HELP = "standard is sacrebleu's 13a, with unspaced scripts split into characters"
 
 
+@dataclass(kw_only=True, eq=False)
+class Tabular(Similarity):
+    """A similarity that computes whole tables, in which a text's work serves its whole row."""
+
+    @abstractmethod
+    def table(self, texts: Texts, rows: Ints, columns: Ints) -> Floats:
+        """Score each output in `rows` against each text in `columns`, (examples, n, m)."""
+
+    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
+        """Score each pair as a table of one cell."""
+        return self.table(texts, left.reshape(-1, 1), right.reshape(-1, 1)).ravel()
+
+
 def tokens_of(texts: Texts, scheme: Scheme, lowercase: bool) -> Tokens:
     """The tokens of every text."""
-    return texts.shared((scheme, lowercase), lambda: tokens.tokenize(texts, scheme, lowercase))
+    key = (scheme, lowercase)
+    return texts.shared(key, lambda: tokenize(texts, scheme, lowercase, texts.lengths))
 
 
-def ngrams_of(
-    texts: Texts, scheme: Scheme, lowercase: bool, lowest: int, highest: int
-) -> ngrams.Ngrams:
-    """The n-gram counts of every text."""
-    return texts.shared(
-        (scheme, lowercase, lowest, highest),
-        lambda: ngrams.count_ngrams(tokens_of(texts, scheme, lowercase), lowest, highest),
-    )
+def ngrams_of(texts: Texts, scheme: Scheme, lowercase: bool, lowest: int, highest: int) -> Ngrams:
+    """Every text's n-grams of the orders from `lowest` to `highest`."""
+
+    def count() -> Ngrams:
+        tokens = tokens_of(texts, scheme, lowercase)
+        return count_ngrams(tokens.hashes, tokens.offsets, lowest, highest)
+
+    return texts.shared((scheme, lowercase, lowest, highest), count)
 
 
 def stem_ids(words: list[str], shortest: int = 0) -> tuple[Ints, dict[str, int]]:

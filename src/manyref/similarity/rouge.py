@@ -3,37 +3,42 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 from itertools import chain
-from typing import ClassVar, Literal
+from typing import Literal
+
+import numpy as np
 
 from manyref.data.keys import keys_of
+from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
-from manyref.similarity.base import Similarity, Texts
-from manyref.similarity.lexical import Part, ratio, stem_ids, tokens_of
-from manyref.stats.types import Floats, Ints
-from manyref.text.arrays import Ragged, lengths_of, offsets_of
+from manyref.similarity.base import Texts, every_pair
+from manyref.similarity.lexical import Part, Tabular, stem_ids, tokens_of
+from manyref.stats.types import Counts, Floats, Ints
+from manyref.text.arrays import Ragged, offsets_of
 from manyref.text.hashing import first_places, vocabulary
 from manyref.text.lcs import lcs_lengths, union_lcs_hits
-from manyref.text.ngrams import bigrams, shared_items
+from manyref.text.matches import is_large, shared_items, shared_ngrams
+from manyref.text.ngrams import bigrams, count_ngrams
 from manyref.text.sentences import split_sentences
+
+# Each part divides the overlap by a mean of the two lengths, with these weights on the output's
+# and the reference's.
+_WEIGHTS = {"f": (0.5, 0.5), "precision": (1.0, 0.0), "recall": (0.0, 1.0)}
 
 
 @dataclass(kw_only=True, eq=False)
-class _Rouge(Similarity):
+class _Rouge(Tabular):
     is_light = True
 
     part: Part = option("f", "whether to give precision, recall or their F score")
     stem: bool = option(False, "Porter-stem words of more than three letters")
 
-    def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
+    def table(self, texts: Texts, rows: Ints, columns: Ints) -> Floats:
         """The overlap as a share of the output, of the reference, or of both."""
-        overlap, sizes = self._overlap(texts, left, right)
-        if self.part == "f":
-            return ratio(2 * overlap, sizes[left] + sizes[right])
-        return ratio(overlap, sizes[left if self.part == "precision" else right])
+        return _shares(*self._overlap(texts, rows, columns), rows, columns, *_WEIGHTS[self.part])
 
     @abstractmethod
-    def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
-        """What each pair shares, and each text's size in the same unit."""
+    def _overlap(self, texts: Texts, rows: Ints, columns: Ints) -> tuple[Counts, Ints]:
+        """How many units each pair shares, (examples, n, m), and the offsets of each text's units."""
 
     def _words(self, texts: Texts) -> Ragged:
         """Each text's word ids."""
@@ -52,40 +57,50 @@ class _Rouge(Similarity):
 class Rouge1(_Rouge):
     """Shared words, from 0 to 1."""
 
-    order: ClassVar[int] = 1
+    def _units(self, texts: Texts) -> Ragged:
+        return self._words(texts)
 
-    def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
-        grams = words = self._words(texts)
-        if self.order > 1:
-            grams = texts.shared(("rouge bigrams", self.stem), lambda: bigrams(words))
-        return shared_items(*grams, left, right), lengths_of(grams.offsets)
+    def _overlap(self, texts: Texts, rows: Ints, columns: Ints) -> tuple[Counts, Ints]:
+        ids, offsets = self._units(texts)
+        if not is_large(rows, columns):
+            return shared_items(ids, offsets, rows, columns), offsets
+        key = (type(self), self.stem)
+        counted = texts.shared(key, lambda: count_ngrams(ids.view(np.uint64), offsets, 1, 1))
+        return shared_ngrams(counted, rows, columns).squeeze(axis=2), offsets
 
 
 @dataclass(kw_only=True, eq=False)
 class Rouge2(Rouge1):
     """Shared word pairs, from 0 to 1."""
 
-    order = 2
+    def _units(self, texts: Texts) -> Ragged:
+        return texts.shared(("rouge bigrams", self.stem), lambda: bigrams(self._words(texts)))
 
 
 @dataclass(kw_only=True, eq=False)
 class RougeL(_Rouge):
     """The longest common subsequence of words, from 0 to 1."""
 
-    def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
-        words = self._words(texts)
-        return lcs_lengths(*words, left, right), lengths_of(words.offsets)
+    has_bounds = True
+
+    def upper_bounds(self, texts: Texts, rows: Ints, columns: Ints) -> Floats:
+        """A common subsequence can hold only shared words, so ROUGE-1 is never lower."""
+        return Rouge1(part=self.part, stem=self.stem).table(texts, rows, columns)
+
+    def _overlap(self, texts: Texts, rows: Ints, columns: Ints) -> tuple[Counts, Ints]:
+        ids, offsets = self._words(texts)
+        return lcs_lengths(ids, offsets, rows, columns), offsets
 
 
 @dataclass(kw_only=True, eq=False)
-class RougeLsum(_Rouge):
+class RougeLsum(RougeL):
     """Common subsequences sentence by sentence, from 0 to 1."""
 
     sentences: Literal["auto", "newline"] = option(
         "auto", "whether a sentence also ends at a full stop, or only at a line break"
     )
 
-    def _overlap(self, texts: Texts, left: Ints, right: Ints) -> tuple[Ints, Ints]:
+    def _overlap(self, texts: Texts, rows: Ints, columns: Ints) -> tuple[Counts, Ints]:
         def build() -> tuple[Texts, Ints, Ints]:
             split = [
                 split_sentences(t) if self.sentences == "auto" else t.split("\n") for t in texts
@@ -96,4 +111,23 @@ class RougeLsum(_Rouge):
 
         sentences, bounds, kinds = texts.shared(("sentences", self.sentences), build)
         words = self._words(sentences)
-        return union_lcs_hits(words, bounds, kinds, left, right), lengths_of(words.offsets[bounds])
+        hits = union_lcs_hits(words, bounds, kinds, *every_pair(rows, columns))
+        return hits.reshape(*rows.shape, columns.shape[1]), words.offsets[bounds]
+
+
+@kernel
+def _shares(
+    overlaps: Counts, offsets: Ints, rows: Ints, columns: Ints, ours: float, theirs: float
+) -> Floats:
+    """Each overlap, (examples, n, m), over the weighted mean of its two texts' lengths."""
+    shares, lengths = np.empty(overlaps.shape), np.empty(columns.shape[1])
+    for example in range(len(rows)):
+        for n in range(len(lengths)):
+            lengths[n] = offsets[columns[example, n] + 1] - offsets[columns[example, n]]
+        for row in range(rows.shape[1]):
+            own = offsets[rows[example, row] + 1] - offsets[rows[example, row]]
+            for n in range(len(lengths)):
+                # A mean below 1 comes from an empty text, whose overlap is 0 in any case.
+                mean = max(ours * own + theirs * lengths[n], 1.0)
+                shares[example, row, n] = overlaps[example, row, n] / mean
+    return shares

@@ -1,4 +1,4 @@
-"""Ragged lists as arrays, for the compiled kernels."""
+"""Texts and ragged lists as arrays, for the compiled kernels."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ class Ragged(NamedTuple):
 
     @classmethod
     def of(cls, lists: Sequence[Sequence[int]]) -> "Ragged":
-        """Pack Python lists."""
+        """Pack Python lists into the two arrays."""
         items = np.array([item for items in lists for item in items], dtype=np.int64)
         return cls(items, offsets_of([len(items) for items in lists]))
 
@@ -30,5 +30,12 @@ def offsets_of(lengths: Sequence[int] | NDArray[Any]) -> Ints:
 
 
 def lengths_of(offsets: Ints) -> Ints:
-    """The inverse of `offsets_of`. It spares a lone pair the overhead of `np.diff`."""
+    """The length of each list, from the lists' offsets. On few, this is quicker than `np.diff`."""
     return offsets[1:] - offsets[:-1]
+
+
+def code_points(text: str) -> NDArray[Any]:
+    """A text's characters as numbers, which take one byte each if the text is ASCII."""
+    if text.isascii():
+        return np.frombuffer(text.encode(), np.uint8)
+    return np.frombuffer(text.encode("utf-32-le"), np.uint32)

@@ -1,11 +1,46 @@
 """Hashes of 64 bits, and ids for them, for the compiled kernels."""
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
 
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
+from manyref.text.arrays import code_points, offsets_of
 
-_FREE = 2**32 - 1
+WORD = 8  # the number of bytes that are hashed at a time
+PADDING = 3 * WORD  # the spare bytes that `hash_spans` needs after its last span
+
+# Row n holds the two masks that keep the first n bytes of two words.
+_MASKS = np.tril(np.full((2 * WORD + 1, 2 * WORD), 255, dtype=np.uint8), -1).view(np.uint64)
+_SPREAD = np.uint64(0xF1357AEA2E62A9C5)
+_FREE = 2**32 - 1  # an empty slot of a hash table
+
+
+def hash_texts(texts: list[str], lengths: Ints) -> Hashes:
+    """A hash of each text, given the texts' lengths. Only the hashes of one call are comparable.
+
+    Python's own hash is several times slower, and keeps the other threads waiting.
+    """
+    points = code_points("".join([*texts, " " * PADDING]))
+    return hash_spans(points.view(np.uint8), offsets_of(lengths * points.itemsize))
+
+
+@kernel
+def hash_spans(content: NDArray[np.uint8], offsets: Ints | NDArray[np.uint32]) -> Hashes:
+    """A hash of the bytes from each offset to the next."""
+    words = content[: len(content) // WORD * WORD].view(np.uint64)
+    word_at = as_strided(words, (words.nbytes - WORD + 1,), (1,))  # a word can start at any byte
+    hashes = np.empty(len(offsets) - 1, dtype=np.uint64)
+    for span in range(len(hashes)):
+        at, end = np.uint64(offsets[span]), np.uint64(offsets[span + 1])
+        state = end - at
+        while end - at > np.uint64(2 * WORD):
+            state, at = state + mix(word_at[at], end - at), at + np.uint64(WORD)
+        # The last two words are always read, so that nearly every token takes the same path.
+        state += (word_at[at + np.uint64(WORD)] & _MASKS[end - at, 1]) * _SPREAD
+        hashes[span] = mix(state, word_at[at] & _MASKS[end - at, 0])
+    return hashes
 
 
 @kernel

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from manyref.runtime.compiled import kernel
-from manyref.stats.types import Bools, Hashes, Ints
+from manyref.stats.types import Bools, Counts, Hashes, Ints
 from manyref.text.arrays import Ragged, lengths_of
 
 Span = tuple[int, int]  # where some tokens start, and where they end
@@ -50,18 +50,22 @@ def _sweep(ids: Ints, a: Span, b: Span, masks: Hashes, carries: Hashes, table: H
 
 
 @kernel
-def lcs_lengths(ids: Ints, offsets: Ints, left: Ints, right: Ints) -> Ints:
-    """The LCS length of each pair of texts, given as token ids below `len(ids)`."""
+def lcs_lengths(ids: Ints, offsets: Ints, rows: Ints, columns: Ints) -> Counts:
+    """The LCS length of each text in `rows`, (examples, n), with each in `columns`, (examples, m).
+
+    The texts are lists of token ids below `len(ids)`. The result is (examples, n, m).
+    """
     masks, carries = np.zeros(len(ids), dtype=np.uint64), np.empty(len(ids), dtype=np.uint64)
-    lengths, no_table = np.empty(len(left), dtype=np.int64), np.empty(0, dtype=np.uint64)
-    for pair in range(len(left)):
-        a = offsets[left[pair]], offsets[left[pair] + 1]
-        b = offsets[right[pair]], offsets[right[pair] + 1]
-        lengths[pair] = _sweep(ids, a, b, masks, carries, no_table)
+    lengths = np.empty((*rows.shape, columns.shape[1]), dtype=np.int32)
+    no_table = np.empty(0, dtype=np.uint64)
+    for example, row, column in np.ndindex(lengths.shape):
+        left, right = int(rows[example, row]), int(columns[example, column])
+        a, b = (offsets[left], offsets[left + 1]), (offsets[right], offsets[right + 1])
+        lengths[example, row, column] = _sweep(ids, a, b, masks, carries, no_table)
     return lengths
 
 
-def union_lcs_hits(words: Ragged, sentences: Ints, kinds: Ints, left: Ints, right: Ints) -> Ints:
+def union_lcs_hits(words: Ragged, sentences: Ints, kinds: Ints, left: Ints, right: Ints) -> Counts:
     """The summary-level LCS (Lin 2004) of each output `left` and reference `right`.
 
     `words` has each sentence's token ids, and text t has the sentences from `sentences[t]` to
@@ -76,7 +80,7 @@ def union_lcs_hits(words: Ragged, sentences: Ints, kinds: Ints, left: Ints, righ
         earlier=np.empty(size, dtype=np.int64),
         sentence_of=np.repeat(np.arange(len(kinds)), lengths_of(words.offsets)),
     )
-    hits, position = np.zeros(len(left), dtype=np.int64), (0, _NONE)
+    hits, position = np.zeros(len(left), dtype=np.int32), (0, _NONE)
     while position[0] < len(left):  # the kernel pauses now and then, so that Ctrl-C is heard
         position = _add_hits(*words, sentences, kinds, left, right, scratch, hits, *position)
     return hits
@@ -102,7 +106,7 @@ def _add_hits(
     left: Ints,
     right: Ints,
     scratch: _Scratch,
-    hits: Ints,
+    hits: Counts,
     first_pair: int,
     resumed: int,
 ) -> tuple[int, int]:

@@ -15,7 +15,8 @@ from numpy.typing import NDArray
 
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
-from manyref.text.hashing import mix
+from manyref.text.arrays import code_points
+from manyref.text.hashing import PADDING, hash_spans
 
 Scheme = Literal["standard", "13a", "space", "char", "char+space", "alphanumeric", "chrf"]
 
@@ -29,10 +30,6 @@ _STARTS[_JOIN, _JOIN] = 0
 
 # What a table knows of a character: its action, and the UTF-8 bytes that it adds to a token.
 _ENTRY = np.dtype([("action", np.uint16), ("width", np.uint16), ("bytes", np.uint32)])
-_WORD = 8  # bytes that are hashed at a time
-# By a number of bytes: the masks that keep so many of two words.
-_MASKS = np.tril(np.full((2 * _WORD + 1, 2 * _WORD), 255, dtype=np.uint8), -1).view(np.uint64)
-_SPREAD = np.uint64(0xF1357AEA2E62A9C5)
 
 # The first pattern that a character matches is its class.
 _CLASSES = {
@@ -88,21 +85,22 @@ class Tokens(NamedTuple):
         return [spelling[start:end].decode() for start, end in spans]
 
 
-def tokenize(texts: Sequence[str], scheme: Scheme, lowercase: bool = False) -> Tokens:
-    """Split each text into tokens."""
+def tokenize(
+    texts: Sequence[str], scheme: Scheme, lowercase: bool = False, lengths: Ints | None = None
+) -> Tokens:
+    """Split each text into tokens. Giving the texts' `lengths` saves the time to find them."""
     joined = "".join(texts)
-    rewritten = _rewritten(texts, joined, scheme, lowercase)
-    if rewritten is not texts:
-        joined = "".join(rewritten)
-    encoding, kind = ("ascii", np.uint8) if joined.isascii() else ("utf-32-le", np.uint32)
-    points: NDArray[Any] = np.frombuffer(joined.encode(encoding), dtype=kind)
-    lengths = np.fromiter(map(len, rewritten), np.int64, len(rewritten))
+    if (rewritten := _rewritten(texts, joined, scheme, lowercase)) is not texts:
+        joined, lengths = "".join(rewritten), None
+    if lengths is None:
+        lengths = np.array(list(map(len, rewritten)), dtype=np.int64)
+    points = code_points(joined)
     table = _table(scheme, lowercase)
-    *fields, all_known = _split(points, table, lengths)
+    offsets, spelling, starts, all_known = _split(points, table, lengths)
     if not all_known:
         _learn(table, np.unique(points[table["action"][points] == _UNKNOWN]), scheme, lowercase)
-        *fields, _ = _split(points, table, lengths)
-    return Tokens(*fields)  # type: ignore[arg-type]
+        offsets, spelling, starts, _ = _split(points, table, lengths)
+    return Tokens(hash_spans(spelling, starts), offsets, spelling, starts)
 
 
 def _rewritten(texts: Sequence[str], joined: str, scheme: Scheme, lowercase: bool) -> Sequence[str]:
@@ -153,16 +151,14 @@ def _learn(table: NDArray[Any], points: Ints, scheme: Scheme, lowercase: bool) -
 @kernel
 def _split(
     points: NDArray[Any], table: NDArray[Any], lengths: Ints
-) -> tuple[Hashes, Ints, NDArray[np.uint8], NDArray[np.uint32], bool]:
-    """The fields of `Tokens`, and whether the table knew every character.
+) -> tuple[Ints, NDArray[np.uint8], NDArray[np.uint32], bool]:
+    """The `offsets`, `spelling` and `starts` of `Tokens`, and whether the table knew every character.
 
     No character takes more bytes in a token than in `points`. Indices are unsigned, which spares
     numba's check for negative ones.
     """
-    room = np.empty(points.nbytes // _WORD + 3, dtype=np.uint64)
-    # Views of four bytes, and of eight, that can start at any byte.
-    fours = as_strided(room.view(np.uint32), (room.nbytes - 3,), (1,))
-    eights = as_strided(room, (room.nbytes - 7,), (1,))
+    spelling = np.empty(points.nbytes + PADDING, dtype=np.uint8)
+    fours = as_strided(spelling[:4].view(np.uint32), (len(spelling) - 3,), (1,))  # from any byte
     starts, offsets = np.empty(len(points) + 1, np.uint32), np.zeros(len(lengths) + 1, np.int64)
     count, written, end, all_known = np.uint64(0), np.uint64(0), 0, True
     for text, length in enumerate(lengths):
@@ -193,23 +189,7 @@ def _split(
             previous = action
         offsets[text + 1] = count
     starts[count] = written
-    starts = starts[: int(count) + 1]
-    return _hashed(eights, starts), offsets, room.view(np.uint8)[:written], starts, all_known
-
-
-@kernel
-def _hashed(eights: Hashes, starts: NDArray[np.uint32]) -> Hashes:
-    """The hash of each token, from its length and its bytes."""
-    hashes = np.empty(len(starts) - 1, dtype=np.uint64)
-    for token in range(len(hashes)):
-        at, end = np.uint64(starts[token]), np.uint64(starts[token + 1])
-        state = end - at
-        while end - at > np.uint64(2 * _WORD):
-            state, at = mix(state, eights[at]), at + np.uint64(_WORD)
-        # The last two words are always read, so that nearly every token takes the same path.
-        state += (eights[at + np.uint64(_WORD)] & _MASKS[end - at, 1]) * _SPREAD
-        hashes[token] = mix(state, eights[at] & _MASKS[end - at, 0])
-    return hashes
+    return offsets, spelling[: int(written) + PADDING], starts[: int(count) + 1], all_known
 
 
 @kernel

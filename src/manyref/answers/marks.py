@@ -26,7 +26,8 @@ _LABEL = re.compile(
     r"""(?<!wrong\ )(?<!incorrect\ )(?<!hope\ the\ )(?<!hope\ this\ )(?<!hope\ my\ )(?<!your\ )
     (?<!here\ is\ the\ )(?<!here['’]s\ the\ )(?<!find\ the\ )
     (?:
-        \b(?:answers?|antwort|respuesta|réponse|resposta|risposta|ответ)(?:\ finale?)?
+        \b(?:answers?|(?:final|correct)\ (?:option|choice)
+            |antwort|respuesta|réponse|resposta|risposta|ответ)(?:\ finale?)?
             [*_\ ]{0,4}[:：=]
       | \b(?:answers?|(?:correct|right|best)\ (?:option|choice))(?:\ to\ [^.\n]{1,60}?)?[*_]{0,2}
             \ (?:is|are|(?:would|should|must|will)\ be)\b

@@ -4,23 +4,22 @@ import re
 
 from manyref.answers.hedges import OFFER
 from manyref.answers.markup import without_emphasis
+from manyref.answers.replies import SENTENCE_END, TAKES_BACK
 
-# A full stop ends no sentence after an initial or a short title, as in "J. Smith" or "St. Louis".
-_SENTENCE_END = re.compile(r"(?<!\b[A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)[.!?]\**\s+|\s*\n\s*|。")
 _PLEASANTRY = re.compile(
     r"\W*(?:sure|certainly|of course|okay|ok|(?:great|good) question)\W*", re.I
 )
 _CONCLUDING = re.compile(r"\W*(?:so|therefore|thus|hence|actually|in conclusion)\b,? ", re.I)
-_TAKES_BACK = re.compile(r"\W*(?:no|wait|just kidding)\b[,.!]?(?! \w)", re.I)
 _OPENS_LIST = re.compile(r"\b(?:are|were|includes?|following|possible|options|candidates)\b", re.I)
 _LEAD_IN = re.compile(
     r"(?:[\w' ]{1,60}: )?(?:I (?:think|believe)(?: that)? )?(?:(?:[Ii]t|[Tt]hat)['’]s )?"
 )
 _ASIDE = re.compile(
-    r" \(|[,;] (?:which|who|where|an?|the|not|located|also known|as|with|of course)\b| because | [-–—] |—|;"
+    r" \(|[,;] (?:which|who|where|an?|the|not|located|also known|as|with|of course)\b"
+    r"| because | [-–—] |—|;(?= \w+ \w+ \w)"
 )
 _SEVERAL = re.compile(
-    r"\b(?:or|but|however|although|though|either|maybe|perhaps|possibly|some (?:say|think)|oder|ou|o)\b",
+    r"\b(?:or|but|however|although|though|while|whereas|either|maybe|perhaps|possibly|some (?:say|think)|oder|ou|o)\b",
     re.I,
 )
 _DENIAL = re.compile(
@@ -42,7 +41,7 @@ def phrases(text: str, source: str) -> list[str]:
 
     A sentence that hedges or denies is not narrowed, so it equals no bare answer.
     """
-    sentences = [s for s in _SENTENCE_END.split(text) if s and not _PLEASANTRY.fullmatch(s)]
+    sentences = [s for s in SENTENCE_END.split(text) if s and not _PLEASANTRY.fullmatch(s)]
     if not sentences:
         return []
     if concluding := [n for n, sentence in enumerate(sentences) if _CONCLUDING.match(sentence)]:
@@ -72,7 +71,7 @@ def phrases(text: str, source: str) -> list[str]:
 
 def _is_rival(sentence: str, following: str) -> bool:
     """Whether the next sentence offers another answer, or both are items of a list."""
-    if OFFER.match(following) or _TAKES_BACK.match(following):
+    if OFFER.match(following) or TAKES_BACK.match(following):
         return True
     lengths = [len(_WORD.findall(each)) for each in (sentence, following)]
     is_label = following.rstrip("*").endswith(":") or following.startswith("#")
@@ -87,6 +86,8 @@ def _is_rival(sentence: str, following: str) -> bool:
 def _answers_again(later: str, first: str, asked: set[str]) -> bool:
     """Whether a later sentence restates the question, and gives a name that the first lacks."""
     subject, *rest = _COPULA.split(without_emphasis(later), maxsplit=1)
+    if rest and subject == "It" and rest[0].istitle() and first.startswith("It"):
+        return rest[0].rstrip(".") not in first
     if not rest or not subject.startswith("The "):
         return False
     restates = not _says_more(subject, asked) or first.startswith(f"{subject} ")

@@ -5,16 +5,18 @@ import re
 from manyref.answers.hedges import chain, is_denied, lists, offers
 from manyref.answers.marks import Span
 from manyref.answers.mentions import Kind, mentions
+from manyref.answers.replies import restates
 from manyref.answers.values import value_of
 
 _SENTENCE_END = re.compile(r"[.!?][*\"”)]*\s|[\n。]")
 # What follows an answer, and holds no other: its explanation, a check, or a closing remark.
 _AFTERWORD = re.compile(
     r"\n[\s#*(]{0,8}(?:explanation|reasoning|note|check|verification|to (?:check|verify))\b"
-    r"|\b(?:let me know|would you like|feel free|confidence:|I(?:['’]m| am) \S+ (?:sure|confident))",
+    r"|\(note\b|\b(?:let me know|would you like|feel free|confidence:|I(?:['’]m| am) \S+ (?:sure|confident))",
     re.IGNORECASE,
 )
 _DECORATION = " \t\r\n*_#>-•`\"'.!:()"
+_LINE_END = re.compile(r"\n")
 _BULLET = re.compile(r"[-*•\s]*(?:\d+[.)] )?[*_]*")
 # Words that lead up to a result.
 _RESULT = re.compile(
@@ -22,13 +24,20 @@ _RESULT = re.compile(
 )
 # Words after which a sentence's further numbers only qualify its result.
 _ASIDE = re.compile(
-    r"\(|\b(?:because|since|after|when|if|which|out of|in(?! \d{4}\b)|for|per|over|from)\b"
+    r"\(|\b(?:because|since|after|when|if|which|out of|in(?! \d{4}\b)|for|per|over|from|by \w+ing)\b"
 )
+_CALCULATES = re.compile(
+    r"[=×*+]\s*\$?\d|\b(?:so|therefore|thus|hence|actually|wait|times|plus|multipl\w+|total|"
+    r"altogether|makes|that(?:['’]s| is))\b",
+    re.IGNORECASE,
+)
+_EXPLAINS = re.compile(r"[\s*#]*Here(?:['’]s| is) (?:how(?! to| we can)|why|the breakdown)")
+_YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _REASON = re.compile(r"[(,;]|\b(?:because|since|as)\b")
 _CLAUSE_END = re.compile(r"[.!?][*\"”)]*\s|[\n。;]|\b(?:but|while|whereas|although|though)\b")
 # Words that show a clause to choose an option, and not just to discuss it.
 _VERDICT = re.compile(
-    r"\b(?:so|therefore|thus|hence|correct|right|best|choose|pick|select|go with|say)\b",
+    r"\b(?:so|therefore|thus|hence|correct|right|best|choose|pick|select|go with|say|leaves)\b|[✅✓✔]",
     re.IGNORECASE,
 )
 # What follows the B of "B is tempting", which a later verdict can overrule.
@@ -54,6 +63,9 @@ def conclusion(text: str, kind: Kind, source: str, stated: bool) -> list[Span]:
     elif kind == "math":
         chosen = _result(text, candidates, source)
     elif verdicts:
+        ticked = [span for span in verdicts if _starts_line(text, span)]
+        if verdicts[-1] in ticked and len({span.text for span in ticked}) > 1:
+            return ticked
         chosen = verdicts[-1]
     else:
         return candidates
@@ -82,14 +94,26 @@ def _opens_a_list(text: str, letters: list[Span]) -> bool:
 
 
 def _is_chosen(text: str, span: Span) -> bool:
-    return bool(_VERDICT.search(_sentence(text, span, _CLAUSE_END).text))
+    """Whether its clause chooses an option, or else the line that it opens."""
+    ends = (
+        _LINE_END
+        if _starts_line(text, span) and text[span.end - 1 : span.end + 1].strip("ABCDEFGHIJ *")
+        else _CLAUSE_END
+    )
+    return bool(_VERDICT.search(_sentence(text, span, ends).text))
 
 
 def _result(text: str, candidates: list[Span], source: str) -> Span:
     """The result in the last sentence that has a number. Each clue narrows the choice, if it can."""
     bold = [span for span in candidates if _is_bold(text, span)]
-    if len(bold) == 1 and _sentence(text, bold[0]).start == 0:
-        return bold[0]
+    opening = _sentence(text, candidates[0])
+    if opening.start == 0 and not opening.text.rstrip().endswith("?"):
+        if len(bold) == 1 and bold[0].end <= opening.end:
+            return bold[0]
+        stated = _not_given([span for span in candidates if span.end <= opening.end], source)
+        if len(stated) == 1 and "=" not in opening.text and _EXPLAINS.match(text, opening.end):
+            return stated[0]
+    candidates = _without_remarks(text, candidates, source)
     sentence = _sentence(text, candidates[-1])
     left = [span for span in candidates if span.start >= sentence.start]
     left = [span for span in left if span in bold] or left
@@ -100,11 +124,35 @@ def _result(text: str, candidates: list[Span], source: str) -> Span:
         if "=" in results[-1][0]:
             return left[0]
     if len(left) > 1:
-        given = {_amount(span) for span in mentions(source, "math")}
-        left = [span for span in left if _amount(span) not in given] or left
+        left = _not_given(left, source) or left
     if aside := _ASIDE.search(text, left[0].end, sentence.end):
         left = [span for span in left if span.end <= aside.start()]
     return left[-1]
+
+
+def _not_given(numbers: list[Span], source: str) -> list[Span]:
+    """Those of some numbers that the question does not have."""
+    given = {_amount(span) for span in mentions(source, "math")}
+    return [span for span in numbers if _amount(span) not in given]
+
+
+def _without_remarks(text: str, numbers: list[Span], source: str) -> list[Span]:
+    """The numbers up to the last sentence that restates the question, if the rest only add facts.
+
+    "A spider has 8 legs. Insects have 6." answers with 8. A reply that calculates keeps them all.
+    """
+    if len(mentions(source, "math")) > 1 or _CALCULATES.search(text):
+        return numbers
+    if re.search(r"(?i)\bhow (?:many|much|long|old|tall|far)\b", source):
+        numbers = [span for span in numbers if not _is_year(text, span)] or numbers
+    restating = [span for span in numbers if restates(_sentence(text, span).text, source)]
+    return [span for span in numbers if span.start <= restating[-1].start] if restating else numbers
+
+
+def _is_year(text: str, span: Span) -> bool:
+    return bool(_YEAR.fullmatch(span.text)) and text.endswith(
+        (" in ", " of ", "In ", "since "), 0, span.start
+    )
 
 
 def _side_by_side(text: str, first: Span, second: Span) -> bool:

@@ -7,14 +7,20 @@ from typing import NamedTuple
 
 import regex
 
+from manyref.answers.dates import Date, given_date, wanted_date
 from manyref.answers.final import readings
 from manyref.answers.marks import enclosed_answers, find_marks
 from manyref.answers.markup import plain
 from manyref.answers.mentions import YES_OR_NO, Kind
+from manyref.answers.naming import Naming
+from manyref.answers.replies import Reply
 from manyref.answers.values import LONGEST, Value, same_value, value_of
 from manyref.runtime.errors import InputError
 
 _PATTERN_SECONDS = 10  # for one output
+_LONGEST_NAME = 200  # characters of an answer that is looked for in prose
+_LONGEST_CORE = 3  # words. A longer part of a sentence holds more than the answer
+_LONGEST_BARE = 6  # words of an output that is only an answer
 _OPTION = re.compile(r"(?:^|(?<=\s))\(?([A-J])[.):] +(.+?)(?=,?\s+\(?[A-J][.):] |\s*$)", re.M)
 _LETTER = re.compile(r"(?:[Oo]ption )?\(?([A-Ja-d])[.)]?|\(?([A-J])\) .+")
 _ORDER_MATTERS = re.compile(
@@ -27,48 +33,95 @@ class Verdict(NamedTuple):
 
     answer: Value | None
     correct: bool
+    wording: str = ""  # the answer as the output spells it, if it is words
+    naming: Naming | None = None  # the names in the output, if it was read as prose
 
 
 class Question:
-    """A question and its right answers.
-
-    The references show what kind of answer to look for, but never where an output has it.
-    """
+    """A question and its right answers. The references show what kind of answer to look for."""
 
     def __init__(self, references: Sequence[str], source: str, pattern: str | None) -> None:
         self._source, self._pattern = source[-LONGEST:], pattern
-        self._options = _options(self._source)
+        self._option_texts = _options(self._source)
+        self._options = {letter: value_of(text) for letter, text in self._option_texts.items()}
         self._ordered = bool(_ORDER_MATTERS.search(self._source))
         if self._options:  # an answer that repeats an option does not just repeat the question
             self._source = _OPTION.sub("", self._source)
         self._right: dict[Kind, list[Value]] = {}
-        for reference in sorted(references):
+        self._dates: list[Date] = []
+        self._names: list[str] = []  # the right answers that are words, as they are spelled
+        for reference in map(self._bare, sorted(references)):
+            spelled = plain(reference[:LONGEST])
+            if not pattern and not self._options and (date := wanted_date(spelled, self._source)):
+                self._dates.append(date)
+                continue
             kind, value = self._reference(reference)
             self._right.setdefault(kind, []).append(value)
+            if kind == "words" and len(spelled) <= _LONGEST_NAME:
+                self._names.append(spelled)
+
+    @property
+    def wants_words(self) -> bool:
+        """Whether a right answer is a name, a term or a date, and not just a number or an option."""
+        return bool(self._names or self._dates)
 
     def judge(self, output: str) -> Verdict:
         """Find an output's final answer, and hold it against the references."""
-        answer = None
+        verdicts = [self._judge_date(output)] if self._dates else []
         for kind, right in self._right.items():
-            found = [value for value in self._values(output, kind) if value.key]
-            if any(self.same(wanted, value) for value in found for wanted in right):
-                return Verdict(found[-1], correct=True)
-            if found and answer is None:
-                answer = found[-1]
-        return Verdict(answer, correct=False)
+            if kind == "words" and not self._pattern:
+                verdicts.append(self._judge_words(output, right))
+            elif found := [value for value in self._values(output, kind) if value.key]:
+                verdicts.append(Verdict(found[-1], self._any_same(right, found)))
+        answered = [verdict for verdict in verdicts if verdict.answer]
+        return max(answered, key=lambda verdict: verdict.correct, default=Verdict(None, False))
+
+    def agree(self, first: Verdict, second: Verdict) -> bool:
+        """Whether the second output would be correct if the first one's answer were the reference."""
+        if first.answer and second.answer and self.same(first.answer, second.answer):
+            return True
+        return bool(first.naming and second.naming and second.naming.gives([first.wording]))
+
+    def _judge_words(self, output: str, right: list[Value]) -> Verdict:
+        """An answer in words is the core of the answering sentence, or a name that the prose gives."""
+        found = [text for text in readings(output, "words", self._source) if value_of(text).key]
+        if not found:
+            return Verdict(None, False)
+        naming = Naming(Reply(found[0], self._source))
+        is_right = self._any_same(right, list(map(value_of, found))) or naming.gives(self._names)
+        core = plain(found[-1])
+        if len(core.split()) > _LONGEST_CORE:
+            core = naming.answer or core
+        return Verdict(value_of(core), is_right, core[:_LONGEST_NAME], naming)
+
+    def _judge_date(self, output: str) -> Verdict:
+        """A date is right if it has every part of a right one, so "July 1969" is right for 1969."""
+        stated = readings(output, "words", self._source)
+        if not stated or (date := given_date(Reply(stated[0], self._source))) is None:
+            return Verdict(None, False)
+        is_right = any(date.cut_to(right) == right for right in self._dates)
+        vaguest = max(self._dates, key=lambda right: right.count(None))
+        return Verdict(Value(str(date.cut_to(vaguest))), is_right)
+
+    def _any_same(self, right: list[Value], found: list[Value]) -> bool:
+        return any(self.same(wanted, value) for value in found for wanted in right)
 
     def same(self, reference: Value, answer: Value) -> bool:
         """Whether two answers to this question are equal."""
         return same_value(reference, answer, self._ordered)
 
-    def _reference(self, reference: str) -> tuple[Kind, Value]:
-        """The kind and value of a reference: a bare answer, or a worked solution that marks one."""
+    def _bare(self, reference: str) -> str:
+        """A reference as it stands, or only its answer if it is a worked solution that marks one."""
         if self._pattern and (whole := compiled(self._pattern).fullmatch(reference.strip())):
             reference = _captured(whole)
         elif boxes := enclosed_answers(reference):
             reference = boxes[-1].text
         elif marks := find_marks(reference):
             reference = marks[-1].text
+        return reference
+
+    def _reference(self, reference: str) -> tuple[Kind, Value]:
+        """The kind and the value of a bare reference."""
         if letter := _LETTER.fullmatch(plain(reference[:LONGEST])):
             return "choice", value_of(letter[1] or letter[2])
         value = value_of(reference)
@@ -96,7 +149,15 @@ class Question:
         if not values and not self._pattern:  # it may give an option's text, and not its letter
             wordy = not all(option.is_mathematical for option in self._options.values())
             values = self._values(output, "words" if wordy else "math")
+            if wordy and values and not any(map(self._option, values)):
+                values = self._option_in_prose(output) or values
         return [v if v.key in self._options else self._option(v) or v for v in values]
+
+    def _option_in_prose(self, output: str) -> list[Value]:
+        """The letter of the one option whose text a reply puts forward, if there is such."""
+        naming = Naming(Reply(readings(output, "words", self._source)[0], self._source))
+        letters = [letter for letter, text in self._option_texts.items() if naming.gives([text])]
+        return [value_of(letters[0])] if len(letters) == 1 else []
 
     def _named_option(self, output: str) -> Value | None:
         """The option whose text is the whole output, or the marked answer that ends it.
@@ -114,6 +175,13 @@ class Question:
         """The letter of the one option that says this, if the source lists options."""
         letters = [letter for letter, text in self._options.items() if self.same(text, value)]
         return value_of(letters[0]) if len(letters) == 1 else None
+
+
+def is_free_prose(output: str, references: Sequence[str]) -> bool:
+    """Whether an answer in words must be found in sentences that do not mark it."""
+    if len(output.split()) <= _LONGEST_BARE or find_marks(output):
+        return False
+    return Question(references, "", None).wants_words
 
 
 @functools.lru_cache(maxsize=64)
@@ -141,12 +209,12 @@ def _captured(match: "regex.Match[str]") -> str:
     return str(next((group for group in match.groups() if group is not None), match[0]))
 
 
-def _options(source: str) -> dict[str, Value]:
+def _options(source: str) -> dict[str, str]:
     """The options of a multiple-choice question by their letters. Of several lists, the last."""
-    options: dict[str, Value] = {}
+    options: dict[str, str] = {}
     for letter, text in _OPTION.findall(source):
         if letter == "A":
             options = {}
         if ord(letter) - ord("A") == len(options):
-            options[letter.lower()] = value_of(text)
+            options[letter.lower()] = text
     return options if len(options) > 1 else {}

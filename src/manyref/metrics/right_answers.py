@@ -1,5 +1,6 @@
 """Metrics for tasks with a right answer: pass@K (Chen et al. 2021) and the majority's vote."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -79,19 +80,21 @@ class Majority(OnQuality):
 
 def _vote(question: "Question", verdicts: list["Verdict"], repeats: list[int]) -> float:
     """The share of the winning votes that are correct."""
-    ballots: dict[Value, list[bool]] = {}  # for each answer as spelled, whether each vote is right
-    for verdict, copies in zip(verdicts, repeats, strict=True):
-        if verdict.answer:
-            ballots.setdefault(verdict.answer, []).extend([verdict.correct] * copies)
+    voters = [(v, copies) for v, copies in zip(verdicts, repeats, strict=True) if v.answer]
+    counts: Counter[Value | None] = Counter()
+    for verdict, copies in voters:
+        counts[verdict.answer] += copies
 
-    def commonest_first(answer: "Value") -> tuple[Any, ...]:
+    def commonest_first(voter: tuple["Verdict", int]) -> tuple[Any, ...]:
         """Equality by value is not transitive (50, 50%, 0.5), so the order must not be the input's."""
-        return -len(ballots[answer]), answer.key, answer.name or "", answer.formula or ""
+        answer, wording = voter[0].answer, voter[0].wording
+        assert answer
+        return -counts[answer], len(wording), answer.key, answer.name or "", answer.formula or ""
 
-    camps: dict[Value, list[bool]] = {}
-    for answer in sorted(ballots, key=commonest_first):
-        leader = next((leader for leader in camps if question.same(leader, answer)), answer)
-        camps.setdefault(leader, []).extend(ballots[answer])
+    camps: dict[Verdict, list[bool]] = {}  # by their first voter: whether each vote is right
+    for verdict, copies in sorted(voters, key=commonest_first):
+        leader = next((leader for leader in camps if question.agree(leader, verdict)), verdict)
+        camps.setdefault(leader, []).extend([verdict.correct] * copies)
     most = max(map(len, camps.values()), default=0)
     winning = [vote for votes in camps.values() if len(votes) == most for vote in votes]
     return winning.count(True) / len(winning) if winning else 0.0

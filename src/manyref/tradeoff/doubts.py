@@ -5,12 +5,15 @@ bad ones, so leaving such examples out could make the worse system look better.
 
 The small model behind `quality` notices only some of a weak system's bad answers. The rest all
 differ from each other, so such a system could also lead on diversity that it has not earned.
+
+`correct` finds nearly every bare answer, but not every answer in prose, so it favours terse systems.
 """
 
 import numpy as np
 
 from manyref.metrics.base import Metric
 from manyref.metrics.qualities import Mean
+from manyref.quality.correct import Correct
 from manyref.quality.recommended import JUNK, WAY_OUT, Sensible
 from manyref.runtime.errors import listed, plural
 from manyref.stats.types import Floats
@@ -18,6 +21,10 @@ from manyref.tradeoff.mismatches import Mismatches
 from manyref.tradeoff.results import Comparison, System
 
 FEW = 0.02  # the largest share of the examples that a verdict may go without
+# Per right answer that `correct` finds in prose, it misses this many more than among bare answers.
+_MISSED_IN_PROSE = 0.5
+_MUCH_MORE_PROSE = 0.25  # a gap between two systems' shares of outputs in prose
+_SAMPLED = 100  # examples, from which that share is estimated
 _MUCH_POORER = 0.2  # a gap in the quality of answers that style does not explain
 
 
@@ -33,6 +40,8 @@ def doubts_of(comparison: Comparison, mismatches: Mismatches) -> dict[str, str]:
             are_few = len(failed) <= FEW * comparison.systems[0].examples
             if not (are_few and _lead_holds(comparison, metric)):
                 doubts[metric.name] = failure_doubt(comparison, metric.name, failed)
+        elif are_several and (doubt := _lead_by_brevity(comparison, metric)):
+            doubts[metric.name] = doubt
     overall = comparison.overall
     if overall and overall.name not in doubts and (doubt := _unearned_lead(comparison, overall)):
         doubts[overall.name] = doubt
@@ -40,7 +49,7 @@ def doubts_of(comparison: Comparison, mismatches: Mismatches) -> dict[str, str]:
 
 
 def _unearned_lead(comparison: Comparison, overall: Metric) -> str | None:
-    """Say so, if the leader's answers look much poorer than another system's, junk apart."""
+    """A doubt, if the leader's answers that are not junk look much poorer than another system's."""
     means = (metric for metric in comparison.measured if isinstance(metric, Mean))
     screen = next((m for m in means if isinstance(m.quality, Sensible)), None)
     if screen is None or overall.parts.get("quality") is not screen.quality:
@@ -55,6 +64,36 @@ def _unearned_lead(comparison: Comparison, overall: Metric) -> str | None:
         f"{rival}: junk apart, their quality is {grades[leader]:.2f} against {grades[rival]:.2f}. "
         f"A small model misses many of such a system's faults, which then count as diversity. {WAY_OUT}"
     )
+
+
+def _lead_by_brevity(comparison: Comparison, metric: Metric) -> str | None:
+    """A doubt, if the leader on a metric of `correct` may lead only because its answers are bare."""
+    quality = metric.parts.get("quality")
+    values = {s.name: value for s in comparison.systems if (value := s[metric.name].value)}
+    if not isinstance(quality, Correct) or quality.pattern or not values:
+        return None
+    leader = max(values, key=values.__getitem__)
+    leaders_share = _prose_share(comparison[leader])
+    for name, value in values.items():
+        if value * (1 + _MISSED_IN_PROSE) < values[leader]:
+            continue
+        more = _prose_share(comparison[name]) - leaders_share
+        if more > _MUCH_MORE_PROSE and value * (1 + _MISSED_IN_PROSE * more) >= values[leader]:
+            return (
+                f"{name} answers in free prose more often than {leader}, and correct misses enough "
+                "right answers there to explain the gap between them. Use accuracy, or ask the "
+                'models to end with "Answer:" and their answer.'
+            )
+    return None
+
+
+def _prose_share(system: System) -> float:
+    """The share of a sample of a system's outputs whose answer in words is left inside prose."""
+    from manyref.answers.question import is_free_prose  # slow to import
+
+    step = max(len(system.rows) // _SAMPLED, 1)
+    rows = [system.rows[n] for n in range(0, len(system.rows), step)]
+    return sum(1 for row in rows if is_free_prose(row.outputs[0], row.references)) / len(rows)
 
 
 def _answers_mean(system: System, metric: str) -> float:

@@ -1,0 +1,220 @@
+"""A reply in prose: which of the things that it names does it put forward as its answer?
+
+The answer is the first thing of the right kind that the question does not already hold, and that the
+reply neither denies nor ascribes to others. A reply has no answer if it is unsure of that thing, or
+goes on to replace it. These rules read only English.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from manyref.answers.hedges import OFFER, is_denied
+from manyref.answers.marks import Span
+from manyref.answers.markup import without_emphasis
+from manyref.answers.values import LONGEST
+from manyref.text.language import STOP_WORDS
+
+# A full stop ends no sentence after an initial or a short title, as in "J. Smith" or "St. Louis".
+SENTENCE_END = re.compile(
+    r"(?<!\b[A-Z])(?<!\b[DMSJ][rt])(?<!\bMrs)(?<!\bvs)[.!?]\**[\"”)]?\s+|\s*\n\s*|。"
+)
+WORD = re.compile(r"[^\W_]+")
+COPULA = r"\b(?:is|was|are|were|be|been|by|called|named|known as|remains?)|['’]s|:"
+TAKES_BACK = re.compile(r"\W*(?:no|wait|just kidding)\b[,.!]?(?! \w)", re.I)
+
+_FOOTNOTE = re.compile(
+    r"\[\^?\d+\^?\]|(?:(?<=[a-z]{3})|(?<=[a-z][\"”)]))\d{1,3}(?=[.,]|$)|[¹²³⁴-⁹]+(?=[.,]|$)"
+)
+_SENTENCE_GAP = re.compile(r"(?<=[a-z\d]{3}[.!?])\s+|\n")
+_ACCENT = re.compile("[\u0300-\u036f]")
+_CLAUSE_END = re.compile(
+    r"[;—]|,? \b(?:but|however|whereas|while|(?:al)?though|yet|because|(?=so\b))\b,?|, and (?=the |it |[A-Z])",
+    re.IGNORECASE,
+)
+# A clause that grants a point before the answer comes: "Although Sydney is larger, ".
+_CONCESSION = re.compile(r"\W*(?:While|Although|Though|Even though|Whereas) [^,]+, ")
+_DENIAL = re.compile(
+    r"\b(?:not|never|no|neither|nor|cannot|wrong\w*|incorrect\w*|false\w*)\b|\b\w+n['’]t\b", re.I
+)
+_DENIED_AFTER = re.compile(
+    r"\W*(?:(?:is|was|are|were|did|does|has)(?: \w+ly)? ?(?:not|n['’]t)|never)\b"
+)
+_HEARSAY = re.compile(
+    r"\b(?:(?:some|many|most|others|people|you)(?: \w+){0,2} (?:say|think|believe|guess|assume|expect|claim)s?"
+    r"|mistak\w+|misconception|myth|tempting|confus\w+|former(?:ly)?|previously|used to)\b",
+    re.I,
+)
+_IS_MISTAKEN = re.compile(
+    r" (?:(?:is|was) (?:\w+ ){0,2}(?:mistak|thought|assumed|guess|tempting|misconception)|used to )"
+)
+_UNSURE = re.compile(
+    r"\b(?:maybe|perhaps|possibl[ey]|either|whether|if(?! you)|(?:could|might|may)(?: \w+)? (?:be|have been)|one of"
+    r"|candidates?|options|guesses|unsure)\b",
+    re.I,
+)
+_NO_IDEA = re.compile(r"(?:\bnot|n['’]t) (?:know|sure|certain|remember|recall|tell|say)\b", re.I)
+# After these words a thing only places the answer, or is compared with it.
+_RELATION = re.compile(
+    r"\b(?:than|near|next to|close to|beside|besides|unlike|like|behind|ahead of|after|before|until|"
+    r"between|against|versus|vs|except|instead of|(?:apart|way|away|far) from|followed by|compared|similar to|"
+    r"(?:north|south|east|west|friend|rival|son|daughter|wife|husband|brother|sister|neighbou?r) of)"
+    r"\b(?: (?!is\b|was\b|by\b)[a-z]+){0,2}\W*$"
+)
+_TO = re.compile(r" to [A-Z]")
+_APOSTROPHE = re.compile("['’]")
+_ENDING = re.compile(r"(?<=...)(?:s|ed|ing)$")
+_STEM = 4  # letters. Words that start with the same ones, as "plays" and "played" do, count as one
+
+# The parts of a later clause that gives another answer.
+_CONCLUDING = re.compile(r"\W*(?:so|therefore|thus|hence|actually|in fact|in conclusion)\b", re.I)
+_FILLER = re.compile(
+    r"\b(?:actual(?:ly)?|real(?:ly)?|true|correct|right|answer|fact|however|final)\b", re.I
+)
+_COMPLEMENT = re.compile(rf"(?:{COPULA}| in| on) (?:actually |really |in fact |the )?$")
+_IT_IS = re.compile(r"It(?: is| was|['’]s) ")
+
+
+def folded(text: str) -> str:
+    """A text without accents, and with plain spaces and letters in place of special ones."""
+    return text if text.isascii() else _ACCENT.sub("", unicodedata.normalize("NFKD", text))
+
+
+def _question_in(source: str) -> str:
+    """The last question in a source, or else all of it. A passage beside it may hold the answer."""
+    asked = [part for part in _SENTENCE_GAP.split(source) if part.rstrip().endswith("?")]
+    return asked[-1] if asked else source
+
+
+def _stem(word: str) -> str:
+    return _ENDING.sub("", word)[:_STEM]
+
+
+def topic_words(text: str) -> set[str]:
+    """The stems of a text's telling words."""
+    return {_stem(word) for word in WORD.findall(text.lower()) if word not in STOP_WORDS}
+
+
+def restates(sentence: str, source: str) -> bool:
+    """Whether a sentence has at least half of the telling words of a question."""
+    topic = topic_words(source)
+    return bool(topic) and 2 * len(topic_words(sentence) & topic) >= len(topic)
+
+
+class Reply:
+    """An output as an answer to its question. Every span is a stretch of its `text`."""
+
+    def __init__(self, output: str, source: str) -> None:
+        self.text = folded(_FOOTNOTE.sub("", without_emphasis(output[:LONGEST])))
+        self.source = folded(_question_in(source)).lower()
+        words = WORD.findall(self.source) + WORD.findall(_APOSTROPHE.sub("", self.source))
+        self._stems = set(map(_stem, words))
+        self._words = set(words)
+
+    def is_asked(self, word: str) -> bool:
+        """Whether the question has a word. One without a capital may have another ending there."""
+        singular = word.lower().removesuffix("s")
+        if singular in self._words or f"{singular}s" in self._words:
+            return True
+        return word.isalpha() and word.islower() and _stem(word) in self._stems
+
+    def is_new(self, phrase: str) -> bool:
+        """Whether a phrase has a telling word that the question does not."""
+        words = WORD.findall(phrase)
+        return any(word.lower() not in STOP_WORDS and not self.is_asked(word) for word in words)
+
+    def answer_among(self, spans: Sequence[Span]) -> Span | None:
+        """The one that the reply puts forward, out of some things of one kind in their order."""
+        claimed = [span for span in spans if not self._is_set_aside(span)]
+        if not claimed or self._is_doubted(claimed[0]):
+            return None
+        first, *later = claimed
+        others = [span for span in later if not _overlap(first.text, span.text)]
+        return None if any(self._replaces(first, other) for other in others) else first
+
+    def sentence(self, span: Span) -> Span:
+        """The sentence or line around a span."""
+        return self._around(span, SENTENCE_END, Span(0, len(self.text), self.text))
+
+    def before(self, span: Span) -> str:
+        """The part of a span's sentence that comes before it."""
+        return self.text[self.sentence(span).start : span.start]
+
+    def restates_question(self, span: Span) -> bool:
+        """Whether the sentence around a span restates the question."""
+        return restates(self.sentence(span).text, self.source)
+
+    def _around(self, span: Span, ends: re.Pattern[str], within: Span) -> Span:
+        before = ends.finditer(self.text, within.start, span.start)
+        start = max((end.end() for end in before), default=within.start)
+        following = ends.search(self.text, span.end, within.end)
+        end = following.end() if following else within.end
+        return Span(start, end, self.text[start:end])
+
+    def _clause(self, span: Span) -> Span:
+        sentence = self.sentence(span)
+        if concession := _CONCESSION.match(self.text, sentence.start, span.start):
+            sentence = sentence._replace(start=concession.end())
+        return self._around(span, _CLAUSE_END, sentence)
+
+    def _says(self, pattern: re.Pattern[str], start: int, end: int) -> bool:
+        """Whether a stretch of the text matches, other than in words that repeat the question."""
+        matches = (found[0].lower() for found in pattern.finditer(self.text, start, end))
+        first_words = (WORD.findall(_APOSTROPHE.sub("", words))[0] for words in matches)
+        return not self._words.issuperset(first_words)
+
+    def _is_set_aside(self, span: Span) -> bool:
+        """Whether a thing is denied, ascribed to others, or named only in relation to another."""
+        clause = self._clause(span)
+        concession = _CONCESSION.match(self.text, clause.start)
+        is_origin = self.text.endswith("from ", 0, span.start) and _TO.match(self.text, span.end)
+        return bool(
+            is_denied(self.text, span)
+            or is_origin
+            or (concession and span.end <= concession.end())
+            or _DENIED_AFTER.match(self.text, span.end)
+            or self._says(_DENIAL, clause.start, span.start)
+            or self._says(_HEARSAY, clause.start, span.start)
+            or _IS_MISTAKEN.match(self.text, span.end)
+            or self._says(_RELATION, clause.start, span.start)
+        )
+
+    def _is_doubted(self, span: Span) -> bool:
+        """Whether the reply is unsure of a thing, or takes it back in the next sentence."""
+        sentence, clause = self.sentence(span), self._clause(span)
+        return bool(
+            self._says(_UNSURE, clause.start, span.start)
+            or clause.text.rstrip().endswith("?")
+            or _NO_IDEA.search(sentence.text)
+            or OFFER.match(self.text, span.end)
+            or OFFER.match(self.text, sentence.end)
+            or TAKES_BACK.match(self.text, sentence.end)
+        )
+
+    def _replaces(self, first: Span, later: Span) -> bool:
+        """Whether a later thing is given as the answer too, as in "..., but the capital is Sydney"."""
+        clause = self._clause(later)
+        if clause.start <= first.start:
+            return False
+        before, after = self.text[clause.start : later.start], self.text[later.end : clause.end]
+        if _CONCLUDING.match(before) or self._says(_UNSURE, clause.start, later.start):
+            return True
+        is_contrast = clause.start < self.sentence(first).end
+        is_complement = _COMPLEMENT.search(before) is not None
+        if self.is_new(_FILLER.sub("", before)):
+            # The clause is about something else, unless it has what the first lacks of the question.
+            missed = self._topic(clause.text) - self._topic(self.text[: clause.start])
+            return is_contrast and is_complement and bool(missed)
+        ends_clause = not self.is_new(after)
+        if is_complement and (is_contrast or (ends_clause and _IT_IS.fullmatch(before))):
+            return True
+        return (is_complement or ends_clause) and self.restates_question(later)
+
+    def _topic(self, text: str) -> set[str]:
+        return topic_words(text) & topic_words(self.source)
+
+
+def _overlap(one: str, other: str) -> bool:
+    """Whether one phrase is a part of the other, as a surname is of a full name."""
+    first, second = (set(WORD.findall(phrase.lower())) for phrase in (one, other))
+    return first <= second or second <= first

@@ -5,6 +5,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
+from manyref.scoring.catalogue import describe
 from tests.studies import EVIL, serving
 
 pytestmark = pytest.mark.slow
@@ -29,7 +30,7 @@ def score(page):
 
 
 def tile(page, title):
-    return page.locator(f".tiles div:has(dt:text-is('{title}')) dd")
+    return page.locator(f".tiles div:has(dt:text-is('{title}')) dd").first
 
 
 def test_a_box_is_one_text_until_it_is_split(playground):
@@ -39,6 +40,7 @@ def test_a_box_is_one_text_until_it_is_split(playground):
     score(page)
     expect(tile(page, "self-bleu")).to_contain_text("100", timeout=60000)
     expect(page.locator(".matrix")).to_have_count(3)
+    expect(page.locator(".meaning").last).to_have_text(describe("distinct-2")[0].meaning)
     page.reload()
     expect(page.get_by_label("Output 2")).to_have_value(answer)
     page.get_by_role("button", name="Make each line").last.click()

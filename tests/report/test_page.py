@@ -8,6 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 import manyref
+from manyref.scoring.catalogue import describe
 from tests.report.runs import EVIL, MODES, OVERALL, compared, rows_of
 
 pytestmark = pytest.mark.slow
@@ -35,6 +36,7 @@ def test_the_verdict_gives_the_evidence_the_cost_and_what_was_left_out(page, sho
     expect(page.locator("h1")).to_have_text("Pick: careful.")
     expect(page.locator("#evidence")).to_contain_text("It rests on overall.")
     assert page.locator(".ranking bdi").all_inner_texts() == ["careful", EVIL]
+    assert page.locator(".scores tbody bdi").all_inner_texts()[:2] == ["careful", EVIL]
     cost = page.inner_text("#cost")
     assert "On rouge1 it gives up nothing" in cost
     gap = re.search(r"On self-bleu it scores .* The gap of ([\d.]+) is significant", cost)[1]
@@ -43,6 +45,8 @@ def test_the_verdict_gives_the_evidence_the_cost_and_what_was_left_out(page, sho
     expect(page.locator("#left-out li").first).to_contain_text("leaves out 6")
     assert page.locator("#left-out").bounding_box()["y"] < 500
     expect(page.locator("#differences tbody th")).to_have_text("careful")
+    assert page.locator(".meanings dt").all_inner_texts() == ["overall", "rouge1", "self-bleu"]
+    expect(page.locator(".meanings dd").last).to_have_text(describe("self-bleu")[0].meaning)
     assert page.locator("img").count() == 0
     assert EVIL in page.locator(".wide svg text").all_text_contents()
 

@@ -1,5 +1,6 @@
 """`manyref study` and `manyref playground`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
@@ -112,11 +113,17 @@ def simulate(
     folder: Folder,
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the simulated copy.")],
     weight: Annotated[
-        float | None, Option(min=0, max=1, help="Raters follow overall with this weight.")
+        float | None,
+        Option(
+            min=0, max=1, help="Raters agree with the metric overall, at this weight of diversity."
+        ),
     ] = None,
     boundary: Annotated[
         float | None,
-        Option(help="Raters turn from diversity to accuracy at this distance from the plane."),
+        Option(
+            help="In a trade-off study, raters favour diversity up to this distance from the plane, "
+            "and accuracy beyond it."
+        ),
     ] = None,
     prefer: Annotated[
         str | None,
@@ -137,7 +144,7 @@ def simulate(
 
     simulating.simulate(folder, out, weight, boundary, prefer, noise, metric, seed=seed)
     print(
-        f"Simulated ratings are in {out}. Run `manyref study report {out}` or `manyref study fit {out}`."
+        f"Simulated ratings are in {out}. Next, run:\n  manyref study report {shlex.quote(str(out))}"
     )
 
 

@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from manyref.cli import console, options
 from manyref.cli.groups import with_groups
+from manyref.display.text import wrapped
 
 if TYPE_CHECKING:
     from manyref.study.workload import Plan
@@ -119,7 +120,7 @@ def prepare(
 
 
 def _print_plan(plan: "Plan", out: Path) -> None:
-    print(*plan.lines, sep="\n", flush=True)
+    print(wrapped("\n".join(plan.lines), console.width()), flush=True)
     console.print_notes(plan.warnings, "warning")
     serve = f"manyref study serve {shlex.quote(str(out))}"
-    print(f"\nCheck {out / 'preview.html'}, edit {out / 'study.toml'}, then run: {serve}")
+    print(f"\nCheck {out / 'preview.html'} and edit {out / 'study.toml'}. Then run:\n  {serve}")

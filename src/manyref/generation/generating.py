@@ -95,7 +95,7 @@ def generate(
         ]
     if cut := sum(e.columns.get("cut_short", []).count(True) for e in results):
         progress.log.warning(
-            "Cut short: %s of %s, marked in the column cut_short. --max-tokens allows more.",
+            "Cut short: %s of %s. The column cut_short marks them. Raise --max-tokens to allow longer ones.",
             f"{cut:,}",
             plural(len(results) * k, "output"),
         )

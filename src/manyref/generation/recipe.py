@@ -59,15 +59,15 @@ class Recipe:
         if self.epochs is not None and self.stages:
             raise _refusal("give --epochs or --stage, not both")
         if self.epochs is not None and self.epochs < 1:
-            raise _refusal("--epochs is at least 1")
+            raise _refusal("--epochs must be at least 1")
         if not 0 < self.learning_rate < math.inf:
-            raise _refusal("--learning-rate is above 0")
+            raise _refusal("--learning-rate must be above 0")
         if self.batch_size < 1:
-            raise _refusal("--batch-size is at least 1")
+            raise _refusal("--batch-size must be at least 1")
         if not all(n >= 0 for n in (self.warmup or 0, self.latent, self.free_bits, self.seed)):
             raise _refusal("--warmup, --latent, --free-bits and --seed cannot be negative")
         if not 0 <= self.kl_warmup <= 1:
-            raise _refusal("--kl-warmup is from 0 to 1")
+            raise _refusal("--kl-warmup must be from 0 to 1")
         usual = (self.free_bits, self.kl_warmup) == (Recipe.free_bits, Recipe.kl_warmup)
         if not self.latent and not usual:
             raise _refusal("--free-bits and --kl-warmup need --latent")

@@ -29,7 +29,7 @@ class RemoteWriter:
         self._concurrency = CONCURRENCY if concurrency is None else concurrency
         self._timeout = TIMEOUT if timeout is None else timeout
         if self._concurrency < 1 or not self._timeout > 0:
-            raise InputError("--concurrency and --timeout are above 0.")
+            raise InputError("--concurrency and --timeout must be above 0.")
         self.identity = model, seed  # not the url, since a server may restart on another port
 
     def settings(self, strategy: Strategy) -> dict[str, float]:

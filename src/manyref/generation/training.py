@@ -52,10 +52,10 @@ def train(
     require(dev, "source", "generating")
     for stage in set(recipe.schedule):
         if (needed := max(stage.references or [0]) + 1) > max(len(e.references) for e in examples):
-            raise InputError(f"a stage names reference {needed}, and no example has so many.")
+            raise InputError(f"a stage names reference {needed}, but no example has that many.")
     if leaked := len({e.source for e in dev} & {e.source for e in examples}):
         log.warning(
-            "The training set holds %s of the dev set, which flatters its scores.",
+            "The training set also has %s of the dev set, so the dev scores will be too good.",
             plural(leaked, "source"),
         )
     if recipe.precision == "int8":
@@ -126,7 +126,7 @@ def _check_vocabulary(checkpoint: Checkpoint, examples: Sequence[Example]) -> No
     tokenizer = load_tokenizer(Models(), checkpoint)
     if unread := tokenizer.unknown_parts([example.source or "" for example in examples]):
         log.warning(
-            "%s reads some of %s as unknown, such as %r.",
+            "%s cannot read some characters in %s, such as %r.",
             checkpoint.name,
             plural(len(unread), "source"),
             next(iter(unread.values()))[0],
@@ -147,7 +147,7 @@ def _progress_line(summary: dict[str, Any]) -> str:
     line = f"Epoch {record['epoch']}: loss {record['loss']:.3f}"
     if "kl" in record:
         line += f", KL {record['kl']:.2f} nats"
-        line += f", output changes with z on {record['changes_with_z']:.0%} of dev"
+        line += f", z changes the output for {record['changes_with_z']:.0%} of the dev set"
     return f"{line}. Best so far: {summary['best']}."
 
 

@@ -16,6 +16,7 @@ from pydantic import BaseModel, Field, ValidationError
 from manyref.data.example import Example
 from manyref.playground.cancelling import Cancelled, cancellable
 from manyref.playground.trying import try_metrics
+from manyref.report.meanings import meaning_of
 from manyref.report.pages import render
 from manyref.runtime.errors import InputError, listed
 from manyref.scoring.families import RECOMMENDED
@@ -49,13 +50,18 @@ class Attempt(BaseModel):
 def playground_app(extra: Sequence[str] = (), device: str = "auto") -> FastAPI:
     """The application. A request can pick only the metrics offered, since options can name code."""
     offered = {recipe.fields["name"]: recipe for recipe in parse_metrics([*extra, *_OFFERED])}
-    costly = {name: Builder().metric(recipe).is_costly for name, recipe in offered.items()}
+    metrics = {name: Builder().metric(recipe) for name, recipe in offered.items()}
     app, models_in_use = new_app(), threading.Lock()
     app.add_middleware(TrustedHostMiddleware, allowed_hosts=["127.0.0.1", "localhost"])
 
     @app.get("/")
     async def page() -> Response:
-        values = {"metrics": costly, "ticked": _TICKED, "most": MAX_TEXTS}
+        values = {
+            "metrics": metrics,
+            "meaning_of": meaning_of,
+            "ticked": _TICKED,
+            "most": MAX_TEXTS,
+        }
         html = render("playground.html", "manyref.playground", **values)
         return HTMLResponse(html, headers=HEADERS)
 
@@ -81,7 +87,7 @@ def playground_app(extra: Sequence[str] = (), device: str = "auto") -> FastAPI:
         builder = Builder(references=bool(example.references))
         needs = {name: builder.metric(offered[name]).needs for name in attempt.metrics}
         _check_needs(example, needs)
-        uses_a_model = any(costly[name] for name in attempt.metrics)
+        uses_a_model = any(metrics[name].is_costly for name in attempt.metrics)
         with models_in_use if uses_a_model else nullcontext(), cancellable(stop):
             language = attempt.language.strip() or None
             result = try_metrics(example, attempt.metrics, lang=language, device=device)

@@ -14,6 +14,7 @@ from manyref.data.example import Example, is_blank
 from manyref.metrics.base import Metric
 from manyref.metrics.qualities import closeness_of
 from manyref.metrics.reductions import Coverage, Reduction
+from manyref.report.meanings import meaning_of
 from manyref.scoring.engine import measure
 from manyref.scoring.explaining import explanations
 from manyref.scoring.measurement import Measurement
@@ -41,6 +42,7 @@ def try_metrics(
             {
                 **scores[metric.name].to_dict(),
                 "title": metric.title,
+                "meaning": meaning_of(metric),
                 "is_labels": metric.per_output == "labels",
                 "per_output": next(iter(scores[metric.name].per_output or ()), None),
                 "matrix": matrices.of(metric),

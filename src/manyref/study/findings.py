@@ -1,6 +1,5 @@
 """A study's report, for a terminal and as a page, and the parts that both kinds of study share."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +7,7 @@ from typing import Any
 from markupsafe import Markup
 
 from manyref.display.tables import WIDTH, text_table
-from manyref.display.text import number, printable
+from manyref.display.text import number, printable, wrapped
 from manyref.report.pages import render
 from manyref.runtime.errors import plural
 from manyref.scoring.scores import defined
@@ -16,14 +15,14 @@ from manyref.stats.reliability import icc, krippendorff_alpha
 from manyref.study.folder import Kind
 from manyref.study.ratings import Collected
 
-SIMULATED = "SIMULATED RATINGS: they support no claim about people."
+SIMULATED = "SIMULATED RATINGS: they say nothing about what people think."
 
 _AGREEMENT = (
     "Both figures are 1 when raters agree perfectly, and near 0 when they agree no more than by "
-    "chance. ICC (the intraclass correlation, ICC(1,k)) is how far the mean of an item's ratings can "
-    "be trusted: below 0.5, more raters per group would help. Alpha (Krippendorff's) is how well "
-    "single ratings agree. They use each rater's ratings as z-scores, which takes out how generous "
-    "the rater is."
+    "chance. ICC (the intraclass correlation, ICC(1,k)) says how reliable the mean of an option's "
+    "ratings is. If it is below 0.5, more raters per group would help. Alpha (Krippendorff's) says "
+    "how well single ratings agree. For both, each rater's ratings are rescaled to the same mean "
+    "and spread, so that a generous rater and a strict one can agree."
 )
 
 
@@ -44,32 +43,34 @@ class Findings:
 
     lines: list[str]
     sections: list[Section]
+    notice: str  # that the ratings are simulated, or else empty
 
     @classmethod
     def of(cls, analysis: dict[str, Any], lines: list[str], sections: list[Section]) -> "Findings":
         """The findings of one kind of study, with those on the raters added."""
-        checks = (
-            f"{plural(analysis['raters'], 'rater')} failed {analysis['failed_checks']} of "
-            f"{plural(analysis['checks'], 'attention check')}. "
-            f"The ratings of {plural(analysis['excluded'], 'rater')} are left out for that."
-        )
-        label = [SIMULATED] if analysis["simulated"] else []
+        if analysis["checks"]:
+            checks = (
+                f"The raters failed {analysis['failed_checks']:,} of "
+                f"{plural(analysis['checks'], 'attention check')}. The analysis leaves out "
+                f"{analysis['excluded'] or 'none'} of the {plural(analysis['raters'], 'rater')} for that."
+            )
+            lines = [*lines, checks]
         sections = [*sections, _agreement_section(analysis["agreement"])]
-        closing = [checks] if analysis["checks"] else []
-        return cls([*label, *lines, *closing], [s for s in sections if len(s.rows) > 1])
+        filled = [section for section in sections if len(section.rows) > 1]
+        return cls(lines, filled, SIMULATED if analysis["simulated"] else "")
 
     def text(self, width: int) -> str:
         """The report as text for a terminal of this width."""
-        parts = ["\n".join(map(printable, self.lines))]
+        parts = [wrapped("\n".join([self.notice, *self.lines]).strip(), width)]
         for section in self.sections:
             table = text_table(section.rows, width)
-            explanation = textwrap.fill(section.explanation, min(width, WIDTH))
+            explanation = wrapped(section.explanation, min(width, WIDTH))
             parts.append(f"{printable(section.title)}\n{table}\n{explanation}")
         return "\n\n".join(parts)
 
     def page(self) -> str:
         """The report as one offline HTML file."""
-        return render("findings.html", "manyref.study", lines=self.lines, sections=self.sections)
+        return render("findings.html", "manyref.study", **vars(self))
 
 
 def rater_figures(study: Collected) -> dict[str, Any]:
@@ -99,7 +100,7 @@ def _agreement_section(agreement: dict[str, dict[str, Any]]) -> Section:
     headings, explanation = {"icc": "ICC", "alpha": "alpha"}, _AGREEMENT
     if any("icc_of_logs" in figures for figures in agreement.values()):
         headings |= {"icc_of_logs": "ICC of raw logs", "alpha_of_logs": "alpha of raw logs"}
-        explanation += " The raw logs keep that in, as published figures do."
+        explanation += " The last two columns use the logarithms of the ratings without that rescaling, as papers do."
     rows = [
         [name, f"{figures['ratings']:,}", *(number(figures[key], 2) for key in headings)]
         for name, figures in agreement.items()

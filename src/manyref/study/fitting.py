@@ -39,7 +39,7 @@ def fit(folder: StrPath, metric: str = "overall", **settings: Unpack[Settings]) 
         "held_out": None,
     }
     if overall is None or overall.source_count < FEWEST_SOURCES:
-        result["undecided"] = f"that takes overall ratings on {FEWEST_SOURCES} sources or more"
+        result["undecided"] = f"a fit needs overall ratings on at least {FEWEST_SOURCES} sources"
     else:
         terms = overall_terms(overall.options, metric, **settings)
         # Systems are compared within a screen. In a trade-off group the two terms are almost
@@ -57,12 +57,14 @@ def fit(folder: StrPath, metric: str = "overall", **settings: Unpack[Settings]) 
 def _weight(terms: Floats, scores: Floats, overall: Criterion, seed: int) -> dict[str, Any]:
     """Regress the scores, (ratings,), on the terms, (ratings, 2). Give a weight, or why not."""
     if np.linalg.matrix_rank(terms, tol=1e-4) < 2:
-        reason = "overall's two terms always rise and fall together in these groups"
+        reason = "quality and diversity never vary independently in these groups"
         return {"undecided": f"{reason}. Add sources or systems"}
     fits = bootstrap_fits(terms, scores, overall.sources, seed)
     if overall.estimate(fits.sum(axis=1))["low"] <= 0:
         remedy = "Collect more ratings, or fit another quality with -m overall:quality=NAME"
-        return {"undecided": f"the ratings do not clearly rise with overall's two terms. {remedy}"}
+        return {
+            "undecided": f"the ratings do not clearly rise with quality and diversity. {remedy}"
+        }
     weight = overall.estimate(_shares(fits))
     if weight["high"] - weight["low"] > _WIDEST:
         span = f"from {weight['low']:.2f} to {weight['high']:.2f}"
@@ -111,7 +113,8 @@ def fit_lines(result: dict[str, Any], folder: Path) -> Iterator[str]:
     else:
         yield f"The data cannot decide the weight: {result['undecided']}."
     if held := result["held_out"]:
-        alone = (
-            f"quality alone {number(held['accuracy'])}, diversity alone {number(held['diversity'])}"
+        yield (
+            "On sources that the fit did not see, Spearman's correlation with the ratings is "
+            f"{number(held['overall'])} for overall, {number(held['accuracy'])} for quality alone, and "
+            f"{number(held['diversity'])} for diversity alone."
         )
-        yield f"Held-out Spearman with the ratings: overall {number(held['overall'])}, {alone}."

@@ -33,7 +33,9 @@ def measure_sets(
     for metric in found.metrics:
         values = metric.summarise(found.values(metric)).per_example
         if values is None:
-            raise InputError(f"{metric.name} has no value for one set. Name a metric that has.")
+            raise InputError(
+                f"{metric.name} has no value for one set, only for a whole file. Name another metric."
+            )
         measured.append((metric, values))
     return measured
 
@@ -61,7 +63,7 @@ def overall_terms(items: Sequence[Item], metric: str, **settings: Unpack[Setting
     """The two terms of `metric`, which is `overall` with any options but its weight."""
     overall = parse_metric(metric)
     if overall.cls is not Overall:
-        raise InputError(f"only overall has a weight to fit, not {metric}.")
+        raise InputError(f"{metric} has no weight to fit. Only overall has one.")
     if overall.typed.keys() & {"weight", "fit"}:
         raise InputError(f"{metric} has its weight already. Leave that option out.")
     recipes = [

@@ -45,7 +45,7 @@ def simulate(
     if [weight, boundary, prefer].count(None) < 2:
         raise InputError("give only one of --weight, --boundary and --prefer.")
     if boundary is not None and kind is Kind.COMPARISON:
-        raise InputError("a comparison has no boundary. Give --prefer or --weight.")
+        raise InputError("a comparison of systems has no boundary. Give --prefer or --weight.")
     if prefer is not None and kind is Kind.TRADEOFF:
         raise InputError("this study compares no systems. Give --boundary or --weight.")
     if target.exists():

@@ -77,15 +77,15 @@ def workload_warnings(workload: Workload, wording: Wording) -> Iterator[str]:
     """What is wrong with the quotas in study.toml."""
     if workload.minutes_each > _LONG_VISIT:
         yield (
-            f"A visit of {workload.minutes_each} minutes is more than people read with care. "
+            f"A visit of {workload.minutes_each} minutes is too long for people to read with care. "
             "Show fewer or shorter outputs, or lower groups_per_rater in study.toml."
         )
     if wording.check_every:
         checks = math.ceil(workload.groups_each / wording.check_every)
         if 0 < checks <= wording.max_failed_checks:
             yield (
-                f"A rater sees only {plural(checks, 'attention check')} and may fail "
-                f"{wording.max_failed_checks}, so nobody can be left out. Lower check_every in study.toml."
+                f"A rater sees only {plural(checks, 'attention check')} and is allowed to fail "
+                f"{wording.max_failed_checks}, so no careless rater can be caught. Lower check_every in study.toml."
             )
         is_long = workload.minutes_each >= _PROLIFIC_SHORT_STUDY
         if wording.completion_code and not wording.max_failed_checks and is_long:

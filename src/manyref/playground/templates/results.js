@@ -13,8 +13,9 @@ function outputTable(outputs, headers, cellsOf) {
 }
 
 function scoresCard({ texts, metrics, notes }) {
-  const tiles = metrics.map(({ title, value, signature, higher_is_better }) => el("div", { title: signature },
-    el("dt", {}, title), el("dd", {}, figure(value), el("small", {}, higher_is_better ? "" : "lower is more diverse"))));
+  const tiles = metrics.map(({ title, value, signature, meaning, higher_is_better }) => el("div", { title: signature },
+    el("dt", {}, title), el("dd", {}, figure(value), el("small", {}, higher_is_better ? "" : "lower is more diverse")),
+    el("dd", { className: "meaning" }, meaning)));
   const byOutput = metrics.filter(({ per_output }) => per_output);
   const cell = ({ is_labels, per_output }, n) => {
     if (!is_labels) return figure(per_output[n]);

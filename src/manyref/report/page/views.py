@@ -9,6 +9,7 @@ from markupsafe import Markup
 from manyref.report import ordering
 from manyref.report.figures.sweep import sweep_plot, swept_settings
 from manyref.report.figures.tradeoff import is_crowded, tradeoff_plot
+from manyref.report.meanings import meaning_of
 from manyref.report.page.browser_data import browser_data, packed
 from manyref.report.page.collapse import Collapse
 from manyref.report.page.findings import costs_of, ranking_bars
@@ -72,6 +73,7 @@ def _view(
         main=main,
         metrics=ordering.main_first(part),
         names=ordering.headings(part),
+        meanings={metric.name: meaning_of(metric) for metric in part.measured},
         decimals={name: showing.metric_decimals(part, name) for name in part.metrics},
         facts=showing.fact_columns(part),
         caption=" ".join(caption(part, "Small figures", "Green")),

@@ -77,7 +77,7 @@ def caption(comparison: Comparison, intervals: str, leaders: str) -> list[str]:
         )
     if any(not score.higher_is_better for score in scores):
         sentences.append("↓ means that lower is more diverse.")
-    sentences.append("The counts are outputs per example, and words per output.")
+    sentences.append("Outputs are counted per example, and words per output.")
     if comparison.common_size is not None:
         sentences.append("Sets of different sizes are compared at a common size.")
     if any(system.repeats for system in comparison.systems):

@@ -27,7 +27,9 @@ document.addEventListener("click", ({ target }) => {
   const rows = [...table.tBodies[0].rows].sort((first, second) => {
     const [a, b] = [first, second].map((row) => row.cells[header.cellIndex]);
     if (header.cellIndex === 0) return sign * a.textContent.localeCompare(b.textContent, "en", { numeric: true });
-    if (!a.dataset.value || !b.dataset.value) return !a.dataset.value - !b.dataset.value;
+    // A cell without a value goes last in either order.
+    if (!a.dataset.value) return b.dataset.value ? 1 : 0;
+    if (!b.dataset.value) return -1;
     return sign * (a.dataset.value - b.dataset.value);
   });
   table.tBodies[0].append(...rows);

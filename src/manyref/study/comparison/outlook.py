@@ -44,8 +44,8 @@ def outlook(groups: Sequence[SetGroup], wording: Wording) -> Plan:
     gap = detectable_gap(systems, per_screen, sources, wording.raters_per_group)
     example = f"{0.5 + gap / 2:.0%} against {0.5 - gap / 2:.0%}"
     plan.lines.append(
-        f"It can detect a lead of about {100 * gap:.0f} points in win rate, such as {example}, four "
-        "times in five. Four times the sources would halve that."
+        f"It can detect a lead of about {100 * gap:.0f} points in win rate, such as {example}, with a "
+        f"chance of {POWER:.0%}. With four times as many sources, it could detect half that lead."
     )
     if gap > _HOPELESS:
         plan.warnings.append(
@@ -58,7 +58,7 @@ def outlook(groups: Sequence[SetGroup], wording: Wording) -> Plan:
         )
     if raters < FEWEST_RATERS:
         plan.warnings.append(
-            f"With fewer than {FEWEST_RATERS} raters, the answer holds only for them. Lower "
-            "groups_per_rater in study.toml to share the work among more."
+            f"With fewer than {FEWEST_RATERS} raters, the result describes only them. Lower "
+            "groups_per_rater in study.toml to share the work among more people."
         )
     return plan

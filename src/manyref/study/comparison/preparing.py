@@ -53,12 +53,13 @@ def prepare_comparison(
     sizes = sorted({len(group.options) for group in groups})
     plan.lines.insert(
         0,
-        f"{len(systems)} systems on {plural(len(whole), 'example')} make "
-        f"{plural(len(groups), 'group')}, with {' or '.join(map(str, sizes))} sets in each.",
+        f"{len(systems)} systems on {plural(len(whole), 'example')} make {plural(len(groups), 'group')}. "
+        f"A group is one screen, with the outputs of {' or '.join(map(str, sizes))} systems.",
     )
     if any(len({len(option.outputs) for option in group.options}) > 1 for group in whole):
         notes.append(
-            "Some sets are larger than others, which raters can see. --outputs N cuts them."
+            "Some sets are larger than others, and raters may prefer a set for its size. To show "
+            "only the first N outputs of each, give --outputs N."
         )
     if bare := [group for group in whole if not group.source and not group.references]:
         plan.warnings.append(

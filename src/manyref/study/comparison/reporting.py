@@ -9,29 +9,36 @@ from manyref.study.comparison.shares import FEWEST_RATERS, not_behind
 from manyref.study.findings import Findings, Section
 
 _WIN_RATE = (
-    "The win rate is how often a rater scored a system's set above another system's on the same "
-    "screen, with a tie as half. So 50% is average. Intervals are 95%. p is the chance of so large a "
-    "gap to the first system if the two were equally good, corrected for the number of pairs."
+    "The win rate is how often a rater scored a system's set of outputs above another system's set "
+    "on the same screen. A tie counts as half, so 50% is average. The brackets hold 95% intervals. "
+    "p is the chance of so large a gap to the first system if the two were equally good. It is "
+    "corrected for the number of pairs, and below 0.05 the gap is significant."
 )
 _AGREES = (
-    "Where a rater preferred one of two sets, this is how often the metric did too. Guessing gives "
-    "50%. The last column names the system with the metric's best mean."
+    "A metric agrees when it prefers the same one of two sets as the rater did. Guessing would agree "
+    "50% of the time. The last column names the system that the metric scores best on average."
 )
-_OTHER_RATERS = " The last row is how often the other raters did, as a yardstick."
+_OTHER_RATERS = (
+    " For comparison, the last row is how often the other raters agreed with that rater."
+)
 
 
 def comparison_findings(analysis: dict[str, Any]) -> Findings:
     """The verdicts come from the first criterion, and the tables from each."""
     criteria, sections = analysis["criteria"], []
     if not criteria:
-        return Findings.of(analysis, ["No ratings count: every rater failed the checks."], [])
+        return Findings.of(
+            analysis,
+            ["There is nothing to analyse, because every rater failed the attention checks."],
+            [],
+        )
     criterion, first = next(iter(criteria.items()))
     lines = [_verdict(first), _basis(first)]
     if criterion != "overall":
         lines.append(f'These verdicts are on {criterion}, since no criterion is named "overall".')
     if analysis["unmeasured"]:
         lines.append(
-            f"The default metrics could not run, so name others with -m: {analysis['unmeasured']}"
+            f"The default metrics could not run: {analysis['unmeasured']} Name others with -m."
         )
     elif first["metrics"]:
         lines.append(_metric_verdict(first["metrics"]))
@@ -68,7 +75,7 @@ def _verdict(result: dict[str, Any]) -> str:
 def _basis(result: dict[str, Any]) -> str:
     basis = f"That rests on {plural(result['raters'], 'rater')} and {plural(result['sources'], 'source')}."
     if result["raters"] < FEWEST_RATERS:
-        basis += f" With fewer than {FEWEST_RATERS} raters it holds only for them, and not for people at large."
+        basis += f" With fewer than {FEWEST_RATERS} raters, the result describes only them, and not people in general."
     return basis
 
 
@@ -94,7 +101,10 @@ def _systems_section(criterion: str, result: dict[str, Any]) -> Section:
     ]
     heading = ["system", "win rate", "p", "mean score"]
     return Section(
-        f"Systems, by {criterion} ratings", [heading, *rows], _WIN_RATE, result["systems"]
+        f"Which system did raters prefer? (criterion: {criterion})",
+        [heading, *rows],
+        _WIN_RATE,
+        result["systems"],
     )
 
 
@@ -105,5 +115,10 @@ def _metrics_section(criterion: str, result: dict[str, Any]) -> Section:
     if shares and others["value"] is not None:
         rows.append(["(the other raters)", _percent(others), ""])
         shares, explanation = [*shares, others], _AGREES + _OTHER_RATERS
-    heading = ["metric", "agrees", "ranks first"]
-    return Section(f"Metrics against {criterion} ratings", [heading, *rows], explanation, shares)
+    heading = ["metric", "agrees", "its best system"]
+    return Section(
+        f"Which metric agrees with the raters? (criterion: {criterion})",
+        [heading, *rows],
+        explanation,
+        shares,
+    )

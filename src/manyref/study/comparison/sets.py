@@ -58,7 +58,7 @@ def choose_sets(examples: list[Example], choice: Choice, notes: list[str]) -> li
         notes.append(f"Left out: {plural(differing, 'example')} where the systems' sources differ.")
     if len(alike) > choice.limit:
         notes.append(
-            f"{choice.limit:,} of the {len(alike):,} examples are drawn; --limit sets how many."
+            f"{choice.limit:,} of the {len(alike):,} examples are drawn at random. --limit sets how many."
         )
         drawn = random.Random(choice.seed).sample(range(len(alike)), len(alike))[: choice.limit]
         alike = [alike[n] for n in sorted(drawn)]

@@ -15,7 +15,7 @@ from manyref.study.store import Answer, Task
 from manyref.study.wording import Wording
 
 _HEADINGS = {
-    "system": "The answers were meant to follow this",
+    "system": "Instructions that the answers had to follow",
     "assistant": "Earlier reply",
     "tool": "Result of a tool",
 }

@@ -29,7 +29,7 @@ def analyse_tradeoff(overall: Criterion | None, seed: int) -> dict[str, Any]:
     |d| is a group's distance from the plane midway between the references.
     """
     if overall is None or overall.source_count < FEWEST_SOURCES:
-        finding = f"The data cannot decide. That takes overall ratings on {FEWEST_SOURCES} sources."
+        finding = f"There are too few ratings. A finding needs overall ratings on {FEWEST_SOURCES} sources."
         return {"weights": [], "boundary": None, "holds": None, "finding": finding}
     accuracy, diversity, far = geometry_of(overall.options)[:, overall.items]
     features = np.column_stack([accuracy, accuracy * far, diversity, diversity * far, far])

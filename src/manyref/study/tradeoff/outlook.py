@@ -29,14 +29,14 @@ def outlook(groups: Sequence[OptionGroup], wording: Wording) -> Plan:
     if sources < FEWEST_SOURCES:
         plan.warnings.append(
             f"This study cannot give an answer. Its groups come from {plural(sources, 'source')}, "
-            f"and `report` and `fit` need {FEWEST_SOURCES}. Add sources, or give more outputs for each."
+            f"and `report` and `fit` need {FEWEST_SOURCES}. Add sources, or give more outputs per source."
         )
         return plan
     telling = len(set(sources_of([group for group in groups if _tells_apart(group)])))
     if telling < FEWEST_SOURCES:
         plan.warnings.append(
             "This study cannot give an answer on the weight of accuracy. Where the fixed outputs are "
-            "the references themselves, diversity is exactly 1 minus accuracy. The two vary apart on "
+            "the references themselves, diversity is exactly 1 minus accuracy. The two vary independently on "
             f"{plural(telling, 'source')}, and {FEWEST_SOURCES} are needed. Use --fixed 1, lower "
             "--close, or give more outputs."
         )
@@ -46,13 +46,14 @@ def outlook(groups: Sequence[OptionGroup], wording: Wording) -> Plan:
     boundary = float(distances.min() + distances.max()) / 2
     found = len([seed for seed in range(_REHEARSALS) if _confirms(groups, wording, boundary, seed)])
     plan.lines.append(
-        f"If raters turn from diversity to accuracy at |d| = {boundary:.2f}, the middle of these "
-        f"groups, and agree as well as crowds do, the report finds that in {found} of {_REHEARSALS} "
-        "rehearsals. |d| is an answer's distance from the plane midway between the references."
+        f"The report found the expected preference in {found} of {_REHEARSALS} simulations of this "
+        "study. The simulated raters agree about as well as crowd workers do. They favour diversity "
+        f"in answers that lie within {boundary:.2f} of the plane midway between the references, and "
+        "accuracy in the others."
     )
     if found < _REHEARSALS / 2:
         plan.warnings.append(
-            "This study is unlikely to give an answer. Add sources, give more outputs for each, or "
+            "This study is unlikely to give an answer. Add sources, give more outputs per source, or "
             "raise raters_per_group in study.toml and prepare again."
         )
     return plan

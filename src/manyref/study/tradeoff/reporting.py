@@ -11,28 +11,27 @@ from manyref.report.plots import COLOURS, inline_svg, styled
 from manyref.study.findings import Findings, Section
 
 _PLANE = (
-    "The plane is the place midway between a source's two references, and |d| is an answer's "
-    "distance from it. Fang and Jiang (2022) found that people favour diversity near the plane, and "
-    "accuracy near a reference."
+    "An answer is near the plane if it is about equally like both of its source's references, and |d| "
+    "is its distance from the plane. Fang and Jiang (2022) found that people favour diversity near "
+    "the plane, and accuracy near a reference."
 )
 _COLUMNS = (
-    "|d| is 0 for an answer equally like both references, and grows as it comes closer to one of "
-    "them. The lean is how much accuracy raises an answer's overall rating, minus how much diversity "
-    "does: above 0, raters favour accuracy. The weight is accuracy's share of the two effects. It is "
-    "undefined where the two together do not clearly raise the rating, or never vary apart. "
-    "Intervals are 95%, from resampling sources."
+    "|d| is 0 for an answer that is equally like both references, and grows as the answer comes "
+    "closer to one of them. The lean is how much accuracy raises an answer's overall rating, minus "
+    "how much diversity does. Above 0, raters favour accuracy. The weight is accuracy's share of the "
+    "two effects. It is undefined if the two together do not clearly raise the rating, or if they "
+    "never vary independently. The brackets hold 95% intervals, from resampling the sources."
 )
 
 
 def tradeoff_findings(analysis: dict[str, Any]) -> Findings:
     """What the raters favour, and where."""
     lines, weights = [analysis["finding"]], analysis["weights"]
-    if analysis["boundary"]:
-        lines.append(
-            f"Accuracy and diversity weigh the same at |d| = {interval(analysis['boundary'])}."
-        )
     if not weights:
         return Findings.of(analysis, lines, [])
+    lines.append(_PLANE)
+    if boundary := analysis["boundary"]:
+        lines.append(f"Accuracy and diversity weigh the same at |d| = {interval(boundary)}.")
     rows = [["|d|", "lean to accuracy", "weight of accuracy"]]
     for row in weights:
         weight = interval(row["accuracy"], 2) if row["accuracy"] else "undefined"
@@ -43,7 +42,7 @@ def tradeoff_findings(analysis: dict[str, Any]) -> Findings:
     else:
         lines.append("The weight of accuracy is undefined at every |d|, so it is not drawn.")
     section = Section("Accuracy against diversity", rows, _COLUMNS, plots=plots)
-    return Findings.of(analysis, [*lines, _PLANE], [section])
+    return Findings.of(analysis, lines, [section])
 
 
 def _plot(analysis: dict[str, Any], key: str, even: float, label: str) -> Markup:
@@ -63,7 +62,7 @@ def _plot(analysis: dict[str, Any], key: str, even: float, label: str) -> Markup
         axes.hlines(even, distances[0], distances[-1], "grey", ":", label="no preference")
         if boundary:
             axes.axvspan(boundary["low"], boundary["high"], color=COLOURS[1], alpha=0.15, lw=0)
-            axes.axvline(boundary["value"], color=COLOURS[1], label="where they turn")
+            axes.axvline(boundary["value"], color=COLOURS[1], label="where the preference changes")
         axes.legend()
         axes.set(xlabel="|d|: from the plane towards a reference", ylabel=label)
         if analysis["simulated"]:

@@ -70,6 +70,21 @@ def test_learned(models, kind):
     )
 
 
+def test_raw_learned_scores_never_pass_those_of_a_blank(models, monkeypatch):
+    name = f"learned:model={models('bert', ['score'])}"
+    with manyref.Scorer([name, f"self-{name}"], cache=False) as scorer:
+        usual, blank = scorer.score([["No.", ""]], ["Bread."])[name].per_output[0]
+        assert blank < usual - 0.9
+        for extreme in (-50, 50):
+            monkeypatch.setattr(
+                "manyref.models.encoders.classifier.Classifier.logits",
+                lambda self, pairs, logit=extreme: np.full((len(pairs), 1), float(logit)),
+            )
+            result = scorer.score([["No.", "Yes."], ["No.", ""]], ["Bread."] * 2)
+            assert result[name].per_example[0] >= blank
+            assert result[f"self-{name}"].per_example[0] <= result[f"self-{name}"].per_example[1]
+
+
 def test_learned_follows_a_saved_activation(models, tmp_path):
     for activation in (torch.nn.Sigmoid(), torch.nn.Identity(), torch.nn.Tanh()):
         model = CrossEncoder(str(models("bert", ["score"])), activation_fn=activation)

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass
-from itertools import permutations
 from typing import Any, Literal
 
 import numpy as np
@@ -39,7 +38,7 @@ class Learned(Neural):
         self.bounded = self.activation == "sigmoid"
 
     def prepare(self, run: Run) -> None:
-        """Raw scores have no bounds, so the floor and ceiling are measured on fixed probes."""
+        """Check the model, and choose its activation and the range of its scores."""
         super().prepare(run)
         config = self.checkpoint.config
         if len(config.get("id2label", "01")) != 1:
@@ -47,13 +46,26 @@ class Learned(Neural):
         saved = self._saved_settings()
         self.activation = self.activation or self._saved_activation(saved)
         if self.activation == "none":
-            every = range(len(_PROBES))
-            left, right = np.array([*permutations(every, 2), *zip(every, every, strict=True)]).T
-            probed = self.probed(run, lambda: self.pairs(Texts(_PROBES), left, right))
-            self.floor, self.ceiling = (
-                float(math.floor(probed.min())),
-                math.ceil(probed.max() * 10) / 10,
-            )
+            self._measure_range(run)
+
+    def _measure_range(self, run: Run) -> None:
+        """Give raw scores a floor and a ceiling, since a blank must score no better than any text.
+
+        A few fixed pairs show the usual range. The limits lie as far again outside it, so that
+        hardly any real score has to be clipped to them.
+        """
+        left, right = np.indices((len(_PROBES), len(_PROBES))).reshape(2, -1)
+        self.floor, self.ceiling = -np.inf, np.inf
+        probed = self.probed(run, lambda: self.pairs(Texts(_PROBES), left, right))
+        self._usual = low, high = math.floor(probed.min()), math.ceil(probed.max() * 10) / 10
+        margin = max(1, math.ceil(high - low))
+        self.floor, self.ceiling = float(low - margin), high + margin
+
+    def to_unit(self, scores: Floats) -> Floats:
+        """Raw scores go from 0 to 1 over their usual range."""
+        if self.activation == "sigmoid":
+            return super().to_unit(scores)
+        return np.asarray(np.interp(scores, self._usual, (0, 1)))
 
     def _saved_settings(self) -> dict[str, Any]:
         """The settings that Sentence-Transformers saved, in config.json or in files of their own."""
@@ -87,7 +99,7 @@ class Learned(Neural):
         return "none"
 
     def settings(self) -> dict[str, Any]:
-        """The range is among them, because a blank output scores its lower end."""
+        """The signature includes the range, because a blank output scores its lower end."""
         return super().settings() | {"range": f"{self.floor:g}..{self.ceiling:g}"}
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
@@ -103,7 +115,8 @@ class Learned(Neural):
         logits = classifier.logits([pair for pairs in parts for pair in pairs])[:, 0]
         counts = np.array(list(map(len, parts)))
         scores = expit(logits) if self.activation == "sigmoid" else logits
-        return np.asarray(np.add.reduceat(scores, np.cumsum(counts) - counts) / counts)
+        means = np.add.reduceat(scores, np.cumsum(counts) - counts) / counts
+        return np.asarray(means.clip(self.floor, self.ceiling))
 
     def _parts(self, a: list[int], b: list[int], room: int) -> list[tuple[list[int], list[int]]]:
         """Pairs of at most `room` tokens. A text that fits half of it goes whole with every part."""

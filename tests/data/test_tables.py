@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 import manyref
 from manyref.data import collecting, keys, reader, series, sets, shelf
 from manyref.data.series import Grouped, Series
-from manyref.metrics import counts
 from manyref.scoring import engine, measurement
 
 METRICS = ["bleu", "self-bleu", "corpus-bleu", "corpus-entropy-1", "distinct-2", "column:mark"]
@@ -27,7 +26,7 @@ def as_if_large(monkeypatch):
     monkeypatch.setattr(engine, "_CHUNK", 200)
     monkeypatch.setattr(engine, "_CHUNKS_KEPT_TOGETHER", 3)
     monkeypatch.setattr(measurement, "_MOST_IN_MEMORY", 0)
-    monkeypatch.setattr(counts, "_NGRAMS_AT_ONCE", 50)
+    monkeypatch.setattr("manyref.similarity.partitions._AT_ONCE", 50)
 
 
 @pytest.fixture

@@ -25,7 +25,7 @@ def test_equals_pycocoevalcap(examples):
 
 
 def test_equals_pycocoevalcap_on_captions(data, monkeypatch):
-    monkeypatch.setattr("manyref.similarity.cider._DOCUMENTS_PER_BLOCK", 70)
+    monkeypatch.setattr("manyref.similarity.partitions._AT_ONCE", 10_000)
     rows = shared.rows("open/thumb")[::5]
     outputs, references = [r["outputs"][0] for r in rows], [r["references"] for r in rows]
 

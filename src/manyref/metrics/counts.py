@@ -11,19 +11,18 @@ import numpy as np
 from manyref.chunks.chunk import Group
 from manyref.chunks.pairs import Pairs
 from manyref.data.series import Series
-from manyref.data.shelf import Shelf
 from manyref.metrics.base import Measured, Measures, Metric, Summary, jackknife
 from manyref.runtime.options import option
 from manyref.similarity.base import Texts
 from manyref.similarity.lexical import TOKENIZE_HELP, Tokenize, ngrams_of, tokens_of
-from manyref.stats.types import Floats, Hashes, Ints
+from manyref.similarity.partitions import Entries, blocks_of, by_hash
+from manyref.stats.types import Counts, Floats, Ints
 from manyref.text.arrays import Ragged, offsets_of
 from manyref.text.hashing import vocabulary
 from manyref.text.ngrams import Ngrams, pool
 
 _WORD = 8  # bytes
 _EMPTY = bytes(_WORD)  # the table of a row without n-grams
-_NGRAMS_AT_ONCE = 1 << 20
 
 
 @dataclass(kw_only=True, eq=False)
@@ -137,10 +136,11 @@ class _Counted(Metric):
         return plain if plain.value < summary.value else summary
 
     def _pooled(self, tables: Series[bytes]) -> Summary:
-        sizes, parts = _partitioned(tables)
+        lengths = np.fromiter(map(len, tables), np.int32, len(tables)) // _WORD
+        sizes = np.empty(len(tables))
+        blocks = (_unpacked(tables, rows, lengths, sizes) for rows in blocks_of(lengths))
         total, lost = 0.0, np.zeros(len(tables))  # what the first sum loses without each example
-        for part in parts:
-            owners, hashes, own = map(np.concatenate, zip(*part, strict=True))
+        for hashes, owners, own in by_hash(blocks, int(lengths.sum())):
             ids = vocabulary(hashes)[0]
             pooled = np.bincount(ids, own).astype(np.int64)
             terms = self._term(pooled)
@@ -154,32 +154,19 @@ class _Counted(Metric):
         return self._value(terms, np.where(sizes > 0, sizes, np.nan))
 
 
-def _partitioned(tables: Series[bytes]) -> tuple[Floats, list[Series[tuple[Ints, Hashes, Ints]]]]:
-    """Each table's size, and the n-grams of all the tables in parts that fit in memory.
+def _unpacked(tables: Series[bytes], rows: slice, lengths: Counts, sizes: Floats) -> Entries:
+    """Each distinct n-gram of some rows' tables: its hash, its row, and how often it occurs there.
 
-    All copies of an n-gram go into one part. A part is a series of blocks, each of which holds
-    n-grams as three arrays: the table that has it, its hash, and its count in that table.
+    `lengths` has every table's length in words. The rows' sizes are written into `sizes`.
     """
-    lengths = np.fromiter(map(len, tables), np.int64, len(tables)) // _WORD
-    before, sizes = offsets_of(lengths), np.empty(len(tables))
-    parts: list[list[Series[Any]]] = [[] for _ in range(0, before[-1], _NGRAMS_AT_ONCE)]
-    shelf = Shelf(room=np.inf if len(parts) == 1 else 0)
-    cuts = np.searchsorted(before, range(0, before[-1], _NGRAMS_AT_ONCE))
-    for start, stop in pairwise(np.unique([*cuts, len(tables)]).tolist()):
-        words = np.frombuffer(b"".join(tables[start:stop]), np.uint64)
-        heads = before[start:stop] - before[start]
-        sizes[start:stop], hashes = words[heads], np.delete(words, heads)
-        owners = np.arange(start, stop).repeat(lengths[start:stop] - 1)
-        is_new = np.ones(len(hashes), dtype=np.bool_)
-        is_new[1:] = (hashes[1:] != hashes[:-1]) | (owners[1:] != owners[:-1])
-        firsts = np.flatnonzero(is_new)
-        counts = np.diff(firsts, append=len(hashes))
-        # The low bits of a hash choose its slot in `vocabulary`, so the high ones choose its part.
-        part_of = ((hashes[firsts] >> np.uint64(40)) % len(parts)).astype(np.uint16)
-        ends = np.bincount(part_of, minlength=len(parts)).cumsum()[:-1]
-        for part, own in zip(parts, np.split(part_of.argsort(kind="stable"), ends), strict=True):
-            part.append(shelf.keep([(owners[firsts[own]], hashes[firsts[own]], counts[own])]))
-    return sizes, list(map(Series.joined, parts))
+    words = np.frombuffer(b"".join(tables[rows]), np.uint64)
+    heads = offsets_of(lengths[rows])[:-1]
+    sizes[rows], hashes = words[heads], np.delete(words, heads)
+    owners = np.arange(rows.start, rows.stop).repeat(lengths[rows] - 1)
+    is_new = np.ones(len(hashes), dtype=np.bool_)
+    is_new[1:] = (hashes[1:] != hashes[:-1]) | (owners[1:] != owners[:-1])
+    firsts = np.flatnonzero(is_new)
+    return hashes[firsts], owners[firsts], np.diff(firsts, append=len(hashes))
 
 
 def _rank(table: bytes) -> tuple[int, ...]:

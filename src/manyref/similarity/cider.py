@@ -1,25 +1,26 @@
 """CIDEr-D (Vedantam et al. 2015), as pycocoevalcap's `Cider` computes it."""
 
 import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any, Literal
 
 import numpy as np
 
+from manyref.data.sets import TextSets
 from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Similarity, Texts
 from manyref.similarity.lexical import ngrams_of
-from manyref.stats.types import Counts, Floats, Hashes, Ints
+from manyref.similarity.partitions import Entries, blocks_of, by_hash
+from manyref.stats.types import Counts, Floats, Ints
 from manyref.text.arrays import Ragged, offsets_of
 from manyref.text.hashing import vocabulary
 from manyref.text.ngrams import Ngrams, pool
 
 _ORDERS = 4
 _SIGMA = 6.0  # of the penalty on a difference in length, in tokens
-_DOCUMENTS_PER_BLOCK = 20_000  # counted at a time, to bound memory
 
 
 @dataclass(kw_only=True, eq=False)
@@ -37,30 +38,37 @@ class Cider(Similarity):
     )
 
     def prepare(self, run: Run) -> None:
-        """Count the documents that hold each n-gram. A document is one example's references."""
-        references = zip(*(table.references for table in run.systems), strict=True)
-        documents: Iterable[tuple[str, ...]] = (next(filter(None, row), ()) for row in references)
-        if not any(table.references.items for table in run.systems):
-            outputs = zip(*(table.outputs for table in run.systems), strict=True)
-            documents = (tuple(chain.from_iterable(row)) for row in outputs)
-        documents = list(filter(None, documents))
-        if len(documents) < 2:
+        """Count the documents that hold each n-gram.
+
+        A document is one example's references, or in a run without references its outputs. Only
+        the n-grams of two or more documents are kept, since all others have the same weight.
+        """
+        has_references = any(table.references.items for table in run.systems)
+        sides = [table.references if has_references else table.outputs for table in run.systems]
+        self._documents = int(np.count_nonzero(sum(side.sizes for side in sides)))
+        if self._documents < 2:
             run.notes.append(
                 "cider weighs an n-gram by how few examples' references hold it, so with one "
                 "example it is always 0. Score the whole test set at once."
             )
-        hashes, frequencies = self._frequencies(documents)
-        # An n-gram of one document weighs as much as one that was never seen.
-        self._rarest = float(np.log(len(documents)))
-        common = np.flatnonzero(frequencies > 1)
-        common = common[hashes[common].argsort()]
-        self._common = hashes[common]
-        self._weights = self._rarest - np.log(frequencies[common])
+        characters = np.sum([side.characters for side in sides], axis=0)  # about one per n-gram
+        documents = (_documents(sides, rows, has_references) for rows in blocks_of(characters))
+        common, holders = bytearray(), bytearray()  # unlike arrays, these grow without a copy
+        for hashes, counts in by_hash(map(self._holders, documents), int(characters.sum())):
+            ids, firsts = vocabulary(hashes)
+            totals = np.bincount(ids, counts).astype(np.int32)
+            kept = np.flatnonzero(totals > 1)
+            kept = kept[hashes[firsts[kept]].argsort()]
+            common += hashes[firsts[kept]].tobytes()
+            holders += totals[kept].tobytes()
+        self._common = np.frombuffer(common, np.uint64)  # in rising order
+        self._frequencies = np.frombuffer(holders, np.int32)
 
     def settings(self) -> dict[str, Any]:
-        """The fitted weights are part of the signature."""
-        weights = np.append(self._weights, self._rarest).round(9)
-        digest = hashlib.sha256(self._common.tobytes() + weights.tobytes())
+        """The signature includes a hash of the fitted weights."""
+        digest = hashlib.sha256(str(self._documents).encode())
+        digest.update(self._common.data)
+        digest.update(self._frequencies.data)
         return super().settings() | {"idf": digest.hexdigest()[:12]}
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
@@ -75,34 +83,36 @@ class Cider(Similarity):
     def _grams(self, texts: Texts) -> Ngrams:
         return ngrams_of(texts, self.tokenize, True, 1, _ORDERS)
 
-    def _frequencies(self, documents: Sequence[tuple[str, ...]]) -> tuple[Hashes, Ints]:
-        """The hashes of all the n-grams, and the number of documents that hold each."""
-        hashes, counts = [], []
-        for start in range(0, len(documents), _DOCUMENTS_PER_BLOCK):
-            block = documents[start : start + _DOCUMENTS_PER_BLOCK]
-            texts = Texts([text for document in block for text in document])
-            grams, once = self._grams(texts), np.ones(len(texts), dtype=np.int64)
-            sets = Ragged(np.arange(len(texts)), offsets_of(list(map(len, block))))
-            orders = (grams._replace(offsets=grams.offsets[k:]) for k in range(_ORDERS))
-            held = np.concatenate([pool(order, sets, once)[0].items for order in orders])
-            hashes.append(grams.hashes)
-            counts.append(np.bincount(held, minlength=len(grams.hashes)))
-        if len(hashes) == 1:
-            return hashes[0], counts[0]
-        every = np.concatenate(hashes)
-        ids, firsts = vocabulary(every)
-        return every[firsts], np.bincount(ids, np.concatenate(counts)).astype(np.int64)
+    def _holders(self, documents: list[tuple[str, ...]]) -> Entries:
+        """The hashes of some documents' n-grams, and how many of the documents hold each."""
+        texts = Texts(chain.from_iterable(documents))
+        grams, once = self._grams(texts), np.ones(len(texts), dtype=np.int64)
+        sets = Ragged(np.arange(len(texts)), offsets_of(list(map(len, documents))))
+        orders = (grams._replace(offsets=grams.offsets[k:]) for k in range(_ORDERS))
+        held = np.concatenate([pool(order, sets, once)[0].items for order in orders])
+        counts = np.bincount(held).astype(np.int32)
+        ids = np.flatnonzero(counts)
+        return grams.hashes[ids], counts[ids]
 
     def _weighted(self, grams: Ngrams) -> tuple[Floats, Floats]:
         """Each n-gram's squared weight, (ids,), and each text's norm, (orders, texts)."""
-        weights = np.full(len(grams.hashes), self._rarest)
+        frequencies = np.ones(len(grams.hashes))
         if len(self._common):
             order = grams.hashes.argsort()  # a search for sorted values is several times as fast
             wanted = grams.hashes[order]
             places = np.searchsorted(self._common, wanted).clip(max=len(self._common) - 1)
             known = self._common[places] == wanted
-            weights[order[known]] = self._weights[places[known]]
+            frequencies[order[known]] = self._frequencies[places[known]]
+        weights = np.log(self._documents / frequencies)
         return weights**2, _norms(grams.ids, grams.counts, grams.offsets, weights)
+
+
+def _documents(sides: Sequence[TextSets], rows: slice, are_shared: bool) -> list[tuple[str, ...]]:
+    """Each example's texts: those of all the systems, or of the first to have any if they are shared."""
+    examples = zip(*(side[rows] for side in sides), strict=True)
+    if are_shared:
+        return [next(filter(None, sets), ()) for sets in examples]
+    return [tuple(chain.from_iterable(sets)) for sets in examples]
 
 
 @kernel

@@ -15,6 +15,7 @@ from manyref.data.series import Series
 from manyref.data.sets import Survey, TextSets
 from manyref.data.table import LazyList, Table
 from manyref.runtime.errors import InputError
+from manyref.stats.types import Ints
 
 _FEW = 8  # examples, which are quicker to make one by one than to check as a table
 
@@ -89,7 +90,10 @@ def table_from_lists(
     lists = _lists(outputs, references, sources)
     count = len(lists["outputs"])
     if count > _FEW:
-        fields: dict[str, Any] = {n: _plain_sets(lists[n]) for n in lists.keys() - {"sources"}}
+        one_each = np.arange(count + 1)  # the outputs and the references can share these offsets
+        fields: dict[str, Any] = {
+            name: _plain_sets(lists[name], one_each) for name in lists.keys() - {"sources"}
+        }
         if "sources" in lists:
             is_plain = set(map(type, lists["sources"])) <= {str, type(None)}
             texts = [source or "" for source in lists["sources"]] if is_plain else None
@@ -99,11 +103,11 @@ def table_from_lists(
     return _examples(lists)
 
 
-def _plain_sets(entries: list[Any]) -> TextSets | None:
+def _plain_sets(entries: list[Any], one_each: Ints) -> TextSets | None:
     """The entries as sets, if all are texts or all are lists of texts."""
     try:
         if isinstance(entries[0], str):
-            return TextSets(Survey.of(Series.of(entries[:])), np.arange(len(entries) + 1))
+            return TextSets(Survey.of(Series.of(entries[:])), one_each)
         return TextSets.listed(entries) if set(map(type, entries)) <= {list, tuple} else None
     except TypeError:  # a survey joins the texts, and so finds anything that is not one
         return None

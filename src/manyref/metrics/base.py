@@ -148,9 +148,12 @@ def parts_of(metrics: Iterable[Metric]) -> list[Part]:
 def jackknife(value: float, without_each: Floats, ceiling: float) -> Summary:
     """The summary of a pooled value, given what it becomes with each example left out.
 
-    The value lies from 0 to `ceiling`, but its pseudo-values need not.
+    The value lies from 0 to `ceiling`, but its pseudo-values need not. They overwrite
+    `without_each`, to save memory in a large run.
     """
     if len(without_each) < 2 or np.isnan(without_each).any():
         return Summary(value, None, np.broadcast_to(np.nan, len(without_each)))
-    pseudo_values = value + (len(without_each) - 1) * (without_each.mean() - without_each)
+    pseudo_values = np.subtract(without_each.mean(), without_each, out=without_each)
+    pseudo_values *= len(without_each) - 1
+    pseudo_values += value
     return Summary(value, None, pseudo_values, (0.0, ceiling))

@@ -51,8 +51,9 @@ class _Pooled(Metric):
     def summarise(self, measures: Measures) -> Summary:
         """The score of the summed counts, averaged with the worst score for the other segments."""
         total = measures.sum(axis=0, keepdims=True)
-        blocks = (measures[n : n + _BLOCK] for n in range(0, len(measures), _BLOCK))
-        without_each = np.concatenate([self._score(total - block) for block in blocks])
+        without_each = np.empty(len(measures))
+        for n in range(0, len(measures), _BLOCK):
+            without_each[n : n + _BLOCK] = self._score(total - measures[n : n + _BLOCK])
         return jackknife(float(self._score(total)[0]), without_each, self.similarity.ceiling)
 
     def _score(self, sums: Ints) -> Floats:

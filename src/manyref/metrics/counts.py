@@ -147,7 +147,8 @@ class _Counted(Metric):
             total += terms.sum()
             np.add.at(lost, owners, terms[ids] - self._term(pooled[ids] - own))
         value = self._defined(np.array([total]), np.array([sizes.sum()]))[0]
-        without_each = self._defined(total - lost, sizes.sum() - sizes)
+        np.subtract(total, lost, out=lost)  # in place, to save memory in a large run
+        without_each = self._defined(lost, np.subtract(sizes.sum(), sizes, out=sizes))
         return jackknife(float(value), without_each, self.ceiling)
 
     def _defined(self, terms: Floats, sizes: Floats) -> Floats:

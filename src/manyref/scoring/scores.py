@@ -123,7 +123,8 @@ class Score:
 def scores_of(found: Measurement, system: int, sample: Sample) -> dict[str, Score]:
     """One measured system's scores on the examples of a sample."""
     scores = {}
-    for metric in found.metrics:
+    # Corpus forms need the most working memory, so they go before other values take any up.
+    for metric in sorted(found.metrics, key=lambda metric: bool(metric.per_output)):
         summary = metric.summarise(found.values(metric, system, sample.at))
         outputs = found.per_output(metric, system, sample.at) if metric.per_output else None
         absence = _absence(summary)
@@ -131,7 +132,7 @@ def scores_of(found: Measurement, system: int, sample: Sample) -> dict[str, Scor
         scores[metric.name] = Score(
             summary, metric.signature, metric.higher_is_better, metric.axis, sample, outputs, note
         )
-    return scores
+    return {metric.name: scores[metric.name] for metric in found.metrics}
 
 
 def _absence(summary: Summary) -> tuple[str, str] | None:

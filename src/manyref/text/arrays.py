@@ -26,7 +26,7 @@ def offsets_of(lengths: Sequence[int] | NDArray[Any]) -> Ints:
     """Where each of several consecutive lists starts, and where the last one ends."""
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
     offsets[1:] = lengths
-    return np.add.accumulate(offsets)
+    return np.add.accumulate(offsets, out=offsets)
 
 
 def lengths_of(offsets: Ints) -> Ints:

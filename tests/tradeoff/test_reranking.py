@@ -56,5 +56,7 @@ def test_refusals_are_dropped_even_without_a_source():
 def test_a_language_that_the_reader_does_not_know_is_refused():
     source = "Niambie jina la mnyama mmoja anayeishi porini tafadhali."
     outputs = ["Simba ni mnyama mkubwa wa porini.", "Samahani, siwezi kukusaidia na hilo."]
-    with pytest.raises(manyref.InputError, match=r"'sw'.*--quality a judge or column:NAME"):
+    with pytest.raises(manyref.InputError, match=r"'sw'.*a judge or column:NAME"):
         manyref.rerank([{"source": source, "outputs": outputs}], 1)
+    with pytest.raises(manyref.InputError, match="'sw'"):
+        manyref.reward_function()([source] * 2, outputs)

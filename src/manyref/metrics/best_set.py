@@ -7,12 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from manyref.alikeness.grouping import SAME, Chances, bareness
+from manyref.alikeness.grouping import SAME, bareness
 from manyref.chunks.chunk import NO_TEXT, Group
 from manyref.chunks.pairs import Pairs
 from manyref.metrics.base import Measured
 from manyref.metrics.overall import MAX_CAP, USUAL_WEIGHT, OnSet, best_of_copies
 from manyref.runtime.options import option
+from manyref.similarity.base import Texts
 from manyref.stats.diversity import overall_score, useful_diversity
 from manyref.stats.types import Floats, Ints
 
@@ -30,6 +31,13 @@ class BestSet(OnSet):
     k: int = option(1, "the number of outputs to keep")
     weight: float = option(USUAL_WEIGHT, "the weight of diversity", 0, 1)
 
+    def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
+        """Rate every output, and encode those of the pools that are small enough to be used whole."""
+        self.quality.prefetch(groups, pairs)
+        if self._seeks_diversity:
+            small = [group for group in groups if group.outputs.shape[1] <= self.k + _SHORTLIST]
+            self.alikeness.prefetch(small, pairs.texts)
+
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """Choose among each row's distinct, scored outputs. Of equal ones, the shorter comes first."""
         ranks = np.full(group.outputs.shape, np.nan)
@@ -38,34 +46,43 @@ class BestSet(OnSet):
             quality = best_of_copies(group, scores)
             for n, ids in enumerate(group.outputs):
                 rated = set(group.slots[n, ~np.isnan(scores[n])].tolist()) - {NO_TEXT}
-                if not rated:
-                    continue
-                order = np.array(sorted(rated, key=lambda at: bareness(pairs.texts[ids[at]])))
-                chances = self.alikeness.chances(pairs.texts, ids[order], int(group.source[n]))
-                chosen = _best_set(chances, quality[n, order], min(self.k, len(order)), self.weight)
-                ranks[n, order[chosen]] = np.arange(len(chosen))
+                if places := sorted(rated, key=lambda at: bareness(pairs.texts[ids[at]])):
+                    source = int(group.source[n])
+                    chosen = self._choose(pairs.texts, ids[places], quality[n, places], source)
+                    ranks[n, np.array(places)[chosen]] = np.arange(len(chosen))
         kept = np.isfinite(ranks).sum(axis=1).astype(np.float64)
         return Measured(kept, group.per_output(ranks, np.nan))
 
+    @property
+    def _seeks_diversity(self) -> bool:
+        return self.k > 1 and self.weight > 0
 
-def _best_set(chances: Chances, quality: Floats, k: int, weight: float) -> list[int]:
+    def _choose(self, texts: Texts, ids: Ints, quality: Floats, source: int) -> Ints:
+        """The positions of the outputs to keep, best first. The `ids` come with the barest first."""
+        best_first = np.argsort(-quality, kind="stable")
+        if not self._seeks_diversity or len(ids) <= self.k:
+            return best_first[: self.k]
+        shortlist = np.sort(best_first[: self.k + _SHORTLIST])
+        everyone = range(len(shortlist))
+        table = self.alikeness.chances(texts, ids[shortlist], source)(everyone, everyone)
+        return shortlist[_best_set(table, quality[shortlist], self.k, self.weight)]
+
+
+def _best_set(table: Floats, quality: Floats, k: int, weight: float) -> list[int]:
     """Add the output that helps most until there are k, and then try replacing each one once.
 
-    The outputs must come with the barest first, which is the order that groups are formed in.
-    The result has the positions of the chosen ones, with the highest quality first.
+    `table` has the alikeness of every pair, (n, n), in the order that groups are formed in. The
+    result has the positions of the chosen outputs, with the highest quality first.
     """
-    shortlist = np.argsort(-quality, kind="stable")[: k + _SHORTLIST].tolist()
-    in_order = sorted(shortlist)
-    table, rated = chances(in_order, in_order), quality[in_order]
-    best_first: list[int] = np.searchsorted(in_order, shortlist).tolist()
+    best_first: list[int] = np.argsort(-quality, kind="stable").tolist()
 
     def best_addition(members: list[int]) -> int:
         free = [n for n in best_first if n not in members]
         if len(members) >= MAX_CAP:  # more diversity earns nothing
             return free[0]
         sets = np.sort([[*members, n] for n in free], axis=1)
-        useful = _useful_diversities(table, rated, sets) / min(k, MAX_CAP)
-        values = overall_score(rated[sets].sum(axis=1) / k, useful, weight)
+        useful = _useful_diversities(table, quality, sets) / min(k, MAX_CAP)
+        values = overall_score(quality[sets].sum(axis=1) / k, useful, weight)
         return free[int(values.round(_DIGITS).argmax())]
 
     chosen: list[int] = []
@@ -74,7 +91,7 @@ def _best_set(chances: Chances, quality: Floats, k: int, weight: float) -> list[
     if k <= _MOST_SWAPPED:
         for _ in range(k):
             chosen = [*chosen[1:], best_addition(chosen[1:])]
-    return [in_order[n] for n in best_first if n in chosen]
+    return [n for n in best_first if n in chosen]
 
 
 def _useful_diversities(table: Floats, quality: Floats, sets: Ints) -> Floats:

@@ -1,6 +1,6 @@
 """What each output earns among those for its prompt. Rewards and preference pairs both use it."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, Unpack
 
@@ -14,13 +14,16 @@ from manyref.quality.column import column_values
 from manyref.quality.gold import final_part, is_gold
 from manyref.quality.recommended import JUNK, Sensible
 from manyref.runtime.errors import InputError
+from manyref.scoring.engine import measure
 from manyref.scoring.families import ALIKENESS
+from manyref.scoring.measurement import Measurement
 from manyref.scoring.recipe import Builder, Recipe
 from manyref.scoring.scorer import Scorer
 from manyref.scoring.settings import Settings
 from manyref.stats.types import Floats
 from manyref.text.language import STOP_WORDS
 from manyref.text.words import words_of
+from manyref.tradeoff.readability import check_readable
 
 _OPEN_TASK = 6  # so many different references show that there are more right answers than they list
 
@@ -28,10 +31,9 @@ _OPEN_TASK = 6  # so many different references show that there are more right an
 class Earnings(NamedTuple):
     """What one prompt's outputs earn. Each array is (outputs,), with NaN where there is no value."""
 
-    outputs: tuple[str, ...]
     quality: Floats  # from 0 to 1
     rewards: Floats
-    modes: float  # the number of different answers; NaN if diversity has no weight
+    modes: float  # the number of different answers; NaN where that plays no part
 
 
 class Earner:
@@ -50,6 +52,7 @@ class Earner:
         self._weight, self._scorer = weight, Scorer.for_one_call(recipes, **settings)
         self.rating: Metric = Builder().metric(recipes[0])  # says what the quality needs and reads
         self._cannot_check_facts = quality.cls is Sensible
+        self._has_started = False
         self.doubt: str | None = None  # once it has scored: why the quality cannot be trusted
         self.notes: list[str] = []  # on the latest groups
 
@@ -63,33 +66,38 @@ class Earner:
         return replace(examples[0], outputs=outputs, columns=columns)
 
     def earnings(self, groups: Sequence[Example]) -> list[Earnings]:
-        """What the outputs of each group earn."""
-        found = self._scorer.measure([groups])
-        self.doubt, self.notes = found.metrics[0].doubt, found.run.notes
-        qualities = found.per_output(found.metrics[0]).arrays()
-        if self._weight == 0:
-            return [
-                Earnings(g.outputs, q, q, np.nan) for g, q in zip(groups, qualities, strict=True)
-            ]
-        labels, modes = found.per_output(found.metrics[1]).arrays(), found.values(found.metrics[1])
-        return [
-            Earnings(
-                groups[n].outputs, quality, self._rewards(scored, quality, labels[n]), modes[n]
-            )
-            for n, (scored, quality) in enumerate(zip(found.run.systems[0], qualities, strict=True))
-        ]
+        """What the outputs of each group earn. An output without a quality earns NaN."""
+        sees_references = "references" in self.rating.uses
+        shown = groups if sees_references else [replace(group, references=()) for group in groups]
+        run, metrics = self._scorer.start([shown])
+        if not self._has_started:  # one odd batch must not end a long training run
+            check_readable(metrics[0], groups)
+        self._has_started, self.doubt, self.notes = True, metrics[0].doubt, run.notes
 
-    def _rewards(self, group: Example, quality: Floats, labels: Floats) -> Floats:
-        """The reward of each output. Outputs with equal `labels` give the same answer."""
-        if np.isnan(quality).any():
-            return np.full(len(quality), np.nan)
-        answers = _gold_answers(group.references)
-        rewards = quality
-        if answers != 1:  # where one answer is right, a new one is no better for being new
-            rewards = quality * (1 - self._weight + self._weight * _shares(quality, labels))
-        if 0 < answers < _OPEN_TASK and self._cannot_check_facts:
-            rewards = (rewards + _correctness(group)) / 2
-        return rewards
+        # Where one answer is right, a new answer is no better for being new.
+        golds = [_gold_answers(group.references) if self._weight > 0 else 0 for group in groups]
+        pays_novelty = (np.array(golds) != 1) & (self._weight > 0)
+        earned: dict[int, Earnings] = {}
+        for is_included, needed in ((pays_novelty, metrics), (~pays_novelty, metrics[:1])):
+            if len(places := np.flatnonzero(is_included)):
+                found = measure(needed, replace(run, systems=[run.systems[0].take(places)]))
+                earned.update(zip(places.tolist(), self._earned(found), strict=True))
+        for n, count in enumerate(golds):
+            if self._cannot_check_facts and 0 < count < _OPEN_TASK:
+                right = _correctness(run.systems[0][n], groups[n].references)
+                earned[n] = earned[n]._replace(rewards=(earned[n].rewards + right) / 2)
+        return [earned[n] for n in range(len(groups))]
+
+    def _earned(self, found: Measurement) -> Iterator[Earnings]:
+        """Each measured group's earnings. If `modes` was measured, repeats share a part of theirs."""
+        qualities = found.per_output(found.metrics[0]).arrays()
+        if len(found.metrics) == 1:
+            yield from (Earnings(quality, quality, np.nan) for quality in qualities)
+            return
+        labels, counts = found.per_output(found.metrics[1]).arrays(), found.values(found.metrics[1])
+        for quality, own, count in zip(qualities, labels, counts.tolist(), strict=True):
+            kept = 1 - self._weight + self._weight * _shares(quality, own)
+            yield Earnings(quality, quality * kept, count)
 
     def close(self) -> None:
         """Let go of the models."""
@@ -109,6 +117,8 @@ def _shares(quality: Floats, labels: Floats) -> Floats:
 
     Junk gets 0, so it earns less than an answer, however often that answer is repeated.
     """
+    if np.isnan(quality).any():  # then the group has no labels
+        return np.full(len(quality), np.nan)
     shares, is_answer = np.zeros(len(quality)), quality >= JUNK
     _, modes, sizes = np.unique(labels[is_answer], return_inverse=True, return_counts=True)
     shares[is_answer] = 1 / sizes[modes]
@@ -127,9 +137,9 @@ def _gold_answers(references: Sequence[str]) -> int:
     return sum(1 for n, own in enumerate(words) if all(map(own.isdisjoint, words[:n])))
 
 
-def _correctness(group: Example) -> Floats:
+def _correctness(group: Example, references: Sequence[str]) -> Floats:
     """The value of `correct` for each output."""
     from manyref.answers.question import Question  # slow to import
 
-    question = Question(group.references, group.source or "", pattern=None)
+    question = Question(references, group.source or "", pattern=None)
     return np.array([1.0 if question.judge(text).correct else 0.0 for text in group.outputs])

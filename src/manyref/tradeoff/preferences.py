@@ -35,10 +35,10 @@ def preference_pairs(
     encoder: str | None = None,
     **settings: Unpack[Settings],
 ) -> Preferences:
-    """At most one pair per prompt. The outputs of all systems for one prompt are a group.
+    """Make at most one pair per prompt. The outputs of all systems for one prompt are a group.
 
     The quality is by default `accuracy` if half of the examples have references, else `quality`.
-    The rows are conversational if `chat`, or by default if any prompt is a chat.
+    `chat` says whether to write lists of messages. By default that is done if any prompt is a chat.
     """
     if not 0 < gap <= 1:
         raise InputError(f"--gap is a share, which must be above 0 and at most 1, and is {gap}.")
@@ -64,7 +64,7 @@ def preference_pairs(
         chat = any(group.messages for group in groups)
     rows, reasons = [], Counter[str]()
     for group, earnings in zip(groups, earned, strict=True):
-        pair = _pair(earnings, gap)
+        pair = _pair(group.outputs, earnings, gap)
         if isinstance(pair, str):
             reasons[pair] += 1
         else:
@@ -73,9 +73,9 @@ def preference_pairs(
     return Preferences(rows, earner.notes + notes)
 
 
-def _pair(earnings: Earnings, gap: float) -> tuple[str, str] | str:
+def _pair(outputs: Sequence[str], earnings: Earnings, gap: float) -> tuple[str, str] | str:
     """The chosen and the rejected output, or else a phrase that says why there is no pair."""
-    outputs, rewards = earnings.outputs, earnings.rewards
+    rewards = earnings.rewards
     if np.isnan(rewards).any():
         return "the quality has no value"
     # A blank is never rejected: the pair would teach only that any text beats none.

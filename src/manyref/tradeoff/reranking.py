@@ -2,11 +2,9 @@
 
 import contextlib
 import math
-import statistics
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import IntEnum, auto
-from itertools import compress
 from typing import Any, Unpack
 
 import numpy as np
@@ -19,7 +17,6 @@ from manyref.metrics.best_set import BestSet
 from manyref.metrics.qualities import UnitMean
 from manyref.quality.column import column_values
 from manyref.quality.consensus import Consensus
-from manyref.quality.reader import KNOWN_LANGUAGES
 from manyref.quality.recommended import JUNK, Sensible
 from manyref.runtime import progress
 from manyref.runtime.errors import InputError, plural
@@ -28,15 +25,13 @@ from manyref.scoring.names import parse_quality
 from manyref.scoring.recipe import Builder, Recipe
 from manyref.scoring.scorer import Scorer
 from manyref.scoring.settings import Settings
-from manyref.similarity.base import Part
 from manyref.similarity.custom import Function
-from manyref.text.language import language_of
+from manyref.tradeoff.readability import MANY, check_readable
 
 _CONSENSUS = Recipe(Consensus, {"label": "consensus", "screen": QUALITY, "alikeness": ALIKENESS})
 # This stands in for a missing source. Nearly any text answers it, but a refusal does not.
 _ANY_REQUEST = "Give me an example."
-_MANY = 0.25  # the share of the examples above which a fault concerns the whole file
-_SAMPLED = 5  # outputs that show the language of an example without a source
+_OR_CONSENSUS = "--quality consensus keeps what the samples agree on, even if that is junk."
 
 
 def rerank(
@@ -57,7 +52,8 @@ def rerank(
     examples = merge(from_rows(examples))
     if not examples:
         raise InputError("there are no examples to rerank.")
-    is_fallback = quality == "quality" and _are_many([not e.source for e in examples])
+    without_source = sum(1 for example in examples if not example.source)
+    is_fallback = quality == "quality" and without_source > MANY * len(examples)
     if is_fallback:
         progress.log.info("Without sources, the answers that the samples agree on are preferred.")
         quality = "consensus"
@@ -75,7 +71,7 @@ def rerank(
     with Scorer.for_one_call([best_set, junk_screen], **settings) as scorer:
         if quality != "consensus" or is_fallback:
             _, prepared = scorer.start([shown])
-            _check_readable(prepared[1].parts["quality"], examples)
+            check_readable(prepared[1], examples, _OR_CONSENSUS)
         found = scorer.measure([shown])
     if short := sum(len(example.outputs) < k for example in examples):
         progress.log.warning(
@@ -94,27 +90,6 @@ def _best_set(k: int, quality: Recipe, weight: float, encoder: str | None) -> Re
     return Recipe(BestSet, fields).with_options(options)
 
 
-def _are_many(faults: list[bool]) -> bool:
-    return faults.count(True) > _MANY * len(faults)
-
-
-def _check_readable(screen: Part, examples: Sequence[Example]) -> None:
-    """Refuse examples in a language in which the default quality cannot tell an answer from junk."""
-    if not isinstance(screen, Sensible):
-        return
-    languages = [language_of(e.source or " ".join(e.outputs[:_SAMPLED])) for e in examples]
-    is_unread = [not screen.reading.knows(language) for language in languages]
-    if not _are_many(is_unread):
-        return
-    commonest = statistics.mode(compress(languages, is_unread))
-    remedy = f"Add --lang {commonest}, or give" if commonest in KNOWN_LANGUAGES else "Give"
-    raise InputError(
-        f"many examples are in {commonest!r}, which the model behind the default quality cannot "
-        f"read, so junk could be kept. {remedy} --quality a judge or column:NAME. With "
-        "--quality consensus, the answers that the samples agree on are kept, even if they are junk."
-    )
-
-
 class _Tier(IntEnum):
     """The order in which outputs are kept. Even a repeated answer is worth more than junk."""
 
@@ -127,7 +102,7 @@ class _Tier(IntEnum):
 
 
 def _best_first(outputs: Sequence[str], ranks: list[float], qualities: list[float]) -> list[int]:
-    """The outputs' positions, best first. Copies share a rank, and one not chosen has NaN."""
+    """The outputs' positions, best first. Copies share a rank, which is NaN if they were not chosen."""
     places: list[tuple[_Tier, float]] = []
     seen: set[float] = set()
     for output, rank, quality in zip(outputs, ranks, qualities, strict=True):
@@ -142,7 +117,7 @@ def _best_first(outputs: Sequence[str], ranks: list[float], qualities: list[floa
 
 
 def _keeping(example: Example, kept: list[int]) -> Example:
-    """An example with only some outputs, and only their entries of any column that has one each."""
+    """An example with only some of its outputs. Columns with a value per output are cut to match."""
     columns = dict(example.columns)
     for name, cell in example.columns.items():
         if isinstance(cell, str) and cell.lstrip().startswith("["):  # a list, as CSV spells it

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from manyref.display.text import interval
 from manyref.runtime.errors import listed, plural
 from manyref.stats.intervals import MIN_SOURCES
@@ -60,7 +62,9 @@ def choice_of(comparison: "Comparison") -> Choice:
         )
         standing = f"Statistically tied with it: {listed(tied)}."
     return Choice(
-        f"Pick: {comparison.pick}.", standing, [*_more_examples(comparison), overall.basis]
+        f"Pick: {comparison.pick}.",
+        standing,
+        [*_more_examples(comparison), overall.basis, *_left_out(comparison, overall.name)],
     )
 
 
@@ -84,6 +88,13 @@ def _untested_leader(comparison: "Comparison", metric: str, title: str) -> tuple
     names = listed(name for name, value in values.items() if value == best)
     sources = min([comparison.sources, *(s.by_source().sources or 1 for s in scores.values())])
     return f"{word} {title}: {names}.", f"There are {too_few(sources)}."
+
+
+def _left_out(comparison: "Comparison", metric: str) -> Iterator[str]:
+    """A sentence on the examples that played no part in the pick, if there are any."""
+    values = np.array([system[metric].summary.influence for system in comparison.systems])
+    if count := int(np.isnan(values).any(axis=0).sum()):
+        yield f"The pick ignores {count:,} of the {values.shape[1]:,} examples, where {metric} has no value."
 
 
 def _more_examples(comparison: "Comparison") -> Iterator[str]:

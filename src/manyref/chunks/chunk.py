@@ -2,7 +2,7 @@
 
 import dataclasses
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -93,68 +93,60 @@ class Chunk:
             ids = np.array([id_of.get(text, NO_TEXT) for text in _texts_of(rows)])
         end = start + len(rows.outputs.items)
         sources = ids[:start] if start else np.full(len(rows), NO_TEXT)
-        outputs = _Sets.of(ids[start:end], rows.outputs.offsets, len(self.texts))
-        references = _Sets.of(ids[end:], rows.references.offsets, len(self.texts))
-        human = rows.human
-        shapes = np.array([lengths_of(outputs.offsets), outputs.counts, references.counts, human])
+        outputs = _Sets(ids[start:end], rows.outputs.offsets, len(self.texts))
+        references = _Sets(ids[end:], rows.references.offsets, len(self.texts))
+        shapes = np.array([outputs.sizes, outputs.counts, references.counts, rows.human])
         alike = [np.arange(len(rows))]
         if (shapes != shapes[:, :1]).any():
             order = np.lexsort(shapes)
             alike = np.split(order, np.flatnonzero(np.diff(shapes[:, order]).any(axis=0)) + 1)
-        return [
-            Group(
-                at,
+        groups = []
+        for at in alike:
+            texts = (
                 *outputs.distinct(at),
-                outputs.slots[outputs.offsets[at, None] + np.arange(shapes[0, at[0]])],
+                outputs.slots(at),
                 *references.distinct(at),
                 sources[at],
-                bool(human[at[0]]),
-                rows,
             )
-            for at in alike
-        ]
+            groups.append(Group(at, *texts, human=bool(rows.human[at[0]]), chunk_rows=rows))
+        return groups
 
 
 def _texts_of(rows: Rows) -> list[Any]:
     return [*rows.sources, *rows.outputs.items[:], *rows.references.items[:]]
 
 
-class _Sets(NamedTuple):
-    """Sets of text ids, end to end. Set i starts at `offsets[i]` with its `counts[i]` distinct ids."""
+class _Sets:
+    """Sets of text ids, end to end, each with its distinct ids moved to its front."""
 
-    offsets: Ints
-    ids: Ints
-    repeats: Ints
-    slots: Ints
-    counts: Ints
-
-    @classmethod
-    def of(cls, ids: Ints, offsets: Ints, texts: int) -> "_Sets":
-        """Arrange sets of ids that are below `texts`."""
-        ids = ids.copy()
-        return cls(offsets, ids, *_move_distinct_to_front(ids, offsets, texts))
+    def __init__(self, ids: Ints, offsets: Ints, texts: int) -> None:
+        self._offsets, self.sizes = offsets, lengths_of(offsets)
+        self._ids, self._repeats, self._slots, self.counts = _distinct_first(ids, offsets, texts)
 
     def distinct(self, at: Ints) -> tuple[Ints, Ints]:
         """The distinct ids of some sets that have equally many, and how often each occurs."""
-        places = self.offsets[at, None] + np.arange(self.counts[at[0]])
-        return self.ids[places], self.repeats[places]
+        places = self._offsets[at, None] + np.arange(self.counts[at[0]])
+        return self._ids[places], self._repeats[places]
+
+    def slots(self, at: Ints) -> Ints:
+        """For each text of some sets of one size, its place among its set's distinct ids."""
+        return self._slots[self._offsets[at, None] + np.arange(self.sizes[at[0]])]
 
 
 @kernel
-def _move_distinct_to_front(ids: Ints, offsets: Ints, texts: int) -> tuple[Ints, Ints, Ints]:
-    """Rearrange `ids` in place, and give the `repeats`, `slots` and `counts` of `_Sets`."""
-    repeats, slots = np.zeros(len(ids), dtype=np.int64), np.full(len(ids), NO_TEXT, dtype=np.int64)
+def _distinct_first(given: Ints, offsets: Ints, texts: int) -> tuple[Ints, Ints, Ints, Ints]:
+    """The distinct ids, their repeats, each text's slot, and each set's number of distinct ids."""
+    ids, repeats, slots = np.empty_like(given), np.zeros_like(given), np.full_like(given, NO_TEXT)
     counts = np.zeros(len(offsets) - 1, dtype=np.int64)
-    places = np.full(texts, -1, dtype=np.int64)  # by id: where it was last put
+    places = np.full(texts, NO_TEXT)  # by id: where it was last put
     for n in range(len(counts)):
-        for given in range(offsets[n], offsets[n + 1]):
-            text = ids[given]
-            if text == NO_TEXT:
+        for at in range(offsets[n], offsets[n + 1]):
+            if (text := given[at]) == NO_TEXT:
                 continue
             if places[text] < offsets[n]:
                 places[text] = offsets[n] + counts[n]
                 ids[places[text]] = text
                 counts[n] += 1
             repeats[places[text]] += 1
-            slots[given] = places[text] - offsets[n]
-    return repeats, slots, counts
+            slots[at] = places[text] - offsets[n]
+    return ids, repeats, slots, counts

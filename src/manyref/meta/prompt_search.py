@@ -10,7 +10,7 @@ from manyref.meta.rated import Rated
 from manyref.meta.results import Evaluation
 from manyref.meta.trial import Trial
 from manyref.runtime.errors import InputError
-from manyref.scoring.names import parse_options, with_option, with_options
+from manyref.scoring.names import parse_options, with_options
 from manyref.similarity.base import Similarity
 from manyref.similarity.prompts import load_prompts
 from manyref.stats.types import Floats
@@ -48,7 +48,7 @@ def search_prompts(
     is_searched = rated.shuffled_sources(settings.get("seed", 0)) % 2 == 0
     seen, unseen = (rated.subset(np.flatnonzero(half)) for half in (is_searched, ~is_searched))
     tried = load_prompts(prompts, similarities[0].against)
-    candidates = [with_option(metric, "prompt", prompt) for prompt in tried]
+    candidates = [with_options(metric, {"prompt": prompt}) for prompt in tried]
     search = Trial(seen, candidates, statistics, level, **settings)
     merits = {name: _merit(search, scores) for name, scores in search.scores().items()}
     best = max(merits, key=merits.__getitem__)

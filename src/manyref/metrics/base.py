@@ -51,9 +51,8 @@ class Metric(Part, ABC):
     # What it gives for each output: a score, or a label that equal outputs share.
     per_output: ClassVar[Literal["scores", "labels"] | None] = None
 
-    name: str = (
-        ""  # as the user typed it. `label` is the name without options, as the docs spell it
-    )
+    # The name as the user typed it. `label` is the name without options, as the docs spell it.
+    name: str = ""
 
     @functools.cached_property
     def is_costly(self) -> bool:

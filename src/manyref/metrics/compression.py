@@ -20,16 +20,8 @@ class Compression(Metric):
     """The bytes of the joined outputs over their gzipped bytes; lower is more diverse."""
 
     axis = "diversity"
-
-    @property
-    def higher_is_better(self) -> bool:
-        """Repeated text compresses well, and so raises the ratio."""
-        return False
-
-    @property
-    def grows_with_outputs(self) -> bool:
-        """A longer text compresses better."""
-        return True
+    higher_is_better = False
+    grows_with_outputs = True  # a longer text compresses better
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """Compress each row's outputs together."""

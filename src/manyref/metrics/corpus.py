@@ -9,6 +9,7 @@ from manyref.chunks.chunk import Group
 from manyref.chunks.grid import Grid, against_references, among_outputs
 from manyref.chunks.pairs import Pairs
 from manyref.metrics.base import Measured, Measures, Metric, Summary, jackknife
+from manyref.quality.base import Quality
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
 from manyref.similarity.base import Similarity, Texts
@@ -70,17 +71,13 @@ class Corpus(_Pooled):
 
     axis = "accuracy"
     own_needs = ("references",)
+    undefined = Quality.undefined
 
     blank: Literal["floor", "empty"] = option(
         "floor",
         "with floor, a blank output counts as wrong. With empty it only shortens the text, as"
         " in sacrebleu, which can raise the score",
     )
-
-    @property
-    def undefined(self) -> str:
-        """Without references there are no segments."""
-        return "there is no reference to compare with"
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """In the references' row, a lone reference has no other to meet, and so is no segment."""
@@ -98,16 +95,8 @@ class CorpusSelf(_Pooled):
     """The same, with an example's other outputs as the references. Lower is more diverse."""
 
     axis = "diversity"
-
-    @property
-    def higher_is_better(self) -> bool:
-        """Outputs that match each other are less diverse."""
-        return False
-
-    @property
-    def grows_with_outputs(self) -> bool:
-        """More outputs are more references, which match more."""
-        return True
+    higher_is_better = False
+    grows_with_outputs = True  # more outputs are more references, which match more
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """A blank, and an output with only blanks beside it, get the ceiling."""

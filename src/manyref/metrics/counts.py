@@ -34,6 +34,8 @@ class _Counted(Metric):
     """
 
     axis = "diversity"
+    grows_with_outputs = True
+    undefined = "the outputs are too short to hold an n-gram of that order"
     ceiling: ClassVar[float] = np.inf
 
     order: int
@@ -42,19 +44,9 @@ class _Counted(Metric):
     lowercase: bool = option(False, "ignore case")
 
     @property
-    def grows_with_outputs(self) -> bool:
-        """A larger pool repeats more, and holds more."""
-        return True
-
-    @property
     def has_bulky_measures(self) -> bool:
         """The corpus form keeps every example's n-grams."""
         return self.pooled
-
-    @property
-    def undefined(self) -> str:
-        """Outputs that are shorter than the order leave nothing to count."""
-        return "the outputs are too short to hold an n-gram of that order"
 
     @abstractmethod
     def _term(self, counts: Ints) -> Floats:
@@ -97,7 +89,7 @@ class _Counted(Metric):
         if not self.pooled:
             return super().left_out(rows)
         tables = np.empty((rows, 2), dtype=object)
-        tables.fill(_EMPTY)
+        tables.fill(_EMPTY)  # np.full would strip the bytes' trailing zeros
         return tables
 
     def _pool(

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from manyref.alikeness.base import Sameness
+from manyref.alikeness.judged import Answers, JudgedSameness
 from manyref.chunks.chunk import Group
 from manyref.chunks.pairs import Pairs
-from manyref.data.example import Example
 from manyref.metrics.base import Measured
 from manyref.metrics.overall import best_of_copies
 from manyref.metrics.qualities import OnQuality
@@ -25,6 +25,8 @@ class Modes(OnQuality):
 
     axis = "diversity"
     per_output = "labels"
+    needs_unit_scale = True
+    grows_with_outputs = True
 
     quality: Quality = option(
         None, "the quality or similarity that tells junk from an answer; by default, quality"
@@ -33,15 +35,6 @@ class Modes(OnQuality):
         JUNK, "an output whose quality is under this is no answer; 0 keeps every output", 0, 1
     )
     sameness: Sameness
-
-    @property
-    def grows_with_outputs(self) -> bool:
-        """More outputs can hold more answers."""
-        return True
-
-    def check(self, examples: Sequence[Example]) -> None:
-        """Refuse a quality that does not lie between 0 and 1."""
-        self.quality.check_unit(examples)
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
         """Rate and encode every output."""
@@ -72,3 +65,23 @@ class Modes(OnQuality):
             for n, ids in enumerate(group.outputs)
             if answers[n].any() and not np.isnan(quality[n]).any()
         }
+
+
+@dataclass(kw_only=True, eq=False)
+class JudgedModes(Modes):
+    """The number of answers that a judge finds different. A blank or junk is no answer."""
+
+    rates_references = False  # the references' row is not worth a judge's cost
+    undefined = "the judge gave no verdict on some outputs. Running again asks only for those"
+
+    sameness: JudgedSameness
+
+    def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
+        """Set the junk aside, and then ask about the sets of all the groups together."""
+        super().prefetch(groups, pairs)
+        sets = []
+        for group in groups:
+            quality = self.quality.unit_scores(group, pairs)
+            for n, places in self._answers(group, quality, pairs.texts).items():
+                sets.append(Answers(tuple(group.outputs[n, places].tolist()), int(group.source[n])))
+        self.sameness.decide(pairs.texts, sets)

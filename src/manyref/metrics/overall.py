@@ -11,7 +11,6 @@ import numpy as np
 from manyref.alikeness.base import Alikeness
 from manyref.chunks.chunk import Group
 from manyref.chunks.pairs import Pairs
-from manyref.data.example import Example
 from manyref.metrics.base import Measured
 from manyref.metrics.qualities import OnQuality
 from manyref.quality.base import Quality
@@ -31,6 +30,8 @@ class OnSet(OnQuality):
     """A metric that judges a whole set, by one quality and one measure of alikeness."""
 
     axis = "overall"
+    needs_unit_scale = True
+    grows_with_outputs = True
 
     quality: Quality = option(
         None,
@@ -38,15 +39,6 @@ class OnSet(OnQuality):
         " there are no references",
     )
     alikeness: Alikeness
-
-    @property
-    def grows_with_outputs(self) -> bool:
-        """More outputs can only cover more."""
-        return True
-
-    def check(self, examples: Sequence[Example]) -> None:
-        """Refuse a quality that does not lie between 0 and 1."""
-        self.quality.check_unit(examples)
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
         """Rate and encode every output."""

@@ -20,6 +20,7 @@ class OnQuality(Metric):
     """A metric that is built on one quality, which may be any."""
 
     axis: ClassVar[Axis] = "accuracy"
+    needs_unit_scale: ClassVar[bool] = False  # whether the quality must fit the scale from 0 to 1
 
     quality: Quality
 
@@ -42,6 +43,11 @@ class OnQuality(Metric):
     def doubt(self) -> str | None:
         """Any doubt about the quality is a doubt about the metric."""
         return self.quality.doubt
+
+    def check(self, examples: Sequence[Example]) -> None:
+        """Refuse a quality that cannot be put on the scale from 0 to 1, if the metric needs that."""
+        if self.needs_unit_scale:
+            self.quality.check_unit(examples)
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
         """Let the quality see all the groups."""
@@ -82,10 +88,7 @@ class UnitMean(OnQuality):
     """Each output's quality on the scale from 0 to 1, averaged over the outputs."""
 
     per_output = "scores"
-
-    def check(self, examples: Sequence[Example]) -> None:
-        """Refuse a quality that does not fit the scale from 0 to 1."""
-        self.quality.check_unit(examples)
+    needs_unit_scale = True
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """A blank output scores 0."""
@@ -97,10 +100,7 @@ class UnitMean(OnQuality):
 class Best(OnQuality):
     """The best output's score, as if an oracle chose it."""
 
-    @property
-    def grows_with_outputs(self) -> bool:
-        """The best of more outputs is better."""
-        return True
+    grows_with_outputs = True
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """The highest score in each row."""

@@ -11,6 +11,7 @@ from manyref.chunks.chunk import Group
 from manyref.chunks.grid import Grid, against_references, against_source, among_outputs
 from manyref.chunks.pairs import Pairs
 from manyref.metrics.base import Measured, Measures, Metric, Summary
+from manyref.quality.base import Quality
 from manyref.quality.closeness import target_of
 from manyref.runtime.options import option
 from manyref.similarity.base import Against, Similarity
@@ -38,6 +39,8 @@ class Coverage(Reduction):
 
     axis = "accuracy"
     own_needs = ("references",)
+    grows_with_outputs = True
+    undefined = Quality.undefined
 
     against: Against | None = option(None, "the texts that the outputs should cover")
 
@@ -48,16 +51,6 @@ class Coverage(Reduction):
     def needs(self) -> set[str]:
         """It needs the texts that are to be covered: the references, or the source."""
         return {self.against or "references"}
-
-    @property
-    def grows_with_outputs(self) -> bool:
-        """More outputs can only cover more."""
-        return True
-
-    @property
-    def undefined(self) -> str:
-        """An example without references has nothing to cover."""
-        return "there is no reference to compare with"
 
     def grid(self, group: Group) -> Grid:
         """Each text that is to be covered meets each output."""

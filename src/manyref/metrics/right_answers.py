@@ -1,7 +1,6 @@
 """Metrics for tasks with a right answer: pass@K (Chen et al. 2021) and the majority's vote."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from manyref.chunks.chunk import Group
 from manyref.chunks.pairs import Pairs
-from manyref.data.example import Example
 from manyref.metrics.base import Measured
 from manyref.metrics.qualities import OnQuality
 from manyref.quality.base import Quality
@@ -27,6 +25,7 @@ class PassAtK(OnQuality):
     """The unbiased chance that K of the outputs hold a correct one."""
 
     draws_outputs = True
+    needs_unit_scale = True
 
     k: int
     quality: Quality = option(
@@ -40,10 +39,6 @@ class PassAtK(OnQuality):
         """K outputs cannot be drawn from fewer."""
         needed = f"it needs at least {plural(self.k, 'output')} per example"
         return f"{needed}, and a reference" if "references" in self.needs else needed
-
-    def check(self, examples: Sequence[Example]) -> None:
-        """Refuse what is known to lie outside 0 to 1."""
-        self.quality.check_unit(examples)
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """One less the chance that K outputs, drawn without replacement, all fail."""
@@ -63,12 +58,9 @@ class PassAtK(OnQuality):
 class Majority(OnQuality):
     """Whether the commonest final answer is correct. A tie counts its share."""
 
-    quality: Correct
+    grows_with_outputs = True  # a larger vote is surer
 
-    @property
-    def grows_with_outputs(self) -> bool:
-        """A larger vote is surer."""
-        return True
+    quality: Correct
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """An output without a final answer, such as a blank, has no vote."""

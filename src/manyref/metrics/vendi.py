@@ -23,17 +23,13 @@ class Vendi(Reduction):
     """The effective number of distinct outputs, from 1 to their number."""
 
     axis = "diversity"
+    grows_with_outputs = True
 
     def __post_init__(self) -> None:
         if not self.similarity.bounded:
             raise InputError(
                 "vendi needs a bounded similarity, and this is not. Use its self- form."
             )
-
-    @property
-    def grows_with_outputs(self) -> bool:
-        """Its highest possible value is the number of outputs."""
-        return True
 
     def check(self, examples: Sequence[Example]) -> None:
         """Refuse a matrix too large to decompose."""

@@ -23,8 +23,8 @@ class Description(NamedTuple):
 def describe(name: str) -> tuple[Description, dict[str, Option]]:
     """One metric and its options. A letter may stand for the number that ends a name."""
     name = name.partition(":")[0].strip()
-    numbered = re.sub(
-        r"(?<=[-@])[NK]$", "2", f"{name}-N" if f"{name}-" in families.NUMBERED else name
+    numbered = (
+        f"{name}-2" if f"{name}-" in families.NUMBERED else re.sub(r"(?<=[-@])[NK]$", "2", name)
     )
     recipe = families.family_of(numbered)
     classes = [part.cls for part in recipe.tree()]

@@ -75,7 +75,7 @@ def _parts(
     first, count = tables[0], len(tables[0])
     if count == 1:
         return [range(1)]
-    work = first.references.characters
+    work = first.references.characters  # (examples,), in characters
     if "source" in uses:
         work += np.fromiter((len(source or "") for source in first.source), np.int64, count)
     # Whether each example has the source and references of the one before.

@@ -1,6 +1,7 @@
 """`manyref.explain`: which tokens of an output a likelihood metric found improbable."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple, Unpack
 
 from manyref.data.arguments import from_lists
@@ -44,9 +45,7 @@ def explain(
 
 
 def explain_examples(
-    examples: Sequence[Example],
-    metric: str | None = None,
-    **settings: Unpack[Settings],
+    examples: Sequence[Example], metric: str | None = None, **settings: Unpack[Settings]
 ) -> list[list[list[Explanation]]]:
     """What `explain` gives, for each output of each example. A blank output has nothing."""
     default = "bartscore" if examples[0].references else "bartscore:direction=faithfulness"
@@ -70,25 +69,21 @@ def explanations(
     ways = similarity.directions
 
     def candidates(example: Example, output: str) -> list[list[tuple[str, str]]]:
+        """For each text that the output is compared with, a (given, target) pair per direction."""
+        if is_blank(output):
+            return []
         others = [example.source or ""] if of_source else example.references
         return [[(output, o) if way == "recall" else (o, output) for way in ways] for o in others]
 
-    pairs = [
-        p
-        for e in examples
-        for o in e.outputs
-        if not is_blank(o)
-        for c in candidates(e, o)
-        for p in c
-    ]
-    distinct = list(dict.fromkeys(pairs))
+    every = (own for e in examples for output in e.outputs for own in candidates(e, output))
+    distinct = list(dict.fromkeys(chain.from_iterable(every)))
     tokens = dict(zip(distinct, similarity.explain(distinct), strict=True))
 
     def best(example: Example, output: str) -> list[Explanation]:
-        found = (
-            [Explanation(way, *pair, tokens[pair]) for way, pair in zip(ways, c, strict=True)]
-            for c in candidates(example, output)
-        )
-        return max(found, key=lambda parts: sum(part.score for part in parts))
+        found = [
+            [Explanation(way, *pair, tokens[pair]) for way, pair in zip(ways, pairs, strict=True)]
+            for pairs in candidates(example, output)
+        ]
+        return max(found, key=lambda parts: sum(part.score for part in parts), default=[])
 
-    return [[[] if is_blank(o) else best(e, o) for o in e.outputs] for e in examples]
+    return [[best(example, output) for output in example.outputs] for example in examples]

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable
-from typing import Any
 
 from manyref.alikeness.content import ContentAlikeness
 from manyref.alikeness.entailment import SecondOpinion
@@ -13,8 +12,7 @@ from manyref.metrics.compression import Compression
 from manyref.metrics.corpus import Corpus, CorpusSelf
 from manyref.metrics.counts import Distinct, Entropy
 from manyref.metrics.diversity import Diversity
-from manyref.metrics.judged_modes import JudgedModes
-from manyref.metrics.modes import Modes
+from manyref.metrics.modes import JudgedModes, Modes
 from manyref.metrics.overall import Overall
 from manyref.metrics.qualities import Best, First, Mean
 from manyref.metrics.reductions import Coverage, SelfSimilarity
@@ -137,20 +135,16 @@ def is_similarity(recipe: Recipe) -> bool:
     return issubclass(recipe.cls, Similarity)
 
 
-def as_quality(name: str, recipe: Recipe) -> Recipe:
-    """A quality under its name. A similarity becomes one through an output's closest reference."""
-    quality = Recipe(Closeness, {"similarity": recipe}) if is_similarity(recipe) else recipe
-    return quality.with_fields(label=name)
-
-
 def in_form(prefix: str, name: str, recipe: Recipe) -> Recipe:
     """The metric that a prefix, such as "best-" or "self-", makes of a quality or similarity."""
-    fields: dict[str, Any] = {"label": prefix + name}
-    if prefix in QUALITY_FORMS:
-        return Recipe(QUALITY_FORMS[prefix], fields | {"quality": as_quality(name, recipe)})
+    label = prefix + name
+    if prefix in QUALITY_FORMS:  # a similarity is a quality through an output's closest reference
+        quality = Recipe(Closeness, {"similarity": recipe}) if is_similarity(recipe) else recipe
+        quality = quality.with_fields(label=name)
+        return Recipe(QUALITY_FORMS[prefix], {"label": label, "quality": quality})
     if not is_similarity(recipe):
         raise InputError(f"{name} scores one output and not a pair, so it has no form {prefix}.")
-    return Recipe(SIMILARITY_FORMS[prefix], fields | {"similarity": recipe})
+    return Recipe(SIMILARITY_FORMS[prefix], {"label": label, "similarity": recipe})
 
 
 def with_judge(recipe: Recipe) -> Recipe:

@@ -1,7 +1,9 @@
 """One chunk's work, which can run in any process: measure its rows, and use the cache."""
 
+import functools
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 
 import numpy as np
 
@@ -21,40 +23,36 @@ class Job:
     metrics: Sequence[Metric]
     rows: Rows
     cached: bool
-    sizes: list[int] | None = None
-    seed: int = 0
+    sizes: list[int] | None
+    seed: int
 
     def __call__(self) -> list[Measured]:
         """For each metric, an entry per row, and the rows' per-output values end to end."""
         chunk = Chunk(self.rows)
-        pairs, whole = Pairs(chunk.texts), _Stacked(chunk, self.rows)
-        resized = {(False, False): whole}
+        pairs, as_given = Pairs(chunk.texts), _Stacked(chunk, self.rows)
+        if (sizes := self.sizes) is None:
+            return [as_given.measure(metric, pairs, self.cached) for metric in self.metrics]
+
+        @functools.cache
+        def stacked(cuts: bool, pads: bool) -> _Stacked:
+            if not cuts and not pads:
+                return as_given
+            rows = self.rows.each
+            if cuts:
+                rows = list(map(cut, rows, sizes, repeat(self.seed)))
+            if pads:
+                rows = list(map(padded, rows, sizes))
+            return as_given if rows == self.rows.each else _Stacked(chunk, Rows.of(rows))
+
         results = []
         for metric in self.metrics:
-            how = (metric.grows_with_outputs, metric.axis == "diversity")
-            if how not in resized:
-                rows = self._resized(*how)
-                resized[how] = whole if rows is self.rows else _Stacked(chunk, rows)
-            measured = resized[how].measure(metric, pairs, self.cached)
-            if metric.per_output and resized[how] is not whole:
-                as_given = whole.measure(metric, pairs, self.cached)
-                measured = Measured(measured.values, as_given.per_output)
-            results.append(measured)
+            # More outputs must not help a metric that grows with them, nor fewer one of diversity.
+            compared = stacked(metric.grows_with_outputs, metric.axis == "diversity")
+            values, per_output = compared.measure(metric, pairs, self.cached)
+            if metric.per_output and compared is not as_given:
+                per_output = as_given.measure(metric, pairs, self.cached).per_output
+            results.append(Measured(values, per_output))
         return results
-
-    def _resized(self, cuts: bool, pads: bool) -> Rows:
-        """The rows at their common size, for a metric that `cuts` long sets or `pads` short ones.
-
-        More outputs must not help a metric that grows with them, nor fewer a metric of diversity.
-        """
-        if self.sizes is None:
-            return self.rows
-        rows = given = self.rows.each
-        if cuts:
-            rows = [cut(row, size, self.seed) for row, size in zip(rows, self.sizes, strict=True)]
-        if pads:
-            rows = [padded(row, size) for row, size in zip(rows, self.sizes, strict=True)]
-        return self.rows if rows == given else Rows.of(rows)
 
 
 class _Stacked:

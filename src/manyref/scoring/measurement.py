@@ -74,10 +74,8 @@ class Measurement:
         ends = list(accumulate(map(sum, counts.tolist()), initial=0))
         by_system: slice | Ints = slice(None)
         if systems > 1 and len(parts) > 1:
-            owners = np.tile(np.arange(systems, dtype=np.int32), len(parts)).repeat(
-                counts.T.ravel()
-            )
-            by_system = owners.argsort(kind="stable")
+            owners = np.tile(np.arange(systems, dtype=np.int32), len(parts))
+            by_system = owners.repeat(counts.T.ravel()).argsort(kind="stable")
         for metric, own in zip(self.metrics, zip(*results, strict=True), strict=True):
             shape = (systems, -1, *own[0].values.shape[1:])
             values = np.concatenate([chunk.values.reshape(shape) for chunk in own], axis=1)
@@ -87,9 +85,8 @@ class Measurement:
             if metric.per_output:
                 each = np.concatenate([chunk.per_output for chunk in own])[by_system]
                 for system, (start, end) in enumerate(pairwise(ends)):
-                    self._per_output[metric.name, system].append(
-                        self._shelf.keep([each[start:end]])
-                    )
+                    piece = self._shelf.keep([each[start:end]])
+                    self._per_output[metric.name, system].append(piece)
 
     def values(self, metric: Metric, system: int = 0, at: Ints | None = None) -> Measures:
         """What a metric measured for each of a system's examples, or for those `at` some positions."""

@@ -104,16 +104,10 @@ def parse_options(text: str) -> dict[str, str]:
     return typed
 
 
-def with_option(name: str, key: str, value: str) -> str:
-    """A metric's name with one more option."""
-    if not re.fullmatch(r"[^\s=\"'][^=]*", value):
-        quote = "'" if '"' in value else '"'
-        value = quote + value + quote
-    return f"{name}{',' if ':' in name else ':'}{key}={value}"
-
-
 def with_options(name: str, options: Mapping[str, str]) -> str:
-    """A metric's name with several more options."""
+    """A metric's name with more options. A value is quoted where the grammar needs that."""
     for key, value in options.items():
-        name = with_option(name, key, value)
+        if not re.fullmatch(r"[^\s=\"'][^=]*", value):
+            value = f"'{value}'" if '"' in value else f'"{value}"'
+        name += f"{',' if ':' in name else ':'}{key}={value}"
     return name

@@ -4,7 +4,6 @@ import dataclasses
 import functools
 import threading
 from collections.abc import Iterable, Sequence
-from types import TracebackType
 from typing import Any, Self, Unpack
 
 import numpy as np
@@ -122,14 +121,8 @@ class Scorer:
             metrics = self.check(run.systems)
             if not self._metrics:
                 self._prepare(metrics, run)
-            elif (
-                self._language
-                and (now := dataclasses.replace(run, notes=[]).language) != self._language
-            ):
-                run.notes.append(
-                    f"These texts look like {now!r}, but this Scorer keeps the models for "
-                    f"{self._language!r}, the language of its first input. Set lang= to choose."
-                )
+            elif self._language:
+                run.notes += _other_language(run, self._language)
         run.notes += _gaps(tables, metrics)
         return run, metrics
 
@@ -148,9 +141,7 @@ class Scorer:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(
-        self, kind: type | None, error: BaseException | None, traceback: TracebackType | None
-    ) -> None:
+    def __exit__(self, *error: object) -> None:
         self.close()
 
     def _build(self, tables: Sequence[Table]) -> list[Metric]:
@@ -172,7 +163,7 @@ class Scorer:
         for part in parts_of(sorted(metrics, key=lambda metric: metric.is_costly)):
             part.prepare(run)
         self._metrics = metrics
-        self._language = None if run.lang else vars(run).get("language")
+        self._language = None if run.lang else vars(run).get("language")  # if a part asked
         self._shortcut = None if run.ray else Shortcut(metrics, run.seed)
 
 
@@ -208,6 +199,16 @@ def _lasting_scorer(
     if any(cls.costly or cls.prepare is not Part.prepare for cls in classes):
         return None
     return Scorer(names, **settings)
+
+
+def _other_language(run: Run, first: str) -> list[str]:
+    """A note if a later input is not in the language that the first input chose the models by."""
+    now = dataclasses.replace(run, notes=[]).language
+    note = (
+        f"These texts look like {now!r}, but this Scorer keeps the models for {first!r}, the "
+        "language of its first input. Set lang= to choose."
+    )
+    return [] if now == first else [note]
 
 
 def _without_thinking(tables: list[Table], notes: list[str]) -> list[Table]:

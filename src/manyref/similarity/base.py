@@ -122,9 +122,7 @@ class Part:
     cost: ClassVar[str] = ""  # what it downloads or calls
     costly: ClassVar[bool] = False  # whether a score costs more than looking it up
     cacheable: ClassVar[bool] = True  # whether `settings` names all that its scores depend on
-    fallible: ClassVar[bool] = (
-        False  # whether a missing score is a failure, which may hide a bad one
-    )
+    fallible: ClassVar[bool] = False  # whether a missing score is a failure, and may hide a bad one
     own_needs: ClassVar[tuple[str, ...]] = ()
 
     label: str = ""  # the name that users know it by

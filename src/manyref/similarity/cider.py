@@ -104,7 +104,9 @@ class Cider(Similarity):
             known = self._common[places] == wanted
             frequencies[order[known]] = self._frequencies[places[known]]
         weights = np.log(self._documents / frequencies)
-        return weights**2, _norms(grams.ids, grams.counts, grams.offsets, weights)
+        owners = np.arange(grams.totals.size).repeat(np.diff(grams.offsets).ravel())
+        squares = np.bincount(owners, (grams.counts * weights[grams.ids]) ** 2, grams.totals.size)
+        return weights**2, np.sqrt(squares).reshape(_ORDERS, -1)
 
 
 def _documents(sides: Sequence[TextSets], rows: slice, are_shared: bool) -> list[tuple[str, ...]]:
@@ -113,16 +115,6 @@ def _documents(sides: Sequence[TextSets], rows: slice, are_shared: bool) -> list
     if are_shared:
         return [next(filter(None, sets), ()) for sets in examples]
     return [tuple(chain.from_iterable(sets)) for sets in examples]
-
-
-@kernel
-def _norms(ids: Counts, counts: Counts, offsets: Ints, weights: Floats) -> Floats:
-    squares = np.zeros((offsets.shape[0], offsets.shape[1] - 1))
-    for k in range(squares.shape[0]):
-        for text in range(squares.shape[1]):
-            for entry in range(offsets[k, text], offsets[k, text + 1]):
-                squares[k, text] += (counts[entry] * weights[ids[entry]]) ** 2
-    return np.sqrt(squares)
 
 
 @kernel

@@ -15,6 +15,9 @@ from manyref.text.arrays import Ragged
 from manyref.text.hashing import vocabulary
 from manyref.text.wordnet import find_wordnet, load_wordnet
 
+_SAME_WORD, _SAME_STEM, _SYNONYM = range(3)  # the stages of the alignment
+_NONE = -1  # in place of a position
+
 
 @dataclass(kw_only=True, eq=False)
 class Meteor(Similarity):
@@ -65,34 +68,35 @@ def _meteor(
 ) -> Floats:
     """`ids` has a row of word ids and a row of stem ids; `bounds` cuts `synonyms` by stem."""
     size = ids.shape[1]
-    last = np.full(size, -1, dtype=np.int64)  # by id: the last free reference word that has it
+    last = np.full(size, _NONE, dtype=np.int64)  # by id: the last free reference word that has it
     before = np.empty(size, dtype=np.int64)  # by reference word: the free one before it
     partner, taken = np.empty(size, dtype=np.int64), np.empty(size, dtype=np.bool_)
     scores = np.zeros(len(left))
     for pair in range(len(left)):
         a, b = offsets[left[pair]], offsets[right[pair]]
         n, m = offsets[left[pair] + 1] - a, offsets[right[pair] + 1] - b
-        partner[:n], taken[:m] = -1, False
-        for stage in range(3):  # the same word, the same stem, a synonym
-            row = ids[min(stage, 1)]
+        partner[:n], taken[:m] = _NONE, False
+        for stage in (_SAME_WORD, _SAME_STEM, _SYNONYM):
+            row = ids[0 if stage == _SAME_WORD else 1]
             for j in range(m):
                 if not taken[j]:
                     before[j], last[row[b + j]] = last[row[b + j]], j
             for i in range(n - 1, -1, -1):
-                if partner[i] < 0:
+                if partner[i] == _NONE:
                     j = last[row[a + i]]
-                    if stage == 2:
+                    if stage == _SYNONYM:
                         for synonym in synonyms[bounds[row[a + i]] : bounds[row[a + i] + 1]]:
                             j = max(j, last[synonym])
-                    if j >= 0:
+                    if j != _NONE:
                         partner[i], taken[j], last[row[b + j]] = j, True, before[j]
             for j in range(m):
-                last[row[b + j]] = -1
+                last[row[b + j]] = _NONE
         matches = chunks = 0
         for i in range(n):
-            if partner[i] >= 0:
+            if partner[i] != _NONE:
                 matches += 1
-                chunks += i == 0 or partner[i - 1] < 0 or partner[i - 1] + 1 != partner[i]
+                if i == 0 or partner[i - 1] == _NONE or partner[i - 1] + 1 != partner[i]:
+                    chunks += 1
         if matches:
             mean = matches / (alpha * m + (1 - alpha) * n)
             scores[pair] = mean * (1 - gamma * (chunks / matches) ** beta)

@@ -36,9 +36,8 @@ def count_ngrams(tokens: Hashes, offsets: Ints, lowest: int, highest: int) -> Ng
 
 def pool(grams: Ngrams, sets: Ragged, repeats: Ints) -> tuple[Ragged, Ints]:
     """Each set's distinct n-grams of the lowest order counted, and how often each occurs."""
-    ids, offsets, counts = _pool(
-        grams.ids, grams.counts, grams.offsets[0], len(grams.hashes), *sets, repeats
-    )
+    size = len(grams.hashes)
+    ids, offsets, counts = _pool(grams.ids, grams.counts, grams.offsets[0], size, *sets, repeats)
     return Ragged(ids, offsets), counts
 
 

@@ -141,10 +141,8 @@ def _learn(table: NDArray[Any], points: Ints, scheme: Scheme, lowercase: bool) -
         action = special.get(kind, usual)
         spelled = b"" if action == _SKIP else character.encode()
         # The action comes last, since another thread takes it as the sign of a finished entry.
-        table["width"][point], table["bytes"][point] = (
-            len(spelled),
-            int.from_bytes(spelled, "little"),
-        )
+        table["width"][point] = len(spelled)
+        table["bytes"][point] = int.from_bytes(spelled, "little")
         table["action"][point] = action
 
 

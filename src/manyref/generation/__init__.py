@@ -1,1 +1,1 @@
-"""Fine-tuning generators and decoding them."""
+"""Writing outputs with a model, and fine-tuning one."""

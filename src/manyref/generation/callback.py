@@ -30,14 +30,14 @@ class SelectionCallback(TrainerCallback):
         self.selection = Selection(Path(out), examples, metrics, **settings)
 
     def on_train_begin(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        """Refuse now what would fail after the first epoch."""
+        """Refuse at the start anything that would otherwise fail after the first epoch."""
         if kwargs.get("processing_class") is None:
             raise InputError("give the Trainer its tokeniser, as processing_class.")
         if state.is_world_process_zero and not state.global_step:
             check_unused(self.selection.folder)
 
     def on_epoch_end(self, args: Any, state: Any, control: Any, **kwargs: Any) -> None:
-        """Judge the model as it is now."""
+        """Decode and score the dev set with the model as it is now."""
         if state.is_world_process_zero:
             save = functools.partial(save_network, kwargs["model"], kwargs["processing_class"])
             self.selection.add(math.ceil(state.epoch - 1e-9), save)

@@ -111,12 +111,13 @@ def generate(
 
 
 def _values(sweep: Sweep) -> list[float | None]:
+    """List the distinct values of a swept setting, or only None if the setting was not given."""
     values: Any = [sweep] if isinstance(sweep, Real) else sweep
     return list(dict.fromkeys(map(float, () if values is None else values))) or [None]
 
 
 def _prompted(given: Any, system_prompt: str | None) -> list[Example]:
-    """The examples to answer. A system prompt replaces any that they have."""
+    """Read the examples that are to be answered. A `system_prompt` replaces any that they have."""
     if isinstance(given, list | tuple) and all(isinstance(s, str) or is_chat(s) for s in given):
         given = [{"id": str(n), "source": source} for n, source in enumerate(given)]
     examples = one_per_source(map(_without_ratings, from_rows(given)))
@@ -154,7 +155,10 @@ def _journal_path(out: StrPath | None) -> Path | None:
 
 
 def _keys(writer: Writer, strategy: Strategy, examples: Sequence[Example]) -> list[str]:
-    """Each example's name in the journal, which stays when other examples are added or dropped."""
+    """Return each example's key in the journal.
+
+    A key stays the same when other examples are added or dropped.
+    """
     keys, seen = [], Counter[tuple[Message, ...]]()
     for messages in map(messages_of, examples):
         seen[messages] += 1
@@ -166,7 +170,7 @@ def _keys(writer: Writer, strategy: Strategy, examples: Sequence[Example]) -> li
 def _fill(
     journal: Journal, writer: Writer, examples: Sequence[Example], keys: dict[Strategy, list[str]]
 ) -> None:
-    """Write the outputs that the journal lacks."""
+    """Have the writer write the outputs that the journal lacks, and add them to it."""
     total = sum(strategy.k * len(row) for strategy, row in keys.items())
     if known := sum(len(journal[key]) for row in keys.values() for key in row):
         progress.log.warning("Resuming: %s of %s are done.", f"{known:,}", plural(total, "output"))
@@ -180,7 +184,7 @@ def _fill(
 
 
 def _system_name(name: str, strategy: Strategy, sweep: Sequence[Strategy]) -> str:
-    """The name, with the settings that vary in the sweep."""
+    """Add to a name the settings that vary within the sweep."""
     varied = [
         f"{setting}={value:.10g}"
         for setting, value in strategy.settings.items()
@@ -192,7 +196,8 @@ def _system_name(name: str, strategy: Strategy, sweep: Sequence[Strategy]) -> st
 def _answered(
     example: Example, system: str, settings: dict[str, Any], outputs: Sequence[Output]
 ) -> Example:
-    stale = ("temperature", "top_p", "cut_short")  # of the run that the example came from
+    """Return an example with its new outputs, and with the settings that made them as columns."""
+    stale = ("temperature", "top_p", "cut_short")  # these describe an earlier run
     columns = {name: value for name, value in example.columns.items() if name not in stale}
     if any(output.cut_short for output in outputs):
         columns["cut_short"] = [output.cut_short for output in outputs]

@@ -1,4 +1,4 @@
-"""The outputs of a run so far, in a file that grows as they arrive, so that a killed run resumes."""
+"""Saving a run's outputs to a file as they arrive, so that a killed run can resume."""
 
 import json
 from collections.abc import Collection, Sequence
@@ -13,7 +13,10 @@ _HEADER = '{"manyref_journal": 1}'
 
 
 class Journal:
-    """Outputs by a key that names all they depend on. With no path, they are only in memory."""
+    """The outputs so far, under keys that stand for everything they depend on.
+
+    Without a path, they are kept only in memory.
+    """
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
@@ -32,17 +35,18 @@ class Journal:
         return self._outputs.get(key, [])
 
     def add(self, key: str, outputs: Sequence[Output]) -> None:
-        """Keep some more outputs. Once this returns, killing the process cannot lose them."""
+        """Keep some more outputs. Once this method returns, killing the process cannot lose them."""
         self._outputs.setdefault(key, []).extend(outputs)
         if self._path is None:
             return
         if not self._path.exists() or not self._path.stat().st_size:
             write_text(self._path, _HEADER)
         with self._path.open("a", encoding="ascii") as file:
-            file.write("\n" + json.dumps([key, outputs]))  # it never joins an unfinished line
+            # The line break comes first, so that this never continues an unfinished line.
+            file.write("\n" + json.dumps([key, outputs]))
 
     def finish(self, used: Collection[str]) -> int:
-        """Drop the outputs that are now saved elsewhere, and count those that remain."""
+        """Drop the outputs of the `used` keys, which are now saved elsewhere, and count those that remain."""
         others = {key: outputs for key, outputs in self._outputs.items() if key not in used}
         if self._path and others:
             write_text(self._path, "\n".join([_HEADER, *map(json.dumps, others.items())]))

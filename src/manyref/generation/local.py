@@ -24,7 +24,7 @@ _OUTPUTS_PER_JOB = 2000
 
 
 class LocalWriter:
-    """A hub model or a folder. Its weights load when it first writes."""
+    """Writes with a model from the hub or a folder. The weights are loaded at the first call of `write`."""
 
     def __init__(self, model: str, hardware: Hardware, seed: int, ray: str | None) -> None:
         self._checkpoint = locate(model, check_generator)
@@ -32,7 +32,7 @@ class LocalWriter:
         self.identity = self._checkpoint.revision, hardware.precision, seed
 
     def settings(self, strategy: Strategy) -> dict[str, float]:
-        """The strategy's settings, with the usual values filled in."""
+        """Return the strategy's settings, with the usual values filled in."""
         return strategy.settings
 
     def check(self, examples: Sequence[Example], strategy: Strategy) -> None:
@@ -52,7 +52,7 @@ class LocalWriter:
     def write(
         self, examples: Sequence[Example], strategy: Strategy, have: Sequence[int]
     ) -> Written:
-        """Yield an example's number with those of its k outputs that follow its first `have[n]`."""
+        """Yield each example's position with its k outputs, without the first `have[n]` of them."""
         job = functools.partial(_write, self._checkpoint, self._hardware, strategy, self._seed)
         found = job(examples) if self._ray is None else self._on_cluster(job, examples, strategy)
         return ((n, outputs[have[n] :]) for n, outputs in found)
@@ -71,7 +71,7 @@ class LocalWriter:
 def write_outputs(
     model: "Generator", examples: Sequence[Example], strategy: Strategy, seed: int
 ) -> Written:
-    """Yield each example's number with its outputs, which follow from the seed and its content."""
+    """Yield each example's position with its outputs, which depend only on that example and the seed."""
     from manyref.models.generators.decoding import decode
 
     if model.decoder_only:
@@ -83,7 +83,7 @@ def write_outputs(
 
 
 def _prompts(tokenizer: Tokenizer, limit: int, examples: Sequence[Example]) -> list[Ids]:
-    """A decoder-only model's prompts. One that is too long is refused, and never cut."""
+    """Tokenise the prompts for a decoder-only model. A prompt that is too long is refused, and never cut."""
     chats, prompts = Chats(tokenizer), []
     for example in examples:
         try:

@@ -1,4 +1,7 @@
-"""The optimisation loop, on accelerate. Every random choice follows from the seed and the step."""
+"""The optimisation loop, which runs on accelerate.
+
+Every random choice follows from the seed and the step.
+"""
 
 import errno
 import math
@@ -24,22 +27,23 @@ from manyref.runtime import progress
 from manyref.runtime.errors import InputError, is_out_of_memory, plural
 from manyref.runtime.files import atomic
 
-_LATENT_RATE = 1e-3  # the least learning rate of the layers that start from nothing
+_LATENT_RATE = 1e-3  # the lowest learning rate for the VAE's new layers, which are untrained
 _LARGEST_GRADIENT = 1.0  # the norm at which gradients are clipped
-_SAVE_EVERY = 900  # seconds, within a long epoch
+_SAVE_EVERY = 900  # seconds between saves within a long epoch
 
 
 def make_accelerator(hardware: Hardware, drops_layers: bool = False) -> Accelerator:
-    """Set up this process, alone or under `accelerate launch`.
+    """Set up this process, whether it runs alone or under `accelerate launch`.
 
-    A network that `drops_layers` leaves some without a gradient, which other processes must expect.
+    A network that `drops_layers` leaves some layers without a gradient, which the other processes
+    must expect.
     """
     device = hardware.resolved().device
     if ":" in device:
         raise InputError("to train on chosen GPUs, set CUDA_VISIBLE_DEVICES and use --device cuda.")
     patient = InitProcessGroupKwargs(timeout=timedelta(hours=12))  # the others wait during scoring
     precision = "no" if hardware.precision == "fp32" else hardware.precision
-    # Its settings are global, so a second run in this process starts them afresh, as Trainer does.
+    # Accelerate's settings are global, so a second run in this process starts them afresh, as Trainer does.
     AcceleratorState._reset_state(reset_partial_state=True)
     unused = DistributedDataParallelKwargs(find_unused_parameters=drops_layers)
     return Accelerator(
@@ -48,7 +52,7 @@ def make_accelerator(hardware: Hardware, drops_layers: bool = False) -> Accelera
 
 
 class Loop:
-    """A model, its optimiser, and how far they have come."""
+    """A model that is being trained, with its optimiser and the number of steps done."""
 
     def __init__(
         self,
@@ -82,7 +86,10 @@ class Loop:
         self._sums = torch.zeros(4, dtype=torch.float64)  # this epoch's loss, tokens, KL and pairs
 
     def _batches(self, epoch: int) -> Iterator[list[Item]]:
-        """An epoch's batches. Each takes whole sources until it has enough pairs."""
+        """Yield an epoch's batches.
+
+        A batch takes whole sources until it has enough pairs of source and reference.
+        """
         stage, size = self.recipe.schedule[epoch - 1], self.recipe.batch_size
         shuffler = random.Random(f"{self.recipe.seed} {epoch}")
         batch, pairs = [], 0
@@ -98,7 +105,10 @@ class Loop:
             yield batch
 
     def run_epoch(self, epoch: int, state: Path | None = None) -> dict[str, float]:
-        """Do the steps of an epoch that are still to do, and give its mean loss and KL."""
+        """Do the remaining steps of an epoch, and return its mean loss and any KL divergence.
+
+        If there is a path for the `state`, it is saved there at intervals and at the end.
+        """
         left = list(self._batches(epoch))[self.step - self.ends[epoch - 1] :]
         if self.step == self.ends[epoch - 1]:
             self._sums.zero_()
@@ -116,6 +126,10 @@ class Loop:
         return {"loss": loss / tokens} | ({"kl": divergence / pairs} if self.recipe.latent else {})
 
     def _update(self, batch: list[Item]) -> None:
+        """Take one step of the optimiser.
+
+        If memory runs out, split the batch into more passes and try again.
+        """
         accelerator, recipe = self.accelerator, self.recipe
         tokens = sum(len(target) for item in batch for target in item.targets)
         pairs = sum(len(item.targets) for item in batch)
@@ -141,7 +155,10 @@ class Loop:
 
     @varied_shapes()
     def _gradients(self, batch: list[Item], tokens: int) -> Tensor | None:
-        """Add this process's gradients, and give its summed loss and KL. None if memory runs out."""
+        """Add the gradients of this process's part of a batch, and return its summed loss and KL divergence, (2,).
+
+        The result is None if memory runs out.
+        """
         accelerator, recipe = self.accelerator, self.recipe
         rank, processes = accelerator.process_index, accelerator.num_processes
         torch.manual_seed(random.Random(f"{recipe.seed} {self.step} {rank}").getrandbits(63))
@@ -152,7 +169,7 @@ class Loop:
             for piece in range(max(1, min(self._pieces, len(mine)))):
                 if mine:
                     loss, divergence = self._module(mine[piece :: self._pieces])
-                else:  # an idle process must take part, and add nothing
+                else:  # a process without work must still take part, but adds nothing
                     loss, divergence = (0 * part for part in self._module(batch[:1]))
                 # Free bits: a dimension's mean KL costs nothing below the threshold.
                 charged = divergence.mean(0).clamp(min=recipe.free_bits).sum() * len(divergence)
@@ -166,7 +183,10 @@ class Loop:
         return torch.stack(sums).sum(0)
 
     def save(self, path: Path) -> None:
-        """Write all that resuming needs, over the last such file, whole or not at all."""
+        """Save everything that resuming needs.
+
+        The earlier file is replaced only once the new one is complete.
+        """
         if not all(weight.sum().isfinite() for weight in self.objective.parameters()):
             raise InputError(
                 f"the weights are not finite at step {self.step}. Use a lower --learning-rate."

@@ -15,14 +15,14 @@ _STAGE = re.compile(r"([1-9]\d*)(?::(?:all|([1-9]\d*(?:,[1-9]\d*)*)))?")
 
 
 class Stage(NamedTuple):
-    """Some epochs on the references at these positions, from 0. None is all of them."""
+    """A number of epochs that train on the references at some positions, counted from 0. None means all."""
 
     epochs: int
     references: tuple[int, ...] | None
 
     @classmethod
     def parse(cls, typed: str) -> "Stage":
-        """Read "50:1,2" or "5:all"."""
+        """Read a stage that is typed as "50:1,2" or "5:all"."""
         found = _STAGE.fullmatch(typed.replace(" ", ""))
         if not found:
             raise InputError(
@@ -33,7 +33,7 @@ class Stage(NamedTuple):
         return cls(int(epochs), positions)
 
     def choose(self, references: tuple[str, ...]) -> tuple[str, ...]:
-        """An example's references for this stage."""
+        """Return those of an example's references that this stage trains on."""
         if self.references is None:
             return references
         return tuple(text for n, text in enumerate(references) if n in self.references)
@@ -79,12 +79,15 @@ class Recipe:
         return [stage for stage in stages for _ in range(stage.epochs)]
 
     def rate_factor(self, step: int, total: int) -> float:
-        """A linear rise over the warm-up, then a linear fall. `step` counts from 0."""
+        """Return the share of the highest learning rate that is used at a step, counted from 0.
+
+        It rises linearly over the warm-up, and then falls linearly.
+        """
         warmup = math.ceil(_WARMUP_SHARE * total) if self.warmup is None else self.warmup
         return (step + 1) / warmup if step < warmup else (total - step) / (total - warmup)
 
     def kl_weight(self, step: int, total: int) -> float:
-        """A linear rise to 1 over the KL warm-up."""
+        """Return the weight of the KL divergence at a step. It rises linearly to 1 over its own warm-up."""
         return min(1.0, (step + 1) / max(self.kl_warmup * total, 1))
 
 

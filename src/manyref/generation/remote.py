@@ -12,15 +12,15 @@ from manyref.runtime.errors import InputError
 from manyref.runtime.parallel import as_finished
 
 _MOST_PER_REQUEST = 128  # OpenAI's limit on n
-_SEEDS = 1 << 31  # as many as every server takes
-_ATTEMPTS = 3  # at a request whose every reply the server gives up on
+_SEEDS = 1 << 31  # every server accepts a seed below this
+_ATTEMPTS = 3  # how often a request is sent if the server gives up on all its replies
 # The reasons that servers give for ending a reply.
 _CUT_SHORT = ("length", "max_tokens", "model_length", "content_filter")
 _GIVEN_UP = ("abort", "error")
 
 
 class RemoteWriter:
-    """Sends only the settings that were given, and asks again until each example has k outputs."""
+    """Writes with a model on a server, and asks again until each example has k outputs."""
 
     def __init__(
         self, model: str, url: str, seed: int | None, concurrency: int | None, timeout: float | None
@@ -33,7 +33,7 @@ class RemoteWriter:
         self.identity = model, seed  # not the url, since a server may restart on another port
 
     def settings(self, strategy: Strategy) -> dict[str, float]:
-        """The settings that were given. The server has its own defaults for the rest."""
+        """Return the settings that were given. The server has its own defaults for the rest."""
         given = {"temperature": strategy.temperature, "top_p": strategy.top_p}
         return {name: value for name, value in given.items() if value is not None}
 
@@ -47,7 +47,11 @@ class RemoteWriter:
     def write(
         self, examples: Sequence[Example], strategy: Strategy, have: Sequence[int]
     ) -> Written:
-        """Ask in rounds of one request per example, so that no two of its requests share a seed."""
+        """Yield outputs as they arrive.
+
+        Each round sends one request per unfinished example, so that no two requests for an example
+        share a seed.
+        """
         counts = list(have)
         with closing(ChatServer(self._url, self._model, self._timeout)) as server:
 

@@ -1,4 +1,4 @@
-"""After each epoch: decode the dev set, score it, write the report, keep the best checkpoints."""
+"""What follows each epoch: decoding and scoring the dev set, and keeping the best checkpoints."""
 
 import errno
 import heapq
@@ -30,15 +30,19 @@ from manyref.tradeoff.comparing import compare
 from manyref.tradeoff.decision import merit
 from manyref.tradeoff.results import Comparison
 
-FORMAT = 1  # of the run's folder
+FORMAT = 1  # the version of a run's folder
 LINKS = {"overall": "best", "accuracy": "most-accurate", "diversity": "most-diverse"}
-_MEASURED_REFERENCES = 100  # only so many of the longest references are tokenised
-_SPARE_ROOM = 1.5  # an output may be so many times as long as the longest reference
+_MEASURED_REFERENCES = 100  # only this many of the longest references are tokenised
+_SPARE_ROOM = 1.5  # an output may be this many times as long as the longest reference
 _LEAST_ROOM = 32  # tokens
 
 
 class Selection:
-    """Owns the checkpoints, outputs, report.html and summary.json of one folder."""
+    """Keeps the checkpoints, the dev outputs, report.html and summary.json of one run's folder.
+
+    Unless `max_tokens` is given, the references of `training` and `dev` decide how long an output
+    may be.
+    """
 
     def __init__(
         self,
@@ -80,7 +84,11 @@ class Selection:
     def add(
         self, epoch: int, save: Callable[[Path], None], figures: dict[str, float] | None = None
     ) -> None:
-        """Judge the checkpoint that `save` writes. After an interruption, call it again."""
+        """Score the checkpoint that `save` writes, and update the folder.
+
+        `figures`, such as the loss, go into the summary. After an interruption, call this method
+        again.
+        """
         checkpoint = self.folder / "checkpoints" / f"epoch-{epoch}"
         if not checkpoint.exists():
             _save_whole(checkpoint, save)
@@ -126,16 +134,17 @@ class Selection:
                 shutil.rmtree(old)
 
     def _room(self, model: Generator) -> int | None:
-        """How many tokens an output may have, so that one as long as a reference is never cut."""
+        """Return how many tokens an output may have, so that one as long as a reference is never cut."""
         if not self._longest_references:
             return None
         longest = max(map(len, model.tokenizer.targets.encode(self._longest_references)))
         return max(_LEAST_ROOM, round(_SPARE_ROOM * longest))
 
     def _winners(self, comparison: Comparison) -> dict[str, str]:
-        """For each link, the best system among those whose checkpoint is still there.
+        """For each link, find the best system among those whose checkpoint is still there.
 
-        An epoch that lost and was deleted can come first when a newer manyref resumes the run.
+        An epoch that lost, and was therefore deleted, can come first when a newer manyref resumes
+        the run.
         """
         kept = {folder.name for folder in (self.folder / "checkpoints").iterdir()}
         systems = [s for s in comparison.systems if s.name.rpartition("/")[2] in kept]
@@ -151,7 +160,7 @@ class Selection:
 
 
 def _link(link: Path, target: Path) -> None:
-    """Point a link at a folder beside it. Where there are no symbolic links, it is a copy."""
+    """Point a link at a folder beside it. Where symbolic links cannot be made, copy the folder instead."""
     draft = link.with_name(f".{link.name}")
     _remove(draft)
     try:
@@ -171,6 +180,7 @@ def _remove(path: Path) -> None:
 
 
 def _save_whole(folder: Path, save: Callable[[Path], None]) -> None:
+    """Have `save` fill a draft folder, which gets its real name only once it is complete."""
     draft = folder.with_name(".draft")
     shutil.rmtree(draft, ignore_errors=True)
     try:

@@ -1,4 +1,4 @@
-"""`manyref.train`: a whole run in one folder, which it resumes and never shares."""
+"""`manyref.train`: a whole training run, which keeps all that it needs to resume in one folder."""
 
 import hashlib
 import json
@@ -158,7 +158,7 @@ def _digest(examples: Sequence[Example]) -> str:
 
 @contextmanager
 def _claimed(folder: Path, identity: dict[str, Any]) -> Iterator[None]:
-    """Hold a folder that is new, or that this same run made."""
+    """Lock the run's folder for this block. Refuse a folder that is neither new nor made by the same run."""
     from manyref.generation.selection import check_unused
 
     record, identity = folder / "run.json", json.loads(json.dumps(identity))

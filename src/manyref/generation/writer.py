@@ -7,7 +7,7 @@ from typing import Protocol
 from manyref.data.example import Example, Message
 from manyref.models.generators.strategy import Output, Strategy
 
-Written = Iterator[tuple[int, list[Output]]]  # examples' numbers, each with some of its outputs
+Written = Iterator[tuple[int, list[Output]]]  # an example's position, with some of its outputs
 
 
 class Writer(Protocol):
@@ -15,26 +15,26 @@ class Writer(Protocol):
 
     @property
     def identity(self) -> object:
-        """All that its outputs depend on, besides an example and a strategy."""
+        """Everything that the model's outputs depend on, besides the example and the strategy."""
 
     def settings(self, strategy: Strategy) -> dict[str, float]:
-        """The temperature and top_p that it uses for a strategy, as far as they are known."""
+        """Return the temperature and top_p that the model uses for a strategy, as far as they are known."""
 
     def check(self, examples: Sequence[Example], strategy: Strategy) -> None:
-        """Refuse what it could not write, before any work."""
+        """Refuse, before any work, the examples or the strategy if the model cannot handle them."""
 
     def write(
         self, examples: Sequence[Example], strategy: Strategy, have: Sequence[int]
     ) -> Written:
-        """Yield outputs as they are done, until example n has k with the `have[n]` before."""
+        """Yield outputs as they are done, until each example has k. Example n already has `have[n]`."""
 
 
 def messages_of(example: Example) -> tuple[Message, ...]:
-    """An example's chat, or its source as a user's message."""
+    """Return an example's chat, or its source as a user's message."""
     return example.messages or (Message("user", example.source or ""),)
 
 
 def seed_of(example: Example, *seeds: int) -> int:
-    """A 64-bit seed that follows from an example's id and source, and not from its neighbours."""
+    """Derive a 64-bit seed from an example's id and source, so that it does not depend on other examples."""
     content = ascii((*seeds, example.id, example.source)).encode()
     return int.from_bytes(hashlib.blake2b(content, digest_size=8).digest())

@@ -1,4 +1,4 @@
-"""`manyref playground`."""
+"""The server of `manyref playground`."""
 
 import asyncio
 import re
@@ -34,11 +34,11 @@ _OFFERED = (
 )
 _TICKED = ("chrf", "self-bleu", "distinct-2")
 _LOOK_EVERY = 0.1  # seconds between checks that the page still waits for its scores
-_CLIENT_LEFT = 499
+_CLIENT_LEFT = 499  # nginx's status for a request that the client gave up
 
 
 class Attempt(BaseModel):
-    """What the page sends."""
+    """The texts and metrics that the page sends when Score is pressed."""
 
     source: str
     references: Annotated[list[str], Field(max_length=MAX_TEXTS)]
@@ -48,7 +48,11 @@ class Attempt(BaseModel):
 
 
 def playground_app(extra: Sequence[str] = (), device: str = "auto") -> FastAPI:
-    """The application. A request can pick only the metrics offered, since options can name code."""
+    """Make the web application, which offers the `extra` metrics beside the usual ones.
+
+    A request can choose only among the offered metrics, because a metric's options can name code to
+    run.
+    """
     offered = {recipe.fields["name"]: recipe for recipe in parse_metrics([*extra, *_OFFERED])}
     metrics = {name: Builder().metric(recipe) for name, recipe in offered.items()}
     app, models_in_use = new_app(), threading.Lock()
@@ -118,7 +122,7 @@ def _check_needs(example: Example, needs: dict[str, set[str]]) -> None:
 
 
 def for_a_page(message: str) -> str:
-    """A message without its advice on command-line options, which a page does not have."""
+    """Remove a message's advice on command-line options, which the page does not have."""
     message = message.replace("--lang", "The Language field")
     sentences = re.split(r"(?<=[.?]) (?=[A-Z`-])", re.sub(r"; --[a-z][^.]*", "", message))
     kept = [text for text in sentences if not re.search(r"(?<![\w-])--[a-z]|`manyref ", text)]

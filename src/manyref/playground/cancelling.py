@@ -1,4 +1,7 @@
-"""Stopping a run that nobody waits for. It ends at its next step, so its models stay loaded."""
+"""Stopping a run that nobody is waiting for.
+
+The run ends at its next step, so its models stay loaded.
+"""
 
 import threading
 from collections.abc import Iterator
@@ -16,7 +19,7 @@ class Cancelled(Exception):
 
 @contextmanager
 def cancellable(stop: threading.Event) -> Iterator[None]:
-    """Once `stop` is set, this thread raises Cancelled wherever it would report progress."""
+    """Make the work in this block raise Cancelled at its next report of progress, once `stop` is set."""
     token = _stop.set(stop)
     try:
         _check()

@@ -1,4 +1,4 @@
-"""Scoring one example, with what stands behind each score. One Scorer gives all of it."""
+"""Scoring one example, with the details behind each score. They all come from the same Scorer."""
 
 import functools
 from collections.abc import Sequence
@@ -24,13 +24,13 @@ from manyref.scoring.settings import Settings
 from manyref.similarity.base import Similarity, Texts
 from manyref.similarity.explainable import Explainable
 
-Cells = list[list[float | None]]  # a row per output. None where two texts do not meet
+Cells = list[list[float | None]]  # a row per output, with None for a pair that has no score
 
 
 def try_metrics(
     example: Example, names: Sequence[str], **settings: Unpack[Settings]
 ) -> dict[str, Any]:
-    """What playground.js shows: the texts as they were scored, an entry per metric, and notes."""
+    """Score an example for results.js. The result has the texts as scored, an entry per metric, and notes."""
     # The cache would cut a run into small chunks, and each chunk would encode the texts again.
     settings["cache"] = False
     with Scorer.for_one_call(names, **settings) as scorer:
@@ -60,7 +60,7 @@ def try_metrics(
 
 
 class _Matrices:
-    """Each output against the texts that a metric compares it with."""
+    """Makes the matrix of each output against the texts that a metric compares it with."""
 
     def __init__(self, scorer: Scorer, metrics: Sequence[Metric], example: Example) -> None:
         self._scorer, self._metrics, self._example = scorer, metrics, example
@@ -69,7 +69,11 @@ class _Matrices:
         self._pairs = Pairs(Texts(list(self._ids)))
 
     def of(self, metric: Metric) -> dict[str, Any] | None:
-        """The cells, which texts their columns are, and whether they are scores of sets of two."""
+        """Return a metric's matrix, or None if it has none.
+
+        `against` says which texts the columns are. With `in_twos`, a cell is the value for a set of
+        two outputs, and otherwise it is a similarity.
+        """
         if closeness := closeness_of(metric):
             similarity, against = closeness.similarity, str(closeness.against)
         elif isinstance(metric, Coverage):
@@ -101,7 +105,7 @@ class _Matrices:
         return [list(map(defined, row)) for row in cells.tolist()]
 
     def _twos(self, metric: Metric) -> Cells:
-        """For a metric that has no similarity of its own: its value for each two outputs alone."""
+        """Score every two outputs as a set of their own, for a metric that has no similarity to show."""
         count = len(self._example.outputs)
         cells: Cells = [[None] * count for _ in range(count)]
         values = self._measured_in_twos.values(metric)[:, None]
@@ -119,13 +123,13 @@ class _Matrices:
 
 
 def _is_shown_in_twos(metric: Metric) -> bool:
-    """A metric that labels the outputs needs no matrix, since the labels say it all."""
+    """Return whether a metric measures the diversity of whole sets, and does not label their outputs."""
     is_of_whole_sets = metric.axis == "diversity" and not isinstance(metric, Reduction)
     return is_of_whole_sets and metric.per_output != "labels"
 
 
 def _tokens(metric: Metric, example: Example) -> list[list[Any]] | None:
-    """For each output and each direction of its score: the direction, and the tokens scored."""
+    """Return [direction, tokens] for each direction of each output's score, if it has tokens."""
     closeness = closeness_of(metric)
     similarity = closeness and closeness.similarity
     if not isinstance(similarity, Explainable) or similarity.is_ensemble:

@@ -1,1 +1,1 @@
-"""Results as terminal tables, files, plots and pages."""
+"""Writing results as pages, plots and tables."""

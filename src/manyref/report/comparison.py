@@ -1,4 +1,4 @@
-"""A comparison as files: the HTML report, the plot and the table."""
+"""Writing a comparison to a file: the HTML report, the plot or the table."""
 
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from manyref.tradeoff.results import Comparison
 
 
 def check_export_name(path: Path) -> str:
-    """The format that a name asks for. Refuses one that cannot be written."""
+    """Return the format that a file's name asks for, and refuse one that cannot be written."""
     kind, known = path.suffix[1:].lower(), ["html", *MEDIA_TYPES, *TABLE_FORMATS]
     if kind not in known:
         raise InputError(f"cannot write {path}. End its name in .{', .'.join(known)}.")

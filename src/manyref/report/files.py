@@ -1,4 +1,4 @@
-"""The format that a file's name asks for, and rows in that format."""
+"""Checking the names of files that are to be written, and writing rows in the format that a name asks for."""
 
 import csv
 import io
@@ -14,7 +14,7 @@ from manyref.runtime.files import atomic, write_json, write_jsonl
 
 
 def check_rows_name(path: Path | None) -> None:
-    """Refuse, before any work, a name that promises a format which is not written."""
+    """Refuse, before any work, a name that asks for a format which `write_rows` cannot write."""
     if path and path.name.lower().endswith((".xlsx", ".xls", ".parquet", ".csv.gz", ".tsv.gz")):
         raise InputError(f"cannot write {path}. End its name in .jsonl, .json, .csv or .tsv.")
 
@@ -32,7 +32,7 @@ def check_page_name(path: Path | None) -> None:
 
 
 def csv_text(rows: Iterable[Iterable[object]], separator: str = ",") -> str:
-    """Rows as CSV in which no text can run as a formula."""
+    """Write rows as CSV in which a spreadsheet will run no text as a formula."""
     buffer = io.StringIO()
     csv.writer(buffer, delimiter=separator).writerows(map(inert, row) for row in rows)
     return buffer.getvalue()

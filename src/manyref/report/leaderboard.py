@@ -1,4 +1,4 @@
-"""A meta-evaluation as terminal tables and as a leaderboard page."""
+"""Showing how well metrics agree with human ratings, in the terminal and on a page."""
 
 from statistics import fmean
 from typing import NamedTuple
@@ -13,7 +13,7 @@ _LEVELS = {"all": "", "source": " per source", "system": " over systems"}
 
 
 def evaluation_text(evaluation: Evaluation, width: int) -> str:
-    """One table per data set, with a row per aspect and metric, and a column per statistic."""
+    """Lay out one table per data set, with a row per aspect and metric and a column per statistic."""
     sets: dict[str, dict[tuple[str, str], list[Result]]] = {}
     for result in evaluation.results:
         rows = sets.setdefault(result.dataset, {})
@@ -66,7 +66,7 @@ class _Mean(NamedTuple):
 
 
 def leaderboard_page(evaluation: Evaluation) -> str:
-    """One offline HTML file. No figure on it mixes two statistics."""
+    """Render the leaderboard as one offline HTML file. No figure on it mixes two statistics."""
     first, every = _columns(evaluation.headlines()), _columns(evaluation.results)
     effects = {
         statistic: prompt_effects(Evaluation([r for c in own for r in c.results.values()]))
@@ -102,7 +102,10 @@ def _by_statistic(columns: list[_Column]) -> dict[str, list[_Column]]:
 
 
 def _means(columns: list[_Column]) -> list[_Mean]:
-    """A metric that lacks one of the columns gets no mean, since it would not be comparable."""
+    """Average each metric over the columns of one perspective and statistic.
+
+    A metric that lacks one of the columns gets no mean, since its mean would not be comparable.
+    """
     groups: dict[tuple[str, str], list[_Column]] = {}
     for column in columns:
         groups.setdefault((perspective(column.aspect), column.statistic), []).append(column)

@@ -6,7 +6,9 @@ from manyref.scoring.catalogue import describe
 
 
 def meaning_of(metric: Metric) -> str:
-    """What `manyref metrics` says of a metric without its options, or "" for a user's own."""
+    """Return what `manyref metrics` says of a metric, or "" if the metric is a user's own function."""
+    if metric.label.endswith("custom"):
+        return ""
     try:
         return describe(metric.label)[0].meaning
     except InputError:

@@ -1,1 +1,1 @@
-"""Preparing, serving and analysing a human study of the trade-off."""
+"""Preparing, serving and analysing studies with human raters."""

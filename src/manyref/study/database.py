@@ -1,4 +1,4 @@
-"""ratings.sqlite: its tables, and opening one of any version."""
+"""The tables of ratings.sqlite, and the upgrade of a database that an older manyref wrote."""
 
 import sqlite3
 from pathlib import Path
@@ -39,7 +39,11 @@ WHERE id IN (SELECT rater FROM tasks WHERE group_id NOTNULL)
 
 
 def connect(path: Path, max_failed_checks: int) -> sqlite3.Connection:
-    """Open or create the database at today's version. The file itself holds every commit."""
+    """Open or create the database, and upgrade it to the current version.
+
+    Every commit goes into the file itself and not into a log beside it, so a copy of it is
+    complete.
+    """
     path.touch(mode=0o600)
     database = sqlite3.connect(path, timeout=10, check_same_thread=False)
     try:
@@ -60,7 +64,7 @@ def _make_ready(database: sqlite3.Connection, path: Path, max_failed_checks: int
         raise InputError(f"{path} was made by a newer manyref. Upgrade to open it.")
     if version == 0 and journal == "wal":
         raise InputError(f"{path} is empty without {path}-wal. Put that file back beside it.")
-    # Version 1 kept a write-ahead log, which this takes into the file.
+    # Version 1 kept a write-ahead log. Changing the mode moves its contents into the file.
     database.executescript("PRAGMA journal_mode = DELETE; PRAGMA synchronous = EXTRA;")
     steps = [_CREATE_VERSION_1, _UPGRADE_TO_VERSION_2.format(max_failed_checks=max_failed_checks)]
     if due := "".join(steps[version:]):

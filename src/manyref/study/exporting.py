@@ -1,4 +1,4 @@
-"""A study's ratings as files that name nobody."""
+"""`manyref study export`: writing a study's ratings to files that identify no rater."""
 
 import json
 from collections.abc import Callable, Hashable
@@ -19,7 +19,7 @@ _OPTION_COLUMNS = {
 
 
 def benchmark_text(study: Collected) -> str:
-    """Rows for `manyref meta`: each set of outputs, with its mean normalised ratings."""
+    """Return benchmark.jsonl, which has each set of outputs with its mean rating as a z-score."""
     rows: dict[Hashable, dict[str, Any]] = {}
     for name, criterion in study.criteria.items():
         means = criterion.means(criterion.scores).tolist()
@@ -39,7 +39,7 @@ def _benchmark_row(group: Group, option: int) -> dict[str, Any]:
 
 
 def ratings_text(study: Collected) -> str:
-    """A line per rating, as typed. A rater is a number."""
+    """Return ratings.csv, which has a line for each rating as it was typed."""
     first, last = ["rater", "excluded", "simulated", "group", "source"], ["criterion", "rating"]
     rows: list[list[Any]] = [first + _OPTION_COLUMNS[study.kind] + last]
     for rater, group, option, criterion, value, excluded in study.ratings:
@@ -49,7 +49,7 @@ def ratings_text(study: Collected) -> str:
             rated = [group.example, group.options[option].system]
         who = [f"r{rater}", excluded, study.simulated]
         rows.append([*who, group.id, group.source, *rated, criterion, value])
-    return "\ufeff" + csv_text(rows)  # the mark tells spreadsheets that this is UTF-8
+    return "\ufeff" + csv_text(rows)  # a byte order mark tells spreadsheets that it is UTF-8
 
 
 EXPORTS: dict[str, Callable[[Collected], str]] = {
@@ -59,7 +59,7 @@ EXPORTS: dict[str, Callable[[Collected], str]] = {
 
 
 def export(folder: StrPath) -> list[Path]:
-    """Write both files in the study's folder."""
+    """Write both files into the study's folder, and return their paths."""
     study = Collected.load(Path(folder))
     for name, text in EXPORTS.items():
         write_text(Path(folder, name), text(study))

@@ -28,26 +28,26 @@ _AGREEMENT = (
 
 @dataclass
 class Section:
-    """A table, whose first row is its heading, and how to read it."""
+    """One table of the report, with a paragraph on how to read it. The first row is the heading."""
 
     title: str
     rows: list[list[str]]
     explanation: str
-    shares: Sequence[dict[str, Any]] = ()  # per row, a value from 0 to 1 and its interval, to draw
+    shares: Sequence[dict[str, Any]] = ()  # for each row, a share and its interval, drawn as a bar
     plots: Sequence[Markup] = ()
 
 
 @dataclass
 class Findings:
-    """The conclusions in sentences, and the tables behind them."""
+    """A study's conclusions in sentences, and the tables behind them."""
 
     lines: list[str]
     sections: list[Section]
-    notice: str  # that the ratings are simulated, or else empty
+    notice: str  # says that the ratings are simulated, and is otherwise empty
 
     @classmethod
     def of(cls, analysis: dict[str, Any], lines: list[str], sections: list[Section]) -> "Findings":
-        """The findings of one kind of study, with those on the raters added."""
+        """Add the findings on the raters themselves to those of one kind of study."""
         if analysis["checks"]:
             checks = (
                 f"The raters failed {analysis['failed_checks']:,} of "
@@ -60,7 +60,7 @@ class Findings:
         return cls(lines, filled, SIMULATED if analysis["simulated"] else "")
 
     def text(self, width: int) -> str:
-        """The report as text for a terminal of this width."""
+        """Lay out the report for a terminal of this width."""
         parts = [wrapped("\n".join([self.notice, *self.lines]).strip(), width)]
         for section in self.sections:
             table = text_table(section.rows, width)
@@ -69,12 +69,12 @@ class Findings:
         return "\n\n".join(parts)
 
     def page(self) -> str:
-        """The report as one offline HTML file."""
+        """Render the report as one HTML file that works offline."""
         return render("findings.html", "manyref.study", **vars(self))
 
 
 def rater_figures(study: Collected) -> dict[str, Any]:
-    """The attention checks, and how well the raters agree on each criterion."""
+    """Count the raters and their attention checks, and measure how well they agree on each criterion."""
     agreement: dict[str, dict[str, Any]] = {}
     for name, criterion in study.criteria.items():
         agreement[name] = {"ratings": len(criterion.values)}

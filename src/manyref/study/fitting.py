@@ -1,4 +1,4 @@
-"""`manyref study fit`: the weight of `overall` that this task's raters imply."""
+"""`manyref study fit`: estimating the weight that a study's raters give to diversity in `overall`."""
 
 import shlex
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ from manyref.study.folder import Kind
 from manyref.study.measuring import overall_terms
 from manyref.study.ratings import FEWEST_SOURCES, Collected, Criterion
 
-FORMAT = 2  # of fit.json. Version 1 did not name the terms
+FORMAT = 2  # the version of fit.json. Version 1 did not record `terms`
 _FOLDS = 5
 _WIDEST = 0.6  # an interval wider than this, on a scale of 0 to 1, decides nothing
 
@@ -55,7 +55,10 @@ def fit(folder: StrPath, metric: str = "overall", **settings: Unpack[Settings]) 
 
 
 def _weight(terms: Floats, scores: Floats, overall: Criterion, seed: int) -> dict[str, Any]:
-    """Regress the scores, (ratings,), on the terms, (ratings, 2). Give a weight, or why not."""
+    """Regress the scores, (ratings,), on the two terms of `overall`, (ratings, 2).
+
+    The result has either the `weight`, or under `undecided` the reason why there is none.
+    """
     if np.linalg.matrix_rank(terms, tol=1e-4) < 2:
         reason = "quality and diversity never vary independently in these groups"
         return {"undecided": f"{reason}. Add sources or systems"}
@@ -73,15 +76,16 @@ def _weight(terms: Floats, scores: Floats, overall: Criterion, seed: int) -> dic
 
 
 def _shares(fits: Floats) -> Floats:
-    """The second term's share of the two coefficients, or NaN where their sum is not positive."""
+    """Return the second coefficient's share of the two in each fit, or NaN if their sum is not positive."""
     total = fits.sum(axis=1)
     return np.asarray((fits[:, 1] / np.where(total > 0, total, np.nan)).clip(0, 1))
 
 
 def _held_out(features: Floats, scores: Floats, overall: Criterion) -> dict[str, float | None]:
-    """How well `overall`, and quality or diversity alone, rank the options by their mean ratings.
+    """Measure how well `overall`, quality alone and diversity alone rank the options by their ratings.
 
-    `features` is (ratings, 3). Each source is scored with a weight that was fitted without it.
+    `features`, (ratings, 3), has the two terms of `overall` and then `diversity`. Each source is
+    scored with a weight that was fitted without that source.
     """
     folds = np.arange(overall.source_count) % _FOLDS
     training = np.where(folds == np.arange(_FOLDS)[:, None], 0.0, 1.0)  # (folds, sources)
@@ -102,7 +106,7 @@ def _held_out(features: Floats, scores: Floats, overall: Criterion) -> dict[str,
 
 
 def fit_lines(result: dict[str, Any], folder: Path) -> Iterator[str]:
-    """The result of `fit`, in sentences."""
+    """Put the result of `fit` into sentences."""
     if result["simulated"]:
         yield SIMULATED
     if result["weight"]:

@@ -1,4 +1,4 @@
-"""A study's folder: its kind, its groups and its secret."""
+"""Reading and writing the files in a study's folder, apart from its ratings and its wording."""
 
 import json
 import secrets
@@ -17,19 +17,19 @@ _SHORTEST_SECRET = 12  # characters
 
 
 class Kind(Enum):
-    """What a study asks. The value is `format` in study.json."""
+    """The two kinds of study. The value is stored as `format` in study.json."""
 
     TRADEOFF = 1
     COMPARISON = 2
 
 
 def read_design(folder: Path) -> dict[str, Any]:
-    """The contents of study.json."""
+    """Read study.json, which records how the study was made."""
     return dict(json.loads((folder / "study.json").read_bytes()))
 
 
 def kind_of(folder: Path) -> Kind:
-    """Which kind of study a folder holds. Any other folder is refused."""
+    """Return the kind of study that a folder holds, and refuse a folder that holds none."""
     try:
         version = read_design(folder)["format"]
     except (OSError, ValueError, KeyError, TypeError):
@@ -64,7 +64,7 @@ def write_study(
 
 
 def read_groups(folder: Path) -> list[Group]:
-    """The groups to rate."""
+    """Read the groups that raters are to rate."""
     kind_of(folder)
     path, groups = folder / "groups.jsonl", []
     for number, line in enumerate(read_text(path).split("\n"), 1):
@@ -79,7 +79,7 @@ def read_groups(folder: Path) -> list[Group]:
 
 
 def read_secret(folder: Path) -> str:
-    """The password of the researcher's pages."""
+    """Read the password of the researcher's pages."""
     path = folder / "secret"
     secret = read_text(path).strip() if path.is_file() else ""
     if len(secret) < _SHORTEST_SECRET:

@@ -1,4 +1,8 @@
-"""A group is what a rater sees at once: one source, and the options to rate."""
+"""A group is what a rater sees on one screen: a source, and the options to rate for it.
+
+In a trade-off study, an option is a text that could join some fixed outputs. In a comparison, an
+option is the whole set of outputs that one system gave.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,7 +16,7 @@ _SHOWN_REFERENCES = 3
 
 @dataclass(frozen=True)
 class _Group:
-    """What the groups of both kinds of study have."""
+    """The fields that both kinds of group have. `example` names the example that the group came from."""
 
     id: str
     example: str
@@ -22,7 +26,7 @@ class _Group:
 
 @dataclass(frozen=True)
 class Option:
-    """One candidate for the output that varies."""
+    """A text that could join a group's fixed outputs. docs/tradeoff-study.md defines its figures."""
 
     text: str
     accuracy: float
@@ -32,7 +36,10 @@ class Option:
 
 @dataclass(frozen=True)
 class OptionGroup(_Group):
-    """Options at about one distance from the plane between `references[0]` and `references[1]`."""
+    """A group of a trade-off study.
+
+    Its options all lie at about `distance` from the plane midway between its first two references.
+    """
 
     fixed: str | list[str]
     distance: float
@@ -40,11 +47,11 @@ class OptionGroup(_Group):
 
     @property
     def earlier(self) -> list[str]:
-        """The fixed outputs, as a list."""
+        """The fixed outputs as a list, even if there is only one."""
         return [self.fixed] if isinstance(self.fixed, str) else self.fixed
 
     def as_example(self, option: int) -> Example:
-        """The set that an option makes with the fixed outputs."""
+        """Return the set of outputs that an option makes together with the fixed outputs."""
         outputs = (*self.earlier, self.options[option].text)
         return Example(outputs, tuple(self.references), self.source, f"{self.id}-{option + 1}")
 
@@ -60,18 +67,18 @@ class SystemSet:
 
 @dataclass(frozen=True)
 class SetGroup(_Group):
-    """The whole sets that two or more systems gave for one source."""
+    """A group of a comparison, which holds the sets that two or more systems gave for one source."""
 
     options: list[SystemSet]
     messages: tuple[Message, ...] | None = None  # the chat, if every system was given the same one
 
     @property
     def shown_references(self) -> list[str]:
-        """The first few, which are enough to show what a good answer is."""
+        """The first few references, which are enough to show raters what a good answer is."""
         return list(dict.fromkeys(self.references))[:_SHOWN_REFERENCES]
 
     def as_example(self, option: int) -> Example:
-        """One system's set."""
+        """Return one system's set as an example that can be scored."""
         chosen = self.options[option]
         return Example(
             tuple(chosen.outputs),
@@ -88,7 +95,7 @@ Group = OptionGroup | SetGroup
 
 
 def sources_of(groups: Sequence[Group]) -> list[int]:
-    """For each group, a number from 0 that it shares with the others on its source."""
+    """Number each group by its source, from 0, so that the groups of one source share a number."""
     examples = {group.example: group for group in groups}
     numbers = source_numbers([[group.as_example(0) for group in examples.values()]])
     by_example = dict(zip(examples, numbers.tolist(), strict=True))
@@ -96,7 +103,7 @@ def sources_of(groups: Sequence[Group]) -> list[int]:
 
 
 def group_of(row: dict[str, Any]) -> Group:
-    """Read a line of groups.jsonl."""
+    """Make a group from a row of groups.jsonl."""
     example = str(row.get("example") or row["source"])
     shared = str(row["id"]), example, row["source"], row["references"]
     if "fixed" not in row:

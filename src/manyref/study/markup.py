@@ -1,4 +1,4 @@
-"""An answer as HTML, laid out as a chat window would show its Markdown."""
+"""Turning an answer's Markdown into HTML, as a chat window would show it."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -7,12 +7,12 @@ from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from markupsafe import Markup
 
-# No rule for HTML, links, images, entities or backslashes: all of those stay the text that they are.
+# There is no rule for HTML, links, images, entities or backslashes, so they are shown as typed.
 _RULES = ("heading", "list", "blockquote", "fence", "code", "table", "backticks", "emphasis")
 
 
 def _emphasis(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-    """Only **bold** loses its marks. The others may be a product, 2*3*4, or a name, __init__."""
+    """Render only **bold**. Other marks stay, since they may be a product (2*3*4) or a name (__init__)."""
     token = tokens[at]
     if token.markup != "**":
         return token.markup
@@ -20,7 +20,7 @@ def _emphasis(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
 
 
 def _list_item(_renderer: Any, tokens: Sequence[Token], at: int, *_: Any) -> str:
-    """An item keeps its own number, or else the lines "1969." and "1985." would count up by one."""
+    """Give a list item the number that it was typed with, so that "1969." and "1985." stay as they are."""
     number = tokens[at].info
     return f'<li value="{int(number)}">' if number else "<li>"
 
@@ -32,9 +32,10 @@ for _name in ("em_open", "em_close", "strong_open", "strong_close"):
 
 
 def answer_html(text: str, markdown: bool) -> Markup:
-    """Safe HTML for a text that anyone may have written."""
+    """Return safe HTML for a text that anyone may have written."""
     if not markdown:
         return Markup('<p class="text">{}</p>').format(text)
-    if "\n" not in text.strip():  # "1969.", "- 5" and "> 3" are answers, and no list or quotation
+    # On a single line, "1969.", "- 5" and "> 3" are plain answers, and not lists or quotations.
+    if "\n" not in text.strip():
         return Markup("<p>{}</p>").format(Markup(_PARSER.renderInline(text.strip())))
     return Markup(_PARSER.render(text))

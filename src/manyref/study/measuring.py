@@ -1,4 +1,4 @@
-"""The metrics' values for the sets that raters see."""
+"""Scoring the sets of outputs that raters see with metrics."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -22,7 +22,7 @@ from manyref.study.ratings import Item
 def measure_sets(
     items: Sequence[Item], metrics: Metrics, **settings: Unpack[Settings]
 ) -> list[tuple[Metric, Floats]]:
-    """Each metric, with its value for each item, (items,). NaN where it has none."""
+    """Return each metric with its value for each item, (items,), which is NaN where it has none."""
     # A study holds its texts as raters see them, so nothing more is taken out of them.
     settings["keep_thinking"] = True
     with Scorer.for_one_call(metrics, **settings) as scorer:
@@ -41,7 +41,10 @@ def measure_sets(
 
 
 def _as_scored(item: Item) -> Example:
-    """Beside sets, a lone output counts as that output repeated, as it does in `manyref score`."""
+    """Return an item as an example. A lone output is repeated to the size of the sets beside it.
+
+    `manyref score` compares sets of different sizes in the same way.
+    """
     group, option = item
     example = group.as_example(option)
     if isinstance(group, SetGroup) and len(example.outputs) == 1:
@@ -51,16 +54,20 @@ def _as_scored(item: Item) -> Example:
 
 
 class Terms(NamedTuple):
-    """What `overall` weighs, and for comparison `diversity`. Each array is (items,)."""
+    """The two terms that `overall` weighs, and the plain `diversity`. Each array is (items,).
+
+    `useful` is the diversity of the good outputs. `signature` is that of `overall` without its
+    weight.
+    """
 
     quality: Floats
     useful: Floats
     diversity: Floats
-    signature: str  # of the two terms: `overall`'s own, without a weight
+    signature: str
 
 
 def overall_terms(items: Sequence[Item], metric: str, **settings: Unpack[Settings]) -> Terms:
-    """The two terms of `metric`, which is `overall` with any options but its weight."""
+    """Measure the terms of `metric`, which must be `overall` with any options except a weight."""
     overall = parse_metric(metric)
     if overall.cls is not Overall:
         raise InputError(f"{metric} has no weight to fit. Only overall has one.")

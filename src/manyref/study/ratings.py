@@ -1,4 +1,4 @@
-"""Ratings ready for analysis: normalised by rater, without the raters who failed their checks."""
+"""A study's ratings as arrays for analysis, without those of raters who failed their checks."""
 
 import functools
 from collections.abc import Hashable, Iterable, Sequence
@@ -18,38 +18,45 @@ from manyref.study.folder import Kind, kind_of
 from manyref.study.groups import Group, OptionGroup, sources_of
 from manyref.study.records import Rater, Rating, Records
 
-Item = tuple[Group, int]  # a group, and the place of one of its options
-FEWEST_SOURCES = 8  # with fewer, a regression's interval means nothing
+Item = tuple[Group, int]  # one option, given as its group and its position in that group
+FEWEST_SOURCES = 8  # with fewer sources, a regression's interval means nothing
 
 
 def item_key(group: Group, option: int) -> Hashable:
-    """A system's set is one item, whichever other sets it was shown beside."""
+    """Return the key under which an option's ratings are pooled.
+
+    In a comparison, a system's set keeps its key whichever other sets it was shown beside.
+    """
     if isinstance(group, OptionGroup):
         return group.id, option
     return group.example, group.options[option].system
 
 
 def _numbered(keys: Iterable[Hashable]) -> Ints:
-    """A number for each key, from 0 in order of first appearance."""
+    """Number the distinct keys from 0, in the order in which they first appear."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], dtype=np.int64)
 
 
 @dataclass
 class Criterion:
-    """The ratings on one question. Every array is (ratings,), and numbers things from 0."""
+    """The ratings on one of the study's questions.
+
+    Every array is (ratings,). The integer arrays number each rating's option, rater, source and
+    screen from 0.
+    """
 
     options: list[Item]  # the distinct options, which `items` indexes
     items: Ints
     raters: Ints
     sources: Ints
-    screens: Ints  # the same for the ratings that one rater gave to one group
+    screens: Ints  # a screen is the ratings that one rater gave to one group
     values: Floats  # as typed in a comparison, and their logs in a trade-off study
-    scores: Floats  # each rater's values as z-scores; never normalised by group
+    scores: Floats  # the values as z-scores within each rater, and never within a group
 
     @classmethod
     def of(cls, ratings: Sequence[Rating]) -> "Criterion":
-        """Normalise one criterion's ratings, which are in the order in which they were given."""
+        """Make the arrays from one criterion's ratings, which must be in the order in which they were given."""
         keys = [item_key(r.group, r.option) for r in ratings]
         options = {key: (r.group, r.option) for key, r in zip(keys, ratings, strict=True)}
         raters, values = _numbered(r.rater for r in ratings), np.array([r.value for r in ratings])
@@ -74,27 +81,31 @@ class Criterion:
 
     @functools.cached_property
     def systems(self) -> NDArray[np.str_]:
-        """The system of each option."""
+        """The name of each option's system, (options,)."""
         return np.array([group.as_example(option).system for group, option in self.options])
 
     def estimate(self, draws: Floats) -> dict[str, Any]:
-        """A value with its interval. `draws` is the value, and then its value on each resample."""
+        """Return a value with its interval, as `value`, `low` and `high`.
+
+        `draws`, (1 + resamples,), has the value on the data, and then on each resample of the
+        sources.
+        """
         low, high = percentile_interval(draws[1:], self.source_count)
         return {"value": defined(draws[0]), "low": defined(low), "high": defined(high)}
 
     def units(self, values: Floats) -> list[Floats]:
-        """Split a value per rating into those of each option."""
+        """Split `values`, (ratings,), into an array for each option."""
         by_option = values[np.argsort(self.items, kind="stable")]
         return np.split(by_option, np.bincount(self.items).cumsum()[:-1])
 
     def means(self, values: Floats) -> Floats:
-        """Each option's mean of a value per rating, (options,)."""
+        """Average `values`, (ratings,), over the ratings of each option. The result is (options,)."""
         return np.bincount(self.items, values) / np.bincount(self.items)
 
 
 @dataclass
 class Collected:
-    """All that a study has gathered."""
+    """All the ratings and raters of a study."""
 
     kind: Kind
     simulated: bool
@@ -103,7 +114,7 @@ class Collected:
 
     @classmethod
     def of(cls, records: Records) -> "Collected":
-        """What an open study holds now."""
+        """Read what an open study holds now."""
         return cls(records.wording.kind, records.simulated, records.ratings(), records.raters())
 
     @classmethod
@@ -118,7 +129,7 @@ class Collected:
 
     @functools.cached_property
     def criteria(self) -> dict[str, Criterion]:
-        """The ratings of the raters who passed their attention checks."""
+        """The ratings on each criterion, from the raters who passed their attention checks."""
         counted: dict[str, list[Rating]] = {}
         for rating in self.ratings:
             if not rating.excluded:

@@ -12,32 +12,32 @@ from manyref.study.wording import read_wording
 
 
 class Status(StrEnum):
-    """Where a rater stands. The first four end a visit, and never change."""
+    """The state of a rater's visit. The first four states end the visit, and never change."""
 
     FINISHED = "finished"
-    FAILED = "failed"  # the attention checks
+    FAILED = "failed"  # failed too many attention checks
     STOPPED = "stopped"
-    WITHDREW = "withdrew"  # and had the ratings deleted
+    WITHDREW = "withdrew"  # stopped, and had the ratings deleted
     WORKING = "working"
-    IDLE = "idle"  # for longer than a lease
+    IDLE = "idle"  # has sent nothing for longer than `lease_minutes`
 
 
 class Rater(NamedTuple):
-    """One person's visit. Times are seconds since the epoch."""
+    """One person's visit to the study. Times are in seconds since the epoch."""
 
     id: int
     participant: str | None
     status: Status
-    groups: int  # that the rater finished
-    checks: int
+    groups: int  # the number that the rater has finished
+    checks: int  # the number of attention checks shown
     failed: int
-    excluded: bool  # from the analysis, for failing checks
+    excluded: bool  # whether failed checks keep the ratings out of the analysis
     consented: float
     last_seen: float
 
     @property
     def is_active(self) -> bool:
-        """Whether the visit has not ended."""
+        """Whether the visit has not ended yet."""
         return self.status in (Status.WORKING, Status.IDLE)
 
 
@@ -62,7 +62,7 @@ FROM raters
 
 
 class Records:
-    """An open study. One thread uses it at a time."""
+    """Reads a study's database. Only one thread may use it at a time."""
 
     def __init__(self, folder: Path) -> None:
         self.wording = read_wording(folder)
@@ -75,7 +75,7 @@ class Records:
         self._db.close()
 
     def _number(self, query: str, *values: Any) -> int | None:
-        """The first column of the first row, or None without rows."""
+        """Run a query for one number, and return None if it finds no row."""
         rows = self._db.execute(query, values).fetchall()
         return rows[0][0] if rows else None
 
@@ -85,7 +85,7 @@ class Records:
         return bool(self._number("SELECT 1 FROM facts WHERE name = 'simulated'"))
 
     def ratings(self) -> list[Rating]:
-        """Every rating but those of the practice item."""
+        """Return every rating except those of the practice item, in the order of the raters' tasks."""
         rows = self._db.execute(
             "SELECT rater, group_id, criterion, ratings, failed > ? FROM answers "
             "JOIN tasks ON tasks.id = task JOIN raters ON raters.id = rater "
@@ -100,16 +100,16 @@ class Records:
         ]
 
     def given_out(self) -> list[Group]:
-        """The groups that any rater has been shown."""
+        """Return the groups that any rater has been shown."""
         query = "SELECT content FROM groups WHERE id IN (SELECT group_id FROM tasks)"
         return [group_of(json.loads(content)) for (content,) in self._db.execute(query).fetchall()]
 
     def raters(self) -> list[Rater]:
-        """Everyone who consented."""
+        """Return everyone who has given consent."""
         return [self._rater_of(row) for row in self._db.execute(_RATERS).fetchall()]
 
     def rater(self, rater: int) -> Rater:
-        """One rater, by number."""
+        """Return the rater who has this number."""
         return self._rater_of(self._db.execute(_RATERS + "WHERE id = ?", (rater,)).fetchall()[0])
 
     def _rater_of(self, row: tuple[Any, ...]) -> Rater:
@@ -128,7 +128,7 @@ class Records:
         )
 
     def raters_of_groups(self) -> list[int]:
-        """For each open group, how many raters who count have finished it."""
+        """Count the raters who have finished each open group, without those who failed their checks."""
         rows = self._db.execute(
             "SELECT (SELECT count(*) FROM tasks JOIN raters ON raters.id = rater "
             "WHERE group_id = groups.id AND done AND failed <= ?) FROM groups WHERE open",

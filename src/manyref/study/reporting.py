@@ -19,7 +19,7 @@ from manyref.study.tradeoff.reporting import tradeoff_findings
 def analyse(
     folder: StrPath, metrics: Metrics = None, **settings: Unpack[Settings]
 ) -> dict[str, Any]:
-    """The figures of the report, as `--json` prints them."""
+    """Compute the figures of the report, in the form that `--json` prints."""
     study = Collected.load(Path(folder))
     if study.kind is Kind.COMPARISON:
         return rater_figures(study) | analyse_comparison(study, metrics, **settings)
@@ -33,7 +33,7 @@ def analyse(
 
 
 def findings(analysis: dict[str, Any]) -> Findings:
-    """The figures in sentences and tables."""
+    """Put the result of `analyse` into sentences and tables."""
     if Kind(analysis["format"]) is Kind.COMPARISON:
         return comparison_findings(analysis)
     return tradeoff_findings(analysis)

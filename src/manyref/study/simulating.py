@@ -31,11 +31,12 @@ def simulate(
     metric: str = "overall",
     **settings: Unpack[Settings],
 ) -> None:
-    """Copy a study's groups to `out`, and fill it with ratings that are labelled as simulated.
+    """Copy a study's groups to `out`, and fill the copy with ratings that are labelled as simulated.
 
-    Overall ratings follow `overall` with this `weight`, turn from diversity to accuracy at this
-    `boundary`, or `prefer` one system. With none of them, every rating is random. `noise` is
-    relative to the signal's spread.
+    The raters agree with `overall` at this `weight`, or turn from diversity to accuracy at this
+    `boundary`, or `prefer` one system. If none of the three is given, every rating is random.
+    `noise` is the error in a rating, as a multiple of the standard deviation of the raters' true
+    scores.
     """
     source, target = Path(folder), Path(out)
     groups, wording = read_groups(source), read_wording(source)

@@ -1,6 +1,9 @@
-"""Writing a study's database: raters, their tasks and their answers.
+"""Writing a study's database: its raters, their tasks and their answers.
 
-Nothing is on disk until `commit`, which saves all the changes since the last one or none of them.
+A task is one rater's work on one group, and has a screen for each criterion. A rater holds a task
+on a lease, which lapses if the rater is idle, so that the group can go to someone else.
+
+Nothing is on disk until `commit`, which saves either all the changes since the last one or none.
 """
 
 import hashlib
@@ -19,7 +22,8 @@ from manyref.study.groups import Group, group_of
 from manyref.study.records import Rating, Records, Status
 
 _ADD_ANSWER = "INSERT INTO answers VALUES (?, ?, ?, ?, ?)"
-# The group that has fewest raters, counting leases, and if possible on a source new to this rater.
+# The group that has the fewest raters, counting those who hold a lease on it. Among equals, one on a
+# source that is new to this rater comes first.
 _NEEDIEST_GROUP = """
 SELECT id, (
     SELECT count(*) FROM tasks JOIN raters ON raters.id = rater
@@ -36,7 +40,7 @@ LIMIT 1
 
 
 class Task(NamedTuple):
-    """One rater's work on one criterion of a group. The practice item has no group."""
+    """A rater's task, at the screen of one criterion. The practice item is a task without a group."""
 
     id: int
     group: Group | None
@@ -49,18 +53,21 @@ class Answer(NamedTuple):
     """What a rater gave on one screen."""
 
     ratings: list[float]  # in the order of the group's options
-    passed: bool | None = None  # the attention check, if the screen had one
+    passed: bool | None = None  # whether the attention check was passed, if there was one
 
 
 class Store(Records):
-    """Gives out tasks, and keeps their answers."""
+    """Gives tasks to raters, and keeps their answers."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
         self._unsaved = False
 
     def commit(self) -> None:
-        """Put the changes on disk. This fails if any change failed, since that undid the others too."""
+        """Put the changes on disk.
+
+        If one change failed it undid the others too, so this then raises an error.
+        """
         if self._unsaved:
             self._unsaved = False
             try:
@@ -70,6 +77,7 @@ class Store(Records):
 
     @contextmanager
     def _change(self) -> Iterator[sqlite3.Connection]:
+        """Add a block's changes to the open transaction. An error in the block undoes the whole transaction."""
         if not self._unsaved:
             self._db.execute("BEGIN")
             self._unsaved = True
@@ -82,7 +90,10 @@ class Store(Records):
             raise
 
     def open_groups(self, groups: Iterable[Group]) -> None:
-        """Make these the groups that new tasks come from. One that was given out stays as it was."""
+        """Make these the groups that new tasks come from.
+
+        A group that a rater has already been given keeps the content that it had then.
+        """
         with self._change() as db:
             db.execute("UPDATE groups SET open = 0")
             db.executemany(
@@ -109,19 +120,22 @@ class Store(Records):
                     db.execute(_ADD_ANSWER, (task, criterion, values, None, now))
 
     def holder(self, token: str) -> int | None:
-        """The rater whose browser holds this token."""
+        """Return the number of the rater whose browser holds this token, if there is one."""
         return self._number("SELECT rater FROM visits WHERE token_hash = ?", _hashed(token))
 
     def participant(self, participant: str | None) -> int | None:
-        """The rater who has this participant id."""
+        """Return the number of the rater who has this id on Prolific, if there is one."""
         return self._number("SELECT id FROM raters WHERE participant = ?", participant)
 
     def has_room(self) -> bool:
-        """Whether a new rater would get a group."""
+        """Return whether a new rater would get a group."""
         return self._neediest_group(rater=None) is not None
 
     def enrol(self, token: str, origin: Mapping[str, str]) -> int | None:
-        """Record consent under a new token. A known participant resumes. None if there is no room."""
+        """Record a visitor's consent, and return their number as a rater, or None if the study is full.
+
+        A participant who has been here before goes on as the same rater, with the new token.
+        """
         participant = origin.get("PROLIFIC_PID")
         with self._change() as db:
             if (rater := self.participant(participant)) is None:
@@ -132,19 +146,19 @@ class Store(Records):
                     (participant, json.dumps(dict(origin)), time.time()),
                 ).lastrowid
                 assert rater is not None
-                # The first group is held through the practice, so nobody practises for nothing.
+                # A real group is reserved too, so that the study cannot fill during the practice.
                 self._lease(rater, None)
                 self._lease(rater, group)
             db.execute("INSERT INTO visits VALUES (?, ?)", (_hashed(token), rater))
         return rater
 
     def next_task(self, rater: int) -> Task | None:
-        """What the rater should do now, or None when there is nothing."""
+        """Return the screen that the rater should do now, or None if nothing is left for them."""
         with self._change():
             return self._advance(rater)
 
     def answer(self, rater: int, task: Task, answer: Answer) -> None:
-        """Keep an answer and renew the lease. Then line up the next task, or end the visit."""
+        """Keep an answer and renew the rater's lease. Then give them the next task, or end their visit."""
         with self._change() as db:
             values = json.dumps(answer.ratings)
             db.execute(_ADD_ANSWER, (task.id, task.criterion, values, answer.passed, time.time()))
@@ -157,7 +171,7 @@ class Store(Records):
             self._advance(rater)
 
     def answered(self, rater: int, task: str, criterion: str) -> tuple[Task, Answer] | None:
-        """A screen that this rater has answered, by the names in its form, with the answer."""
+        """Find a screen that the rater has already answered, by the task and criterion that its form names."""
         rows = self._db.execute(
             "SELECT task, ratings, passed FROM answers JOIN tasks ON tasks.id = task "
             "WHERE rater = ? AND task = ? AND criterion = ?",
@@ -183,7 +197,7 @@ class Store(Records):
                 db.execute("DELETE FROM tasks WHERE rater = ?", (rater,))
 
     def _advance(self, rater: int) -> Task | None:
-        """Close the tasks that are complete, and find or lease an open one."""
+        """Return the rater's next screen. Lease them a new group if need be, or end their visit."""
         if self._number("SELECT outcome NOTNULL FROM raters WHERE id = ?", rater):
             return None
         task, state = self._open_task(rater), self.rater(rater)
@@ -200,7 +214,7 @@ class Store(Records):
         return None
 
     def _open_task(self, rater: int) -> Task | None:
-        """The rater's first unanswered screen. Tasks that have none left are marked as done."""
+        """Return the rater's first unanswered screen, and mark any task that has none left as done."""
         query = "SELECT min(id) FROM tasks WHERE rater = ? AND NOT done"
         while task := self._number(query, rater):
             rows = self._db.execute("SELECT criterion FROM answers WHERE task = ?", (task,))

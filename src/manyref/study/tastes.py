@@ -17,12 +17,15 @@ _SHIFT = 1.5  # how fast the weight of accuracy rises with |d|
 
 
 def items_of(groups: Sequence[Group]) -> list[Item]:
-    """Every option of every group."""
+    """List every option of every group."""
     return [(group, option) for group in groups for option in range(len(group.options))]
 
 
 def turning_taste(items: Sequence[Item], boundary: float) -> Floats:
-    """How much each option is liked by raters who turn from diversity to accuracy at this |d|."""
+    """Return how much each item is liked by raters whose preference turns at the distance `boundary`.
+
+    They favour diversity in options that lie nearer to the plane than that, and otherwise accuracy.
+    """
     accuracy, diversity, far = geometry_of(items)
     share = 0.5 + _SHIFT * (far - boundary)
     return np.asarray(share * accuracy + (1 - share) * diversity)

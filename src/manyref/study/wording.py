@@ -1,4 +1,4 @@
-"""study.toml: the researcher's wording and settings."""
+"""Reading study.toml, which holds the researcher's wording and settings."""
 
 import tomllib
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ _MAY_HAVE_DECIMALS = ("standard", "lease_minutes")
 
 @dataclass(frozen=True)
 class Wording:
-    """The file's contents. Its own comments explain them."""
+    """The contents of study.toml. The comments in templates/study.toml explain each setting."""
 
     kind: Kind
     title: str
@@ -43,13 +43,13 @@ class Wording:
 
 
 def default_wording(kind: Kind, **quotas: int) -> str:
-    """The file that a new study starts with."""
+    """Return the study.toml that a new study starts with. `quotas` replace those in USUAL_QUOTAS."""
     values = USUAL_QUOTAS | quotas | {"comparison": kind is Kind.COMPARISON}
     return render("study.toml", "manyref.study", **values).rstrip() + "\n"
 
 
 def read_wording(folder: Path) -> Wording:
-    """Read and check a study's file. A setting that it lacks takes the default."""
+    """Read and check a study's study.toml. A setting that the file lacks gets its default."""
     kind, path = kind_of(folder), folder / "study.toml"
     defaults = tomllib.loads(default_wording(kind))
     try:
@@ -68,7 +68,7 @@ def read_wording(folder: Path) -> Wording:
 
 
 def _fits(key: str, value: Any, default: Any) -> bool:
-    """Whether a value has the form of its default."""
+    """Return whether a setting's value has the same type as its default, and is in range."""
     if type(default) is int:
         kinds = (int, float) if key in _MAY_HAVE_DECIMALS else (int,)
         return type(value) in kinds and (value > 0 or (value == 0 and key in _MAY_BE_ZERO))

@@ -10,20 +10,20 @@ from manyref.runtime.errors import plural
 from manyref.study.groups import Group, OptionGroup
 from manyref.study.wording import Wording
 
-BYTES_PER_MINUTE = 1200  # of UTF-8: about 200 English words, or 400 Chinese characters
+_BYTES_PER_MINUTE = 1200  # of UTF-8, which is about 200 English words or 400 Chinese characters
 _MINUTES_PER_NUMBER = 0.08
-_MINUTES_TO_START = 2  # consent, instructions and practice
+_MINUTES_TO_START = 2  # for the consent, the instructions and the practice
 _LONG_VISIT = 60  # minutes
-_PROLIFIC_SHORT_STUDY = 5  # minutes, under which one failed check allows a rejection
+_PROLIFIC_SHORT_STUDY = 5  # minutes. In a shorter study, one failed check allows a rejection
 
 
 def reading_minutes(texts: Sequence[str]) -> float:
-    """How long it takes to read these texts once."""
-    return sum(len(text.encode()) for text in texts) / BYTES_PER_MINUTE
+    """Estimate how many minutes it takes to read these texts once."""
+    return sum(len(text.encode()) for text in texts) / _BYTES_PER_MINUTE
 
 
 def group_minutes(groups: Sequence[Group], criteria: int) -> float:
-    """How long a rater takes over the average group."""
+    """Estimate how many minutes a rater needs for the average group, with this many criteria."""
     minutes = []
     for group in groups:
         texts = [group.source or ""]
@@ -37,15 +37,15 @@ def group_minutes(groups: Sequence[Group], criteria: int) -> float:
 
 
 class Workload(NamedTuple):
-    """What a study asks of people."""
+    """How many raters must finish a study, and how much work each of them has."""
 
-    raters: int  # who must finish
+    raters: int
     groups_each: int
     minutes_each: int
 
     @classmethod
     def of(cls, groups: Sequence[Group], wording: Wording) -> "Workload":
-        """The workload of these groups, under the quotas in study.toml."""
+        """Work out what these groups need under the quotas in study.toml."""
         each = min(wording.groups_per_rater, len(groups))
         raters = math.ceil(len(groups) * wording.raters_per_group / each) if groups else 0
         minutes = _MINUTES_TO_START + each * group_minutes(groups, len(wording.criteria))
@@ -60,7 +60,10 @@ class Workload(NamedTuple):
 
 @dataclass
 class Plan:
-    """In sentences: what a study needs and could detect, and why it may give no answer."""
+    """What a researcher is told about a new study.
+
+    `lines` say what the study needs and could detect, and `warnings` why it may give no answer.
+    """
 
     lines: list[str]
     warnings: list[str]
@@ -68,13 +71,13 @@ class Plan:
 
     @classmethod
     def of(cls, groups: Sequence[Group], wording: Wording) -> "Plan":
-        """The part that both kinds of study share."""
+        """Start a plan with the workload, which both kinds of study report in the same way."""
         workload = Workload.of(groups, wording)
         return cls([str(workload)], list(workload_warnings(workload, wording)))
 
 
 def workload_warnings(workload: Workload, wording: Wording) -> Iterator[str]:
-    """What is wrong with the quotas in study.toml."""
+    """Yield a warning for each problem with the quotas in study.toml."""
     if workload.minutes_each > _LONG_VISIT:
         yield (
             f"A visit of {workload.minutes_each} minutes is too long for people to read with care. "

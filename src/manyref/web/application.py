@@ -17,7 +17,7 @@ HEADERS = {
 
 
 def new_app() -> FastAPI:
-    """An application with no documentation routes, whose refusals are plain text."""
+    """Make an application that has no documentation routes, and whose refusals are plain text."""
     app = FastAPI(docs_url=None, redoc_url=None, openapi_url=None)
 
     @app.exception_handler(StarletteHTTPException)
@@ -30,7 +30,7 @@ def new_app() -> FastAPI:
 
 
 async def read_body(request: Request, limit: int) -> bytes:
-    """The body of a request from one of our own pages, refused as soon as it passes `limit`."""
+    """Read the body of a request from one of our own pages. Refuse it as soon as it passes `limit` bytes."""
     if request.headers.get("sec-fetch-site") in ("cross-site", "same-site"):
         raise HTTPException(403, "This form must be sent from its own page.")
     body = b""
@@ -41,14 +41,14 @@ async def read_body(request: Request, limit: int) -> bytes:
 
 
 class RateLimit:
-    """At most `most` requests per minute for each key."""
+    """Allows at most `most` requests per minute for each key."""
 
     def __init__(self, most: int) -> None:
         self._most, self._minute = most, 0
         self._counts: dict[Hashable, int] = {}
 
     def check(self, key: Hashable) -> None:
-        """Count a request, or refuse it."""
+        """Count a request, and refuse it if its key is over the limit."""
         if (minute := int(time.monotonic() // 60)) != self._minute:
             self._minute, self._counts = minute, {}
         self._counts[key] = self._counts.get(key, 0) + 1

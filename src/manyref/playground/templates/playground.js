@@ -20,7 +20,7 @@ function box(text) {
   return node;
 }
 
-/** An empty box at the end is one not yet filled in. One before a text is a blank, so that numbers stay. */
+/** Drop the empty boxes at the end. An empty box before a text counts as a blank, so that the texts keep their numbers. */
 function filled(texts) {
   return texts.slice(0, texts.findLastIndex((text) => text.trim()) + 1);
 }

@@ -21,7 +21,7 @@ _SPELLINGS = {"t": "temperature", "temp": "temperature"} | {
 
 
 class Stop(NamedTuple):
-    """One system on a curve. `label` tells it from the others there."""
+    """One system on a curve, with its value of the setting that varies and its label in a plot."""
 
     value: float
     system: System
@@ -29,7 +29,10 @@ class Stop(NamedTuple):
 
 
 class Curve(NamedTuple):
-    """Systems in the order of one setting. `name` is what they have in common, and may be empty."""
+    """Systems that differ only in one setting, in the order of its values.
+
+    `name` is what the systems have in common, and may be empty.
+    """
 
     name: str
     setting: str
@@ -37,7 +40,7 @@ class Curve(NamedTuple):
 
     @property
     def title(self) -> str:
-        """Its entry in a legend."""
+        """The curve's entry in a legend."""
         return f"{self.name}, by {self.setting}" if self.name else f"by {self.setting}"
 
 
@@ -50,7 +53,7 @@ class _Described(NamedTuple):
 
 
 def curves_of(systems: Iterable[System]) -> list[Curve]:
-    """The curves among some systems. Of two settings in a grid, the one with more values is swept."""
+    """Find the curves among some systems. If two settings vary, the curves follow the one with more values."""
     families: dict[str, list[_Described]] = {}
     for system in systems:
         stem, described = _describe(system)
@@ -60,7 +63,7 @@ def curves_of(systems: Iterable[System]) -> list[Curve]:
 
 
 def _describe(system: System) -> tuple[str, _Described]:
-    """What a system is called apart from its settings, and those settings."""
+    """Return what a system is called without its settings, and then those settings."""
     named = {_setting(found[1]): float(found[2]) for found in _SETTING.finditer(system.name)}
     if named:
         return _SETTING.sub("", system.name).strip(" /_,;:-"), _Described(system, named, True)
@@ -76,7 +79,7 @@ def _setting(typed: str) -> str:
 
 
 def _constant(system: System, column: str) -> str:
-    """The value that all of a system's examples have in a column, or "" if there is none."""
+    """Return the value that all of a system's examples have in a column, or "" if there is none."""
     found = Table.holding(system.rows).cells([column])
     values = {"" if cell is None else str(cell) for cells in found.values() for cell in cells}
     return values.pop() if len(values) == 1 else ""
@@ -90,6 +93,7 @@ def _number(text: str) -> float:
 
 
 def _curves(stem: str, family: list[_Described]) -> list[Curve]:
+    """Join systems that share the name `stem` into curves, one for each combination of the other settings."""
     counts = {
         name: len({one.settings[name] for one in family if name in one.settings})
         for name in (*_STAGES, *_SAMPLING)

@@ -19,14 +19,17 @@ _REGULAR_WEIGHT = 400
 
 @dataclass(frozen=True)
 class Lettering:
-    """The font families that draw some text, and the characters that none of them has."""
+    """The font families that are needed to draw some text, and the characters that no font has."""
 
     families: tuple[str, ...]
     missing: frozenset[str]
 
     @classmethod
     def of(cls, text: str, kind: str) -> "Lettering":
-        """For a file of one kind. An SVG misses nothing, since its viewer chooses the fonts."""
+        """Choose the fonts for a text in a file of one kind.
+
+        In an SVG no character counts as missing, since the viewer chooses the fonts.
+        """
         families, missing = _cover(frozenset(_one_line(text)))
         if kind == "svg":
             return cls(families, frozenset())
@@ -35,11 +38,11 @@ class Lettering:
         return cls(families, missing)
 
     def shown(self, text: str) -> str:
-        """A text on one line. A character without a font is spelled as its code, never as a box."""
+        """Put a text on one line, and spell each character that has no font as its code, so it is not a box."""
         return "".join(f"[U+{ord(c):04X}]" if c in self.missing else c for c in _one_line(text))
 
     def width(self, text: str, size: float) -> float:
-        """The width of a line, in points."""
+        """Return the width of a line, in points."""
         return _width(text, self.families) * size
 
 
@@ -55,6 +58,7 @@ def _width(text: str, families: tuple[str, ...]) -> float:
 
 @functools.lru_cache(maxsize=64)
 def _cover(characters: frozenset[str]) -> tuple[tuple[str, ...], frozenset[str]]:
+    """Return the font families that have these characters, and the characters that none has."""
     families: list[str] = []
     missing = set(characters)
     for family, path in _fonts():
@@ -78,7 +82,7 @@ def _warn_once(missing: frozenset[str]) -> None:
 
 
 def _fonts() -> Iterator[tuple[str, str]]:
-    """Each family with its file: the usual one, and then the machine's own."""
+    """Yield each font family with its file, starting with the usual one."""
     yield USUAL_FAMILY, str(font_manager.findfont(USUAL_FAMILY))
     for font in _machine_fonts():
         yield font.name, font.fname
@@ -86,7 +90,7 @@ def _fonts() -> Iterator[tuple[str, str]]:
 
 @functools.cache
 def _machine_fonts() -> list[font_manager.FontEntry]:
-    """The machine's upright fonts. Those of regular weight come first, and sans-serif ones."""
+    """List the machine's upright fonts, starting with those of regular weight and without serifs."""
     manager, installed = font_manager.fontManager, set(font_manager.findSystemFonts())
     # Matplotlib keeps its list on disk, and does not notice a font that is installed later.
     for path in sorted(installed - {font.fname for font in manager.ttflist}):

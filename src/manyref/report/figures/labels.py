@@ -8,7 +8,7 @@ from manyref.stats.types import Bools, Floats
 
 _NEAR = 8.0  # a label that stands further from its point needs a line to it
 _POINT_RADIUS = 4.5
-_ROUNDS = 4  # in each, a label chooses again, given where the others now are
+_ROUNDS = 4  # in each round, every label chooses again, given where the others now are
 
 # The places to try: on rings around the point, beside it first and above or below it last.
 _RINGS = np.array([_NEAR, 14, 22, 32, 45, 62, 84])
@@ -18,10 +18,10 @@ _DISTANCES = _RINGS.repeat(len(_DEGREES))
 _DIRECTIONS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 _ALONG = np.linspace(0.1, 0.97, 14)  # where a line to a label is checked for what it meets
 
-# What a place costs, beside its distance from the point.
+# What a place costs, in addition to its distance from the point.
 _OUTSIDE = 1e6
 _HIDING = 1000.0
-_CROSSING = 70.0  # its line crosses a label, or its box a line to one
+_CROSSING = 70.0  # the label's line crosses another label, or its box crosses another's line
 _PASSING_A_POINT = 45.0
 _BESIDE_ANOTHER = 25.0
 _ON_A_LINE = 12.0
@@ -37,14 +37,14 @@ class Place(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        """Whether it lies inside the plot, and hides no point or label."""
+        """Whether the label lies inside the plot, and hides no point or other label."""
         return self.cost < _HIDING
 
 
 def place_labels(
     points: Floats, sizes: Floats, area: tuple[float, float], others: Floats, lines: Floats
 ) -> list[Place]:
-    """A place for a label of each size, (labels, 2), near its point, (labels, 2).
+    """Find a place for a label of each size, (labels, 2), near its point, (labels, 2).
 
     The plot runs from (0, 0) to `area`. `others`, (n, 2), are points without a label, and `lines`,
     (m, 2), are spots along lines that are better left free. The most crowded points choose first.
@@ -69,7 +69,7 @@ def place_labels(
 
 
 class _Choices:
-    """The places that one label can take, with what each costs whatever the other labels do."""
+    """The places that one label can take, with the costs that do not depend on the other labels."""
 
     def __init__(
         self, point: Floats, size: Floats, area: tuple[float, float], others: Floats, lines: Floats
@@ -93,7 +93,7 @@ class _Choices:
         self._costs[_meet_any(self._boxes, self._within_reach(_around(lines)))] += _ON_A_LINE
 
     def best(self, taken: list[Place]) -> Place:
-        """The cheapest place, given those of the other labels."""
+        """Choose the cheapest place, given the places that the other labels have taken."""
         boxes = self._within_reach(np.array([place.box for place in taken]).reshape(-1, 4))
         paths = _around(np.concatenate([np.empty((0, 2)), *(place.path for place in taken)]))
         costs = self._costs + _HIDING * _overlap(self._boxes, boxes).sum(axis=1)
@@ -112,12 +112,12 @@ class _Choices:
 
 
 def _around(points: Floats, radius: float = 0.0) -> Floats:
-    """A square box around each point, (n, 4)."""
+    """Return a square box around each point, (n, 4)."""
     return np.hstack([points - radius, points + radius])
 
 
 def _overlap(first: Floats, second: Floats) -> Bools:
-    """Whether each of the first boxes meets each of the second, (first, second)."""
+    """Return whether each of the first boxes meets each of the second, (first, second)."""
     left, bottom, right, top = first.T[:, :, None]
     across = (left < second[:, 2]) & (right > second[:, 0])
     return np.asarray(across & (bottom < second[:, 3]) & (top > second[:, 1]))

@@ -1,4 +1,4 @@
-"""A figure of a fixed width: one plot, with its legend and its key below. Lengths are in points."""
+"""The frame of a plot: a figure of fixed width with a legend below. Lengths are in points."""
 
 import math
 import textwrap
@@ -24,13 +24,16 @@ _HANDLE, _GAP = 26.0, 12.0  # a legend's sample of a line, and the space between
 
 
 def curve_look(number: int) -> Look:
-    """The colour and marker of a curve, the same in every plot."""
+    """Return the colour and marker of a curve, the same in every plot."""
     colour, marker = COLOURS[number % len(COLOURS)], _MARKERS[number % len(_MARKERS)]
     return {"color": colour, "marker": marker, "ms": 5, "lw": 1.5}
 
 
 class Sheet:
-    """The plot keeps its size, and the figure grows downwards to hold what is written below it."""
+    """A figure with one plot.
+
+    The plot keeps its size, and the figure grows to hold what is written below it.
+    """
 
     def __init__(self, width: float, height: float, lettering: Lettering) -> None:
         self.figure, self.lettering = Figure(), lettering
@@ -40,17 +43,21 @@ class Sheet:
         self.axes.spines[:].set_color("#aab1bd")
         self.area = (width - _LEFT - _RIGHT, height - _TOP - _BOTTOM)
         self._width, self._height = width, height
-        self._lines: list[tuple[float, float, str, Look | None]] = []  # left, down, text, sample
+        # Each line below the plot has its distances from the left and the top, its text and its look.
+        self._lines: list[tuple[float, float, str, Look | None]] = []
 
     def title_axes(self, across: str, up: str) -> None:
-        """Name the axes. Fixed places spare Matplotlib a pass over the ticks."""
+        """Name the axes. The titles get fixed places, so that Matplotlib need not measure the ticks."""
         self.axes.set_xlabel(self.lettering.shown(across), color=INK)
         self.axes.set_ylabel(self.lettering.shown(up), color=INK)
         self.axes.xaxis.set_label_coords(0.5, -22 / self.area[1])
         self.axes.yaxis.set_label_coords(-37 / self.area[0], 0.5)
 
     def write_below(self, entries: Sequence[tuple[str, Look | None]]) -> None:
-        """Add texts in as many columns as fit, each after its sample of a line if it has one."""
+        """Write texts below the plot, in as many columns as fit.
+
+        A text with a look gets a sample of that line.
+        """
         if not entries:
             return
         indent = _HANDLE if any(look for _, look in entries) else 0.0
@@ -68,7 +75,7 @@ class Sheet:
         self._height = max(down for _, down, _, _ in self._lines) + LINE_HEIGHT / 2
 
     def finished(self) -> Figure:
-        """The figure, at its full height."""
+        """Give the figure its full height, draw the texts below the plot, and return it."""
         width, height = self._width, self._height
         self.figure.set_size_inches(width / _POINTS_PER_INCH, height / _POINTS_PER_INCH)
         bottom = 1 - (_TOP + self.area[1]) / height
@@ -103,7 +110,7 @@ class Plot:
         self._figures: dict[Lettering, Figure] = {}
 
     def file(self, kind: str) -> bytes:
-        """The contents of an SVG, PNG or PDF file."""
+        """Return the contents of an SVG, PNG or PDF file."""
         lettering = Lettering.of("".join(self._names), kind)
         if lettering not in self._figures:
             with styled(lettering.families):

@@ -1,4 +1,4 @@
-"""One metric against the setting that a sweep varies, with its interval as a band."""
+"""The plot of one metric against the setting that a sweep varies, with its interval as a band."""
 
 import numpy as np
 from matplotlib.ticker import FixedLocator, MaxNLocator
@@ -13,7 +13,7 @@ _MOST_TICKS = 6
 
 
 def swept_settings(comparison: Comparison) -> list[str]:
-    """The settings along which some of its systems form a curve."""
+    """List the settings, such as temperature, along which some of the systems form a curve."""
     return list(dict.fromkeys(curve.setting for curve in curves_of(comparison.systems)))
 
 

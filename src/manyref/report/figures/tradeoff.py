@@ -1,4 +1,4 @@
-"""Diversity against accuracy: every system by name, with intervals, curves and the Pareto front."""
+"""The plot of diversity against accuracy, with each system's name and intervals, and the Pareto front."""
 
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ from manyref.tradeoff.results import Comparison, System
 
 _FEW = 10  # more systems than this need a larger plot, and fainter intervals
 _MOST_LABELLED = 12  # a curve with more stops is labelled only at its ends and at the pick
-_MOST_COVERED = 0.22  # the share of the plot that names can cover, and still be told apart
+_MOST_COVERED = 0.22  # if names would cover more of the plot, numbers replace them
 _PHONE, _SMALL, _LARGE = (262, 290), (500, 340), (780, 480)  # width and height, in points
 
 _DOT: Look = {"marker": "o", "ms": 6, "ls": "", "color": "#7a8496"}
@@ -25,7 +25,7 @@ _FRONT: Look = {"lw": 5, "color": "#dbe0e8", "solid_capstyle": "round"}  # a cur
 
 
 class _Dot(NamedTuple):
-    """One system in the plot. With no room for its label, one that is on no curve gets a number."""
+    """One system in the plot. If names do not fit, a system that is on no curve gets a number instead."""
 
     system: System
     look: Look
@@ -34,12 +34,12 @@ class _Dot(NamedTuple):
 
 
 def is_crowded(comparison: Comparison) -> bool:
-    """Whether its plot is the large one."""
+    """Return whether a comparison has so many systems that it needs the large plot."""
     return len(comparison.systems) > _FEW
 
 
 def tradeoff_plot(comparison: Comparison, for_phone: bool = False) -> Plot:
-    """The plot of a comparison that has axes."""
+    """Plot a comparison's systems on its two axes, which it must have."""
     size = _PHONE if for_phone else _LARGE if is_crowded(comparison) else _SMALL
     names = [system.name for system in comparison.systems] + comparison.metrics
     names += [curve.name for curve in curves_of(comparison.systems)]
@@ -116,7 +116,7 @@ class _Drawing:
         self._sheet.axes.plot(*point.T, **dot.look, zorder=3, gid=self._id(dot, "dot"))
 
     def _id(self, dot: _Dot, part: str) -> str:
-        """The id in the SVG by which the page finds a system's dot, interval or label."""
+        """Return the id in the SVG by which the page finds a system's dot, interval or label."""
         number = next(n for n, s in enumerate(self._comparison.everyone) if s is dot.system)
         return f"system-{number}-{part}"
 
@@ -185,7 +185,7 @@ class _Drawing:
         axes.add_collection(lines, autolim=False)
 
     def _sizes(self, texts: list[str]) -> Floats:
-        """The width and height of each label with a little space around it, (labels, 2)."""
+        """Return the width and height of each label with a little space around it, (labels, 2)."""
         widths = [self._sheet.lettering.width(text, TEXT_SIZE) + 3 for text in texts]
         return np.column_stack([widths, np.full(len(texts), TEXT_SIZE + 2.5)])
 
@@ -195,5 +195,5 @@ class _Drawing:
         return place_labels(points, self._sizes(texts), self._sheet.area, others, lines)
 
     def _on_sheet(self, points: Floats) -> Floats:
-        """From the metrics' units to points from the plot's lower left corner."""
+        """Convert positions, (n, 2), from the metrics' units to points from the plot's lower left corner."""
         return np.asarray(self._sheet.axes.transLimits.transform(points) * self._sheet.area)

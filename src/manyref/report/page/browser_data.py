@@ -1,10 +1,12 @@
-"""The examples inside a report: compressed blocks that the page opens only as it needs them.
+"""Packing the examples into a report, as compressed blocks that the page opens when it needs them.
 
-A block has `texts`, a JSON list of examples, and `numbers`, 32-bit floats. An example is
-[id, contexts, sets, colours]. A context is [source, references, system message], and each is
-given once. A set is [its context's number, outputs], one per system. `numbers` has a row for the
-answer's label, and one for each metric that scores outputs.
-A row has an entry for each output, example by example and system by system.
+A block has `texts` and `numbers`. `texts` is a JSON list of examples, each of which is [id,
+contexts, sets, colours]. A context is [source, references, system message], and systems that were
+given the same one share it. There is one set per system, which is [its context's number, outputs].
+
+`numbers` is an array of 32-bit floats, (1 + metrics, outputs). Its first row has the label of each
+output's answer, and each further row the scores of one metric. The outputs are in order of their
+examples, and then of their systems.
 """
 
 import base64
@@ -32,7 +34,7 @@ _BLOCK_OUTPUTS = 2000
 
 
 def browser_data(comparison: Comparison, collapse: Collapse) -> dict[str, Any]:
-    """What the page's scripts read. A system that was run several times shows its first run."""
+    """Gather the data that the page's scripts read. A system that was run several times shows its first run."""
     systems = first_runs(comparison)
     rows = _by_example(systems)
     size = max(1, round(_BLOCK_OUTPUTS / sum(system.outputs for system in systems)))
@@ -77,14 +79,14 @@ def browser_data(comparison: Comparison, collapse: Collapse) -> dict[str, Any]:
 
 
 def _by_example(systems: Sequence[System]) -> Rows:
-    """Each example of every system. They are read in that order, which is usually the file's."""
+    """List every system's row for each example. They are read in that order, which is usually the file's."""
     table = Table.stacked([Table.holding(system.rows) for system in systems])
     examples = list(table.take(np.arange(len(table)).reshape(len(systems), -1).T.ravel()))
     return [examples[at : at + len(systems)] for at in range(0, len(examples), len(systems))]
 
 
 def packed(content: bytes) -> str:
-    """Bytes as gzip in base 64, which a page can hold and a browser can open."""
+    """Compress bytes with gzip and spell them in base 64, so that a page can hold them."""
     return base64.b64encode(gzip.compress(content, 4, mtime=0)).decode()
 
 
@@ -108,7 +110,7 @@ def _context(example: Example) -> tuple[str | None, tuple[str, ...], str | None]
 
 
 def _per_output(systems: Sequence[System], metric: str) -> Floats:
-    """A metric's value for each output: those of every system for one example, then the next."""
+    """Return a metric's value for every output, (outputs,), in order of examples and then of systems."""
     found = [outputs.load() for system in systems if (outputs := system[metric].outputs)]
     examples = [np.arange(len(offsets) - 1).repeat(np.diff(offsets)) for _, offsets in found]
     values = np.concatenate([values for values, _ in found])

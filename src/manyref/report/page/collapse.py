@@ -1,4 +1,4 @@
-"""The prompts on which a system collapses: it gives several outputs, and all are one answer."""
+"""Finding the prompts on which a system collapses, which means that its outputs all give one answer."""
 
 from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
@@ -16,7 +16,7 @@ _PROMPT_LENGTH = 160  # characters
 
 
 class Share(NamedTuple):
-    """On how many prompts one system collapses, and on how many it gives junk or a blank."""
+    """The numbers of prompts on which one system collapses, and on which it gives junk or a blank."""
 
     system: str
     collapsed: int
@@ -24,7 +24,7 @@ class Share(NamedTuple):
 
 
 class Prompt(NamedTuple):
-    """An example by its position in the run, with the number of systems that collapse on it."""
+    """An example's position and text, with the number of systems that collapse on it."""
 
     position: int
     text: str
@@ -34,7 +34,8 @@ class Prompt(NamedTuple):
 class Collapse:
     """Where each system collapses, and where it gives junk.
 
-    A metric such as `modes` tells answers apart. Where there is no value of one, their texts do.
+    A metric such as `modes` says which outputs give the same answer. Where no such metric has a
+    value, only identical texts do.
     """
 
     def __init__(self, comparison: Comparison) -> None:
@@ -46,7 +47,7 @@ class Collapse:
         self.with_junk: Bools = answering < outputs  # (systems, examples)
 
     def shares(self, positions: Ints) -> list[Share]:
-        """Each system's counts on the examples at some positions. The most collapsed comes first."""
+        """Count each system's collapses on the examples at some positions, and put the highest count first."""
         collapsed, with_junk = (
             flags[:, positions].sum(axis=1).tolist() for flags in (self.collapsed, self.with_junk)
         )
@@ -54,7 +55,7 @@ class Collapse:
         return sorted(shares, key=lambda share: -share.collapsed)
 
     def prompts(self, positions: Ints) -> list[Prompt]:
-        """Among some examples, the few on which the most systems collapse."""
+        """Among the examples at some positions, choose the few on which the most systems collapse."""
         counts, prompts = self.collapsed.sum(axis=0), []
         for at in positions[np.argsort(-counts[positions], kind="stable")[:_MOST_PROMPTS]].tolist():
             if counts[at]:
@@ -66,7 +67,7 @@ class Collapse:
         return prompts
 
     def _labels(self, run: System) -> Iterator[Sequence[Hashable | None]]:
-        """For each example, a label per output, which is None for one that is no answer."""
+        """Yield each example's labels, one per output. An output that is no answer has the label None."""
         labels = run[self.metric].per_output if self.metric else None
         counts = run[self.metric].per_example if self.metric else None
         for at, outputs in enumerate(Table.holding(run.rows).outputs):
@@ -77,6 +78,6 @@ class Collapse:
 
 
 def _counts(labels: Sequence[Hashable | None]) -> tuple[int, int, int]:
-    """The number of outputs, of those that answer, and of different answers."""
+    """Count the outputs, those of them that are answers, and the different answers."""
     answers = [label for label in labels if label is not None]
     return len(labels), len(answers), len(set(answers))

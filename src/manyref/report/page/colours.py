@@ -1,4 +1,4 @@
-"""The token colours in a report."""
+"""Finding each token's probability, by which a report colours its outputs."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -14,9 +14,9 @@ _COLOURED_CHARACTERS = 100_000  # colours run the model again, so only the first
 
 
 def token_colours(metrics: Sequence[Metric], rows: Sequence[Sequence[Example]]) -> list[list[Any]]:
-    """For the first examples, for each system and output: [direction, tokens], or None.
+    """Return [direction, tokens], or None, for each output of each system on the first examples.
 
-    The list is empty unless the run has a similarity that scores each token.
+    The list is empty unless the run has a similarity that scores each token, as BARTScore does.
     """
     for metric in metrics:
         for part in metric.all_parts:

@@ -1,4 +1,4 @@
-"""The evidence for the pick and its cost, as the top of the page shows them."""
+"""The evidence for the pick, and what the pick gives up, as the top of the report shows them."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ class Bar(NamedTuple):
 
 
 def ranking_bars(comparison: Comparison) -> list[Bar]:
-    """The first few systems on the metric that decides. There are none without a pick."""
+    """Make bars for the first few systems on the deciding metric. There are none if there is no pick."""
     metric = deciding_metric(comparison)
     if metric is None or len(comparison.systems) == 1:
         return []
@@ -45,7 +45,10 @@ def _span(score: Score) -> tuple[float, float, float]:
 
 
 def costs_of(comparison: Comparison) -> list[str]:
-    """What the pick gives up on each axis. Without a pick, what each axis's leader gives up."""
+    """Say in sentences what the pick gives up on each axis.
+
+    Without a pick, say what the leader on each axis gives up on the other.
+    """
     if not comparison.axes or not comparison.front or len(comparison.systems) == 1:
         return []
     names = headings(comparison)
@@ -66,7 +69,7 @@ def _best(comparison: Comparison, metric: str) -> System:
 
 
 def _standing(comparison: Comparison, system: System, metric: str) -> str:
-    """How far one system is behind the best on a metric."""
+    """Say in a sentence how far one system is behind the best on a metric."""
     name, decimals = headings(comparison)[metric], metric_decimals(comparison, metric)
     best, score = _best(comparison, metric), system[metric]
     if score.value is None:

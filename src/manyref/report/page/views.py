@@ -1,4 +1,4 @@
-"""The report: a view of the whole run, one of each slice, and the examples."""
+"""Putting the report together from a view of the whole run, a view of each slice, and the examples."""
 
 import re
 from typing import Any
@@ -24,12 +24,12 @@ from manyref.tradeoff import showing
 from manyref.tradeoff.results import Comparison
 from manyref.tradeoff.verdict import choice_of, lacking_lines, tradeoff_lines
 
-_MOST_FULL_SLICES = 12  # more get only the plots that they cannot do without, to save time
+_MOST_FULL_SLICES = 12  # with more slices, each gets only its main plot, to save time
 _MOST_SWEPT_METRICS = 3
 
 
 def report_page(comparison: Comparison) -> str:
-    """One offline HTML file. A slice's view is compressed, and opened when it is chosen."""
+    """Render the report as one offline HTML file. A slice's view is stored compressed until it is chosen."""
     collapse = Collapse(comparison)
     in_full, slices = len(comparison.slices) <= _MOST_FULL_SLICES, []
     with progress.task("Drawing slices", len(comparison.slices)) as advance:
@@ -53,7 +53,10 @@ def report_page(comparison: Comparison) -> str:
 def _view(
     whole: Comparison, label: str | None, collapse: Collapse, positions: Ints, in_full: bool
 ) -> str:
-    """All that a choice of slice changes, above the examples. No label means the whole run."""
+    """Render the part of the page above the examples, for the slice `label`, or for the whole run if that is None.
+
+    `positions` are those of its examples. A view that is not `in_full` has fewer plots.
+    """
     part = whole if label is None else whole.slices[label]
     main = ordering.main_metrics(part)
     return render(
@@ -90,7 +93,7 @@ def _view(
 
 
 def _plot(part: Comparison, in_full: bool) -> dict[str, Any]:
-    """The plot at two widths, and as files."""
+    """Draw the trade-off plot for wide and narrow screens, and as files to download."""
     plot = tradeoff_plot(part)
     files = {kind: plot.file(kind) for kind in (MEDIA_TYPES if in_full else ["svg"])}
     return {
@@ -102,7 +105,7 @@ def _plot(part: Comparison, in_full: bool) -> dict[str, Any]:
 
 
 def _sweeps(part: Comparison, metrics: list[str]) -> dict[str, dict[str, Markup]]:
-    """By setting and metric, a plot of the one against the other."""
+    """Plot the first metrics against each swept setting. The result is by setting, and then by metric."""
     return {
         setting: {
             metric: _element(sweep_plot(part, setting, metric).file("svg"))
@@ -113,6 +116,9 @@ def _sweeps(part: Comparison, metrics: list[str]) -> dict[str, dict[str, Markup]
 
 
 def _element(svg: bytes) -> Markup:
-    """A plot for a page that has several. A system's parts get its number, and groups lose ids."""
+    """Fit an SVG file for a page that has several plots, where ids would clash.
+
+    A system's parts are marked with its number instead, and other groups lose their ids.
+    """
     svg = re.sub(rb'<g id="system-(\d+)-(\w+)">', rb'<g data-system="\1" class="\2">', svg)
     return svg_element(re.sub(rb'<g id="[\w.]+">', b"<g>", svg))

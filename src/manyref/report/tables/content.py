@@ -21,7 +21,10 @@ _IN_PAPERS = {
 
 
 class Cell(NamedTuple):
-    """A score as the texts that a table shows."""
+    """One score as a table shows it.
+
+    `leads` means that it is the best, or not significantly behind the best.
+    """
 
     value: str
     interval: tuple[str, str] | None
@@ -29,7 +32,7 @@ class Cell(NamedTuple):
 
 
 def column_of(comparison: Comparison, metric: str) -> list[Cell]:
-    """One metric's cell for each system, and then for the references."""
+    """Return one metric's cell for each system, and then for the references."""
     decimals, cells = metric_decimals(comparison, metric), []
     for score in (system[metric] for system in comparison.everyone):
         ends = number(score.low, decimals), number(score.high, decimals)
@@ -39,7 +42,7 @@ def column_of(comparison: Comparison, metric: str) -> list[Cell]:
 
 
 def paper_titles(comparison: Comparison) -> dict[str, str]:
-    """Each metric's heading as papers spell it, such as "Self-BLEU ↓" for self-bleu."""
+    """Spell each metric's heading as papers do, such as "Self-BLEU ↓" for self-bleu."""
     own = headings(comparison)
     return {m.name: _title(own[m.name], m.higher_is_better) for m in comparison.measured}
 
@@ -55,7 +58,11 @@ def _title(heading: str, higher_is_better: bool) -> str:
 
 
 def caption(comparison: Comparison, intervals: str, leaders: str) -> list[str]:
-    """Sentences on what a table holds. The two arguments name its marks, such as "Bold"."""
+    """Say in sentences what a table holds.
+
+    `intervals` and `leaders` name the marks that the table uses for them, such as "Brackets" and
+    "Bold".
+    """
     scores = [system[metric] for system in comparison.everyone for metric in comparison.metrics]
     examples = plural(comparison.systems[0].examples, "example")
     shared = " that all systems share" if comparison.lacking else ""
@@ -88,12 +95,12 @@ def caption(comparison: Comparison, intervals: str, leaders: str) -> list[str]:
 
 
 def signature_lines(comparison: Comparison) -> list[str]:
-    """The signatures, each on one line, for a comment."""
+    """Put each signature on one line, so that it can stand in a comment."""
     return [" ".join(printable(text).split()) for text in signatures(comparison).values()]
 
 
 def shortened(comparison: Comparison) -> list[str]:
-    """A sentence with the full name of each metric whose title leaves its options out."""
+    """Give a sentence with the full name of each metric whose heading leaves its options out."""
     names, titles = short_names(comparison), paper_titles(comparison)
     long = [metric for metric in comparison.metrics if names[metric] != metric]
     return [f"{titles[metric].removesuffix(' ↓')} is {metric}." for metric in long]

@@ -24,15 +24,16 @@ from manyref.tradeoff.showing import fact_columns
 
 _T = TypeVar("_T")
 
-_WIDTH, _HEIGHT = 345.0, 540.0  # within the text of the article class, which most others exceed
+_WIDTH, _HEIGHT = 345.0, 540.0  # the text area of the article class. Most others are larger
 _SIZE, _SMALL_SIZE, _LINE = 8, 6, 9.5
-_PLAIN, _BOLD, _SMALL = 8.6, 9.9, 7.5  # the points per em of each type. Small sizes are cut wider
-_TIGHTER = 2.5  # an interval stands so much closer to its value than a line would
+_PLAIN, _BOLD, _SMALL = 8.6, 9.9, 7.5  # points per em. Small type is relatively wider
+_TIGHTER = 2.5  # how much closer an interval is to its value than a full line would be
 _COLUMN_GAP = 8.0
 _WIDEST_NAME = 110.0
-_HEADER_LETTERS = 11  # on one line
+_HEADER_LETTERS = 11  # the most on one line of a heading
 _RULES = 22.0  # the height of a block's rules, and the space after it
-_CAPTION_LETTERS, _CAPTION_LINE = 68, 14.5  # at 12 points
+_CAPTION_LETTERS = 68  # per line, in a document of 12 points
+_CAPTION_LINE = 14.5
 
 _OPENING = r"""% Uses the rules of booktabs if it is loaded.
 \providecommand{\toprule}{\hline}\providecommand{\midrule}{\hline}\providecommand{\bottomrule}{\hline}
@@ -44,7 +45,7 @@ _LAST_LATIN = "\u017f"
 
 
 class _Column(NamedTuple):
-    """A column in LaTeX."""
+    """One column of the table, as LaTeX, with the width that it needs."""
 
     header: list[str]  # its lines
     cells: list[str]
@@ -52,14 +53,14 @@ class _Column(NamedTuple):
 
 
 class _Block(NamedTuple):
-    """One tabular."""
+    """One tabular environment, with the height that it needs."""
 
     text: str
     height: float
 
 
 def as_latex(comparison: Comparison) -> str:
-    """One or more floats, with the leaders in bold, the intervals below them, and a caption."""
+    """Write the table as one or more floats with captions. Leaders are bold, and intervals are below values."""
     facts = {title: cells for title, *cells in fact_columns(comparison)}
     names = facts.pop("system")
     del facts["examples"]  # the caption has it
@@ -98,7 +99,10 @@ def _column(title: str, cells: list[Cell]) -> _Column:
 def _blocks(
     names: list[str], columns: list[_Column], room: float, has_intervals: bool, has_references: bool
 ) -> list[_Block]:
-    """Tabulars no wider than the page and no higher than `room`, each with the systems' names."""
+    """Split the table into tabulars no wider than the page and no higher than `room`.
+
+    Each names the systems.
+    """
     widths = [width_of(name, _PLAIN) for name in names]
     name_width = min(max(width_of("System", _PLAIN), *widths), _WIDEST_NAME)
     # A name that wraps leaves part of each line empty.
@@ -133,7 +137,7 @@ def _float(blocks: list[_Block], caption_text: str) -> str:
 
 
 def _packed(items: Iterable[_T], size: Callable[[_T], float], room: float) -> list[list[_T]]:
-    """The items in order, in the fewest runs that each fit `room`, and those about even."""
+    """Split items, in order, into the fewest runs that each fit into `room`, and make the runs about even."""
     items = list(items)
 
     def runs(limit: float) -> list[list[_T]]:
@@ -154,7 +158,10 @@ def _row(cells: list[str]) -> str:
 
 
 def _stacked(lines: list[str], edge: str, tighter: float = 0) -> str:
-    """Lines in one cell, of which the top ("t") or the bottom one ("b") is level with the row."""
+    """Stack lines in one cell.
+
+    `edge` says whether the top ("t") or the bottom line ("b") is level with the row.
+    """
     if len(lines) == 1:
         return lines[0]
     stack = rf"\\[{-tighter:g}pt]".join(lines)

@@ -17,7 +17,7 @@ from manyref.tradeoff.showing import fact_columns
 
 
 def as_csv(comparison: Comparison) -> str:
-    """Values and their intervals at full precision, and then the signatures."""
+    """Write the values and their intervals at full precision, with the signatures in the last columns."""
     ends = {"value": "", "low": " low", "high": " high"}
     header = ["system", "examples", "outputs", "words"]
     header += [metric + suffix for metric in comparison.metrics for suffix in ends.values()]
@@ -37,7 +37,7 @@ def as_csv(comparison: Comparison) -> str:
 
 
 def as_markdown(comparison: Comparison) -> str:
-    """The leaders in bold, a caption below, and the signatures in a comment."""
+    """Write the table with its leaders in bold, a caption below it, and the signatures in a comment."""
     columns = [list(map(_escaped, column)) for column in fact_columns(comparison)]
     titles = paper_titles(comparison)
     for metric in comparison.metrics:

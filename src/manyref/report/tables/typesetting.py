@@ -1,4 +1,4 @@
-"""Users' text in LaTeX: escaped, and measured so that a table can be laid out beforehand."""
+"""Escaping users' text for LaTeX, and measuring it so that a table can be laid out in advance."""
 
 import functools
 import re
@@ -11,7 +11,7 @@ from manyref.display.text import printable
 
 _ESCAPES = {
     **{mark: "\\" + mark for mark in "&%$#_{}"},
-    **{mark: f"{{{mark}}}" for mark in "[]*`"},  # no optional argument, and no ligature
+    **{mark: f"{{{mark}}}" for mark in "[]*`"},  # so they start no argument or ligature
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
@@ -25,7 +25,7 @@ _ESCAPES = {
 
 
 def breakable(text: str) -> str:
-    """Escaped text in which a line can also break inside a long word, such as a path."""
+    """Escape a text, and let a line break inside its long words, such as paths."""
 
     def word(found: re.Match[str]) -> str:
         pieces = re.findall(r"[^/_=,:-]{1,10}[/_=,:-]?|.", found[0]) if len(found[0]) > 14 else []
@@ -35,25 +35,28 @@ def breakable(text: str) -> str:
 
 
 def signed(figures: str) -> str:
-    """Numbers with true minus signs, or a dash for one that is absent."""
+    """Give numbers true minus signs, and turn the mark of an absent number into a dash."""
     return "--" if figures == "-" else figures.replace("-", "$-$")
 
 
 def escaped(text: str) -> str:
-    """Text that LaTeX sets as it is."""
+    """Escape a text so that LaTeX prints it as it is."""
     escaped = "".join(_ESCAPES.get(character, character) for character in printable(text))
     return re.sub("-(?=-)", "-{}", escaped)  # two hyphens would become a dash
 
 
 def width_of(text: str, em: float) -> float:
-    """The width of a text in Computer Modern, which is wider than Times, at `em` points per em."""
-    minus_signs = len(re.findall(r"(?<![\w-])-\d", text))  # each half an em wider than a hyphen
+    """Estimate a text's width in points, at `em` points per em.
+
+    It is measured in Computer Modern, so it also fits in the narrower Times.
+    """
+    minus_signs = len(re.findall(r"(?<![\w-])-\d", text))  # half an em wider than hyphens
     return em * (sum(map(_ems, text)) + minus_signs / 2)
 
 
 @functools.cache
 def _ems(character: str) -> float:
-    """A character's width. One that the font has in another place, or lacks, gets a full em."""
+    """Return a character's width in ems. A character that cannot be looked up in the font gets a full em."""
     if not re.fullmatch(r"[A-Za-z0-9 .,:;=/@()\[\]-]", character):
         return 1.0
     font = FT2Font(str(Path(mpl.get_data_path(), "fonts", "ttf", "cmr10.ttf")))

@@ -54,7 +54,7 @@ async function exampleAt(position) {
   return { id, sets };
 }
 
-/** Those of some positions at which these systems' texts match. It gives up once `isWanted` fails. */
+/** Keep the positions at which these systems' texts match the pattern. Give up once `isWanted()` is false. */
 async function matching(positions, pattern, systems, isWanted) {
   const found = [], has = (text) => text !== null && pattern.test(text);
   let block = -1, examples;

@@ -54,7 +54,7 @@ function contextNode({ source, references, told }, look, title, repeatsSource) {
   return node;
 }
 
-/** Each system stands under what it was given itself, since systems can differ in that. */
+/** Show each system's outputs under the source and references that it was given, which can differ between systems. */
 function exampleBody(sets, look, repeatsSource) {
   const groups = groupedBy(sets, ({ context }) => context), areFew = sets.length <= MOST_SIDE_BY_SIDE;
   const hasMatch = (set) => set.outputs.some(({ text }) => isMatch(text, look));

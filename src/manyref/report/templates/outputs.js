@@ -79,7 +79,7 @@ function groupedBy(items, keyOf) {
   return [...groups.values()];
 }
 
-/** A set's answers from the commonest, and last the outputs that are no answer. */
+/** Group a set's outputs by answer, starting with the commonest. Outputs that are no answer come last. */
 function answersOf(set) {
   const keyOf = ({ text, label }) => {
     if (set.hasLabels) return Number.isNaN(label) ? null : label;
@@ -109,7 +109,7 @@ function closestReference(text, references) {
   return references[overlaps.indexOf(Math.max(...overlaps))];
 }
 
-/** An output that stands for its exact copies. */
+/** Show an output once, with the number of its exact copies. */
 function outputNode(copies, look) {
   const { text, scores, references, direction, tokens } = copies[0];
   const node = el("div", { className: "output" }, passage(text, look, direction === "recall" ? null : tokens));

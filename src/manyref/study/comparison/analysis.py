@@ -16,7 +16,7 @@ from manyref.study.ratings import Collected, Criterion, item_key
 
 
 class Duels:
-    """Every pair of sets that a rater scored on one screen. Such a pair is a duel."""
+    """The duels on one criterion. A duel is a pair of sets that a rater scored on the same screen."""
 
     def __init__(self, criterion: Criterion) -> None:
         self.criterion = criterion
@@ -28,7 +28,10 @@ class Duels:
         self._preference = np.sign(criterion.values[self._left] - criterion.values[self._right])
 
     def win_shares(self) -> dict[str, Floats]:
-        """For each system, the share of its duels that it won on each screen. A tie is half."""
+        """Return the share of its duels that each system won on each screen, (screens,).
+
+        A tie counts as half. The share is NaN on a screen that the system was not on.
+        """
         criterion = self.criterion
         systems = criterion.systems[criterion.items]
         sides = np.concatenate([self._left, self._right])
@@ -39,16 +42,16 @@ class Duels:
         }
 
     def agreement(self, values: Floats) -> Floats:
-        """For each screen, the share of its duels in which `values` agree with the rater.
+        """Return the share of each screen's duels in which `values`, (ratings,), agree with the rater.
 
-        `values` is (ratings,). A rater's tie is left out. Equal values count half, as a guess would.
+        A duel that the rater tied is left out. Equal values count as half, as a guess would.
         """
         order = np.sign((values[self._left] - values[self._right]).round(9))
         agrees = np.where(self._preference == 0, np.nan, (1 + order * self._preference) / 2)
         return self._by_screen(agrees, self._left)
 
     def _by_screen(self, values: Floats, ratings: Ints) -> Floats:
-        """The mean, passing over NaN, of the values that belong to each screen's ratings."""
+        """Average `values` by screen, without NaN. `ratings` gives the rating that each value belongs to."""
         known, count = ~np.isnan(values), len(self.screens.sources)
         screens = self.criterion.screens[ratings[known]]
         totals = np.bincount(screens, values[known], count).astype(np.float64)
@@ -58,7 +61,7 @@ class Duels:
 def analyse_comparison(
     study: Collected, metrics: Metrics, **settings: Unpack[Settings]
 ) -> dict[str, Any]:
-    """For each criterion, with "overall" first: the ranking, and the metrics' agreement."""
+    """Rank the systems, and the metrics by their agreement, on each criterion. "overall" comes first."""
     names = sorted(study.criteria, key=lambda name: name != "overall")
     duels = {name: Duels(study.criteria[name]) for name in names}
     criteria = {name: _ranking(own) for name, own in duels.items()}
@@ -80,7 +83,7 @@ def analyse_comparison(
 
 
 def _ranking(duels: Duels) -> dict[str, Any]:
-    """The systems by win rate. `pick` is None unless one is significantly ahead of all others."""
+    """Rank the systems by win rate. `pick` is None unless one is significantly ahead of all the others."""
     criterion, rows = duels.criterion, ranked(duels.win_shares(), duels.screens)
     systems = criterion.systems[criterion.items]
     for row in rows:
@@ -99,7 +102,10 @@ def _ranking(duels: Duels) -> dict[str, Any]:
 
 
 def _agreement(duels: Duels, merits: dict[str, Floats]) -> dict[str, Any]:
-    """How often each metric shares a rater's preference. `merits` has a value per option."""
+    """Measure how often each metric shares a rater's preference.
+
+    `merits` has each metric's values, (options,), negated where lower is better.
+    """
     criterion = duels.criterion
     shares = {name: duels.agreement(values[criterion.items]) for name, values in merits.items()}
     rows = ranked(shares, duels.screens)
@@ -117,19 +123,19 @@ def _agreement(duels: Duels, merits: dict[str, Floats]) -> dict[str, Any]:
 
 
 def _first_system(merits: Floats, criterion: Criterion) -> str:
-    """The system with the best mean, from a value per option."""
+    """Return the system with the highest mean of `merits`, (options,)."""
     known, systems = ~np.isnan(merits), criterion.systems
     means = {name: merits[known & (systems == name)].mean() for name in np.unique(systems[known])}
     return str(max(means, key=means.__getitem__))
 
 
 def _others(criterion: Criterion) -> Floats:
-    """For each rating, the mean score that the other raters gave that set, or NaN."""
+    """For each rating, return the mean score that the other raters gave the same set, or NaN if none did."""
     totals = np.bincount(criterion.items, criterion.scores)[criterion.items] - criterion.scores
     counts = np.bincount(criterion.items)[criterion.items] - 1
     return _means(totals, counts)
 
 
 def _means(totals: Floats, counts: Ints) -> Floats:
-    """Each total over its count, or NaN where that is 0."""
+    """Divide each total by its count. The result is NaN where the count is 0."""
     return totals / np.where(counts > 0, counts, np.nan)

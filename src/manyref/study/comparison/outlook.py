@@ -1,4 +1,4 @@
-"""What a comparison could detect."""
+"""Working out what lead a comparison of systems could detect."""
 
 import math
 from collections.abc import Sequence
@@ -15,13 +15,13 @@ from manyref.study.workload import Plan, Workload
 
 _RATERS_CORRELATE = 0.4  # the assumed correlation between two raters' verdicts on one group
 _CROWD = 100  # a study that needs more raters gets advice on needing fewer
-_HOPELESS = 0.6  # a gap in win rate that only a broken system shows
+_HOPELESS = 0.6  # a gap in win rate so large that only a broken system would show it
 
 
 def detectable_gap(systems: int, per_screen: float, sources: int, raters_per_group: int) -> float:
-    """The gap between two systems' win rates that the report finds four times in five."""
-    # These are variances. Among equal systems, a set's rank on a screen is uniform, and the win
-    # rates have a fixed sum.
+    """Return the gap between two systems' win rates that the report finds four times in five."""
+    # The next three are variances. They assume equally good systems, so that a set's rank on a screen
+    # is uniform. The win rates have a fixed sum, which widens the gap between any two.
     on_one_screen = (per_screen + 1) / (12 * (per_screen - 1))
     of_a_gap = 2 * on_one_screen * systems / (systems - 1)
     per_source = of_a_gap * (_RATERS_CORRELATE + (1 - _RATERS_CORRELATE) / raters_per_group)
@@ -31,7 +31,7 @@ def detectable_gap(systems: int, per_screen: float, sources: int, raters_per_gro
 
 
 def outlook(groups: Sequence[SetGroup], wording: Wording) -> Plan:
-    """The raters that a study needs, and the smallest lead that it is likely to find."""
+    """Say how many raters a study needs, and the smallest lead that it is likely to find."""
     plan, sources = Plan.of(groups, wording), len(set(sources_of(groups)))
     if sources < MIN_SOURCES:
         plan.warnings.append(

@@ -26,18 +26,21 @@ from manyref.study.wording import USUAL_QUOTAS, default_wording, read_wording
 from manyref.study.workload import Plan, group_minutes, reading_minutes
 
 _MOST_PER_SCREEN = 4  # sets on one screen, unless the user asks for more
-_SCREEN_MINUTES = 5  # the longest that a screen of more than two sets may take to read
+_SCREEN_MINUTES = 5  # a screen gets more than two sets only if it takes no longer to read
 _VISIT_MINUTES = 15
 _FEWEST_GROUPS_EACH = 2  # so that a rater can meet two attention checks
 _CHECKS_EACH = 3
-_SHUFFLES = 20  # so many splits of each source's sets are tried, and the most even is taken
+_SHUFFLES = 20  # the number of random splits of a source's sets that are tried
 _PREVIEWED = 6  # groups
 
 
 def prepare_comparison(
     examples: Any, out: StrPath, choice: Choice | None = None, per_screen: int | None = None
 ) -> Plan:
-    """Write groups.jsonl and preview.html. Ratings, wording and the secret are never replaced."""
+    """Make a comparison of systems in `out`, and return its plan.
+
+    An existing study's ratings, wording and secret are never replaced.
+    """
     folder, choice, notes = Path(out), choice or Choice(), list[str]()
     check_target(folder, Kind.COMPARISON)
     whole = choose_sets(from_rows(examples), choice, notes)
@@ -79,7 +82,7 @@ def prepare_comparison(
 
 
 def _check_against_ratings(folder: Path, whole: Sequence[SetGroup]) -> None:
-    """Refuse to mix ratings of different things under one system's name."""
+    """Refuse to change the systems, or their texts, once raters have seen them."""
     if not (folder / "ratings.sqlite").exists():
         return
     with Records(folder) as records:
@@ -102,7 +105,7 @@ def _check_against_ratings(folder: Path, whole: Sequence[SetGroup]) -> None:
 
 
 def _readable_count(whole: Sequence[SetGroup]) -> int:
-    """How many sets of this length a rater can be asked to read on one screen."""
+    """Return how many sets of this length a rater can be asked to read on one screen."""
     minutes = mean(reading_minutes(option.outputs) for group in whole for option in group.options)
     fitting = [n for n in range(3, _MOST_PER_SCREEN + 1) if n * minutes <= _SCREEN_MINUTES]
     return max(fitting, default=2)
@@ -132,9 +135,9 @@ def _split(whole: Sequence[SetGroup], per_screen: int, rng: random.Random) -> li
 
 
 def _fitting_wording(groups: Sequence[SetGroup]) -> str:
-    """The default study.toml, with quotas that suit the length of these texts."""
+    """Return the default study.toml, with quotas that suit the length of these texts."""
     minutes = group_minutes(groups, criteria=1)
-    # With three raters per group, this many groups each leaves work for enough different raters.
+    # With three raters per group, this quota makes work for twice the fewest raters that are needed.
     shared_widely = 3 * len(groups) // (2 * FEWEST_RATERS)
     each = max(_FEWEST_GROUPS_EACH, min(int(_VISIT_MINUTES / minutes), shared_widely))
     return default_wording(

@@ -24,7 +24,7 @@ _OTHER_RATERS = (
 
 
 def comparison_findings(analysis: dict[str, Any]) -> Findings:
-    """The verdicts come from the first criterion, and the tables from each."""
+    """Give the verdicts on the first criterion, and tables for every criterion."""
     criteria, sections = analysis["criteria"], []
     if not criteria:
         return Findings.of(

@@ -1,4 +1,4 @@
-"""From a file's rows to the sets that raters can compare."""
+"""Choosing, from a file's rows, the sets of outputs that raters will compare."""
 
 import contextlib
 import random
@@ -16,16 +16,16 @@ USUAL_LIMIT = 100  # examples
 
 
 class Choice(NamedTuple):
-    """Which part of a file is rated."""
+    """The part of a file that is to be rated."""
 
     systems: tuple[str, ...] = ()  # all of them, if empty
     limit: int = USUAL_LIMIT  # examples, drawn at random
-    outputs: int | None = None  # the first so many of each set
+    outputs: int | None = None  # how many of the first outputs of each set are shown
     seed: int = 0
 
 
 def choose_sets(examples: list[Example], choice: Choice, notes: list[str]) -> list[SetGroup]:
-    """A group of every system's set for each chosen example. It adds to `notes` what it leaves out."""
+    """Make one group per chosen example, with every system's set. What is left out is added to `notes`."""
     known = list(dict.fromkeys(example.system for example in examples))
     for name in choice.systems:
         if name not in known:
@@ -60,6 +60,7 @@ def choose_sets(examples: list[Example], choice: Choice, notes: list[str]) -> li
         notes.append(
             f"{choice.limit:,} of the {len(alike):,} examples are drawn at random. --limit sets how many."
         )
+        # With a full shuffle, a larger limit keeps the examples that a smaller one drew.
         drawn = random.Random(choice.seed).sample(range(len(alike)), len(alike))[: choice.limit]
         alike = [alike[n] for n in sorted(drawn)]
     groups: dict[str, SetGroup] = {}
@@ -81,7 +82,7 @@ def _group(name: str, row: tuple[Example, ...], most: int | None) -> SetGroup:
 
 
 def _numbers(example: Example, most: int | None) -> dict[str, Any]:
-    """The columns that a `column:` metric could read: a number for the set, or one per output."""
+    """Return the columns that a `column:` metric could read, with one number for the set or one per output."""
     numbers = {}
     for name in example.columns:
         with contextlib.suppress(InputError):

@@ -1,8 +1,8 @@
-"""Mean shares over screens, with intervals and tests that allow for who rated what.
+"""Averaging shares over screens, with intervals and tests that allow for who rated what.
 
-Screens on one source are alike, and so are the screens of one rater. The variance therefore
-clusters both ways (Cameron, Gelbach and Miller 2011). A share is a number from 0 to 1 for each
-screen, or NaN where the screen says nothing about it.
+A share, such as a system's share of wins, is a number from 0 to 1 for each screen. It is NaN where
+the screen says nothing about it. Screens on one source resemble each other, and so do the screens
+of one rater. The variance is therefore clustered both ways (Cameron, Gelbach and Miller 2011).
 """
 
 import math
@@ -15,23 +15,23 @@ from scipy.special import stdtr, stdtrit
 from manyref.stats.intervals import ALPHA, MIN_SOURCES, holm
 from manyref.stats.types import Bools, Floats, Ints
 
-FEWEST_RATERS = 5  # with fewer, a result speaks for those raters and not for people at large
+FEWEST_RATERS = 5  # with fewer, a result describes those raters, and not people in general
 EVEN = 0.5  # the share that chance gives
 _TINY = 1e-12
 
 
 class Screens(NamedTuple):
-    """Each screen's source and rater, (screens,)."""
+    """The number of each screen's source and of its rater. Both arrays are (screens,)."""
 
     sources: Ints
     raters: Ints
 
     def source_count(self, present: Bools) -> int:
-        """How many sources these screens cover."""
+        """Count the sources of the screens that are `present`."""
         return len(np.unique(self.sources[present]))
 
     def variance(self, influence: Floats, present: Bools) -> tuple[float, float]:
-        """The variance of an estimate, and its degrees of freedom.
+        """Return the variance of an estimate, and its degrees of freedom.
 
         `influence` has each screen's part in the estimate's error, and `present` says which screens
         count. Both are (screens,).
@@ -51,19 +51,23 @@ class Screens(NamedTuple):
 
 
 def _clustered(parts: Floats, clusters: Ints) -> tuple[float, int]:
-    """The variance with each cluster as one draw, and the number of clusters."""
+    """Return the variance with each cluster as one independent draw, and the number of clusters."""
     sums = np.bincount(np.unique(clusters, return_inverse=True)[1], parts)
     return float(sums @ sums) * len(sums) / (len(sums) - 1), len(sums)
 
 
 def _influence(shares: Floats) -> Floats:
-    """Each screen's part in the error of the mean."""
+    """Return each screen's part in the error of the mean."""
     deviations: Floats = np.nan_to_num(shares - np.nanmean(shares))
     return deviations / int(np.count_nonzero(~np.isnan(shares)))
 
 
 def summary(shares: Floats, screens: Screens) -> dict[str, Any]:
-    """The mean, and with enough sources Wilson's interval at the effective size of the sample."""
+    """Return the mean share and, if there are enough sources, its interval.
+
+    The interval is Wilson's, for the number of independent screens that would give the same
+    variance.
+    """
     present = ~np.isnan(shares)
     sources = screens.source_count(present)
     mean = float(np.nanmean(shares)) if sources else None
@@ -79,7 +83,10 @@ def summary(shares: Floats, screens: Screens) -> dict[str, Any]:
 
 
 def p_value(first: Floats, second: Floats, screens: Screens) -> float:
-    """The two-sided p-value that two means are equal. It is never below a perfect sign test's."""
+    """Return the two-sided p-value that two mean shares are equal.
+
+    It is never below that of a sign test in which every source that differs points the same way.
+    """
     difference = abs(np.nanmean(first) - np.nanmean(second))
     if difference < _TINY:
         return 1.0
@@ -91,10 +98,10 @@ def p_value(first: Floats, second: Floats, screens: Screens) -> float:
 
 
 def ranked(contenders: Mapping[str, Floats], screens: Screens) -> list[dict[str, Any]]:
-    """A row for each contender that has a share, best first.
+    """Return a row with the `summary` of each contender's shares, starting with the best.
 
-    Where the best has an interval, each other one that has one gets its `p_value` against the
-    best. The best is chosen from the data, so Holm's correction counts every pair.
+    If the best has an interval, every other row that has one gets a `p_value` against the best. The
+    best is chosen from the data, so Holm's correction counts every pair.
     """
     rows = [
         {"name": name, **summary(shares, screens), "p_value": None}
@@ -113,5 +120,5 @@ def ranked(contenders: Mapping[str, Floats], screens: Screens) -> list[dict[str,
 
 
 def not_behind(rows: list[dict[str, Any]]) -> list[str]:
-    """Of the `ranked` rows after the first, those that are not significantly behind it."""
+    """Return the names of the `ranked` rows that are not significantly behind the first."""
     return [row["name"] for row in rows[1:] if row["p_value"] is None or row["p_value"] >= ALPHA]

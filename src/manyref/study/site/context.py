@@ -1,4 +1,4 @@
-"""What the routes of one study share: its store, its cookie, its limits and its pages."""
+"""What all the pages of the rating site share: the store, the cookie and the limits on requests."""
 
 import asyncio
 import hashlib
@@ -24,22 +24,22 @@ from manyref.web.application import HEADERS, RateLimit, read_body
 
 MAX_BODY = 16_000
 RATER_REQUESTS = 300  # per minute
-ADDRESS_REQUESTS = 1200  # per minute, without a rater's cookie; a whole lab may share one address
+ADDRESS_REQUESTS = 1200  # per minute, for visitors without a cookie. A lab may share one address
 _COOKIE_SECONDS = 30 * 86400
-_GATHER_SECONDS = 0.001  # a commit waits so long, so that the requests at hand can share it
+_GATHER_SECONDS = 0.001  # how long a commit waits for other requests to share it
 _PROLIFIC = ("PROLIFIC_PID", "STUDY_ID", "SESSION_ID")
 _LONGEST_ID = 100  # characters
 
 
 class Turned(StrEnum):
-    """Why a visitor leaves without rating. Nothing about them is kept."""
+    """Why a visitor leaves without rating anything. Nothing about such a visitor is kept."""
 
     DECLINED = "declined"
     FULL = "full"
 
 
 class Site:
-    """One study being served. Handlers cannot await, so the store sees one change at a time."""
+    """A study that is being served. Handlers cannot await, so the store sees one change at a time."""
 
     def __init__(self, folder: Path) -> None:
         groups = read_groups(folder)
@@ -51,7 +51,7 @@ class Site:
         self.store.open_groups(groups)
         self.store.commit()
         self._next_commit: asyncio.Task[None] | None = None
-        # Servers on one host share their cookies, whatever the port.
+        # Servers on one host share cookies whatever their ports, so each study names its own.
         self.cookie = "rater-" + hashlib.sha256(self.secret.encode()).hexdigest()[:8]
         self.rater_limit, self._address_limit = (
             RateLimit(RATER_REQUESTS),
@@ -76,7 +76,7 @@ class Site:
         return respond
 
     async def _commit(self) -> None:
-        """A commit waits for the disk several times, so requests that come together share one."""
+        """Commit after a short pause. A commit is slow, so requests that arrive together share one."""
         await asyncio.sleep(_GATHER_SECONDS)
         self._next_commit = None
         self.store.commit()
@@ -86,7 +86,7 @@ class Site:
         self._address_limit.check(request.client and request.client.host)
 
     def page(self, template: str, status: int = 200, **values: Any) -> Response:
-        """A page, with the study's wording."""
+        """Render a page that can use the study's wording."""
         html = render(
             template,
             "manyref.study",
@@ -134,7 +134,7 @@ class Visitor:
         return self.site.page(template, status, origin=self.origin, **values)
 
     def last_page(self, ending: Status | Turned, rater: Rater | None = None) -> Response:
-        """The page that says why a visit is over, and what to do next."""
+        """Render the page that says why a visit is over, and what to do next."""
         wording, participant = self.site.wording, rater.participant if rater else self.participant
         codes = {
             Status.FINISHED: wording.completion_code,
@@ -152,11 +152,11 @@ Handler = Callable[[Visitor], Response]
 
 
 def go(path: str, status: int = 303) -> Response:
-    """A redirect. Paths are relative, so the site also works under a proxy's prefix."""
+    """Redirect to a path. Paths are relative, so that the site also works under a proxy's prefix."""
     return RedirectResponse(path, status, HEADERS)
 
 
 async def _form_of(request: Request) -> dict[str, str]:
-    """The fields of a form from one of our pages."""
+    """Read the fields of a form that was sent from one of the site's own pages."""
     body = await read_body(request, MAX_BODY)
     return dict(parse_qsl(body.decode(errors="replace"), keep_blank_values=True))

@@ -1,4 +1,4 @@
-"""The way in: the link, consent, and making room for the next person at a computer."""
+"""The pages before rating: the welcome, consent, and the change to another person at one computer."""
 
 import re
 

@@ -47,7 +47,7 @@ def stop(visitor: Visitor) -> Response:
 def _current_page(
     visitor: Visitor, rater: int, typed: Mapping[str, str] | None = None, returning: bool = False
 ) -> Response:
-    """The screen to rate, with the faults in any `typed` form, or else the last page."""
+    """Render the rater's screen, or their last page. `typed` is a form whose faults are to be shown."""
     task, state = visitor.store.next_task(rater), visitor.store.rater(rater)
     if task is None:
         return visitor.last_page(Turned.FULL if state.is_active else state.status, state)
@@ -66,7 +66,11 @@ def _current_page(
 
 
 def _out_of_date(visitor: Visitor, rater: int) -> Response:
-    """Pass over a form that repeats a saved answer. Of any other, say that it was not saved."""
+    """Answer a form that is not for the current screen.
+
+    A form that only repeats a saved answer, as a double click does, is ignored. For any other, the
+    rater is told that it was not saved.
+    """
     form = visitor.fields
     answered = visitor.store.answered(rater, form.get("task", ""), form.get("criterion", ""))
     if answered:

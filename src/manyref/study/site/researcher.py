@@ -14,7 +14,7 @@ from manyref.web.application import HEADERS
 
 
 def researcher(site: Site) -> APIRouter:
-    """The progress page and its downloads."""
+    """Make the routes of the progress page and its downloads."""
 
     async def check_password(
         request: Request, given: Annotated[HTTPBasicCredentials, Depends(HTTPBasic())]

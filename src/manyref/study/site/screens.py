@@ -1,4 +1,4 @@
-"""What a rater sees for one criterion of one task, and what their form means."""
+"""The screen that a rater sees for one criterion of one task, and reading the numbers typed on it."""
 
 import hashlib
 import math
@@ -19,11 +19,11 @@ _HEADINGS = {
     "assistant": "Earlier reply",
     "tool": "Result of a tool",
 }
-_CHECK_NUMBERS = [n for n in range(11, 90) if n % 5]  # those that nobody types by habit
+_CHECK_NUMBERS = [n for n in range(11, 90) if n % 5]  # nobody types these out of habit
 
 
 class Scale(NamedTuple):
-    """The numbers that a rater may type, and what to say about any other."""
+    """The range of numbers that a rater may type, and the message for a number outside it."""
 
     lowest: float
     highest: float
@@ -37,27 +37,30 @@ SCALES = {
 
 
 class Content(NamedTuple):
-    """The texts of a screen. It has no system's name, score, distance or id of a group."""
+    """The texts of a screen. They never include a system's name, a score or the id of a group."""
 
-    context: list[tuple[str, str]]  # what the options answer: each text, after its heading
+    context: list[tuple[str, str]]  # the texts that the options answer, each with its heading
     references: list[str]  # in a trade-off study, only the standard
     options: list[list[str]]  # each option's texts, in the group's order
 
 
 @dataclass
 class Screen:
-    """One page of ratings. `cards` are the options in the order shown, with any attention check."""
+    """One page of ratings. `cards` are the options in the order shown, with any attention check among them."""
 
     content: Content
     cards: list[list[str]]
-    key: str  # differs for any other screen
+    key: str  # a hash that tells this screen from every other
     _scale: Scale
-    _order: list[int]  # each card's option; the check counts as one after the last
-    _expected: int | None  # what the check asks for
+    _order: list[int]  # each card's option. The attention check comes after the last option
+    _expected: int | None  # the number that the attention check asks for
 
     @classmethod
     def of(cls, task: Task, wording: Wording) -> "Screen":
-        """The screen of a task. Its seed fixes the order and the check, so a reload shows the same."""
+        """Make the screen of a task.
+
+        The task's seed fixes the order and the check, so a reload changes nothing.
+        """
         content = _content(task.group, wording) if task.group else _practice(wording)
         options, rng, expected = list(content.options), random.Random(task.seed), None
         order = rng.sample(range(len(options)), len(options))
@@ -70,7 +73,7 @@ class Screen:
         return cls(content, cards, key, SCALES[wording.kind], order, expected)
 
     def faults(self, form: Mapping[str, str]) -> dict[int, str]:
-        """What is wrong with each card's number, by the card's place from 1."""
+        """Return a message for each card whose number is not valid, by the card's place from 1."""
         return {
             place: self._scale.remedy
             for place, number in enumerate(self._numbers(form), 1)
@@ -78,7 +81,7 @@ class Screen:
         }
 
     def read(self, form: Mapping[str, str]) -> Answer:
-        """The answer in a form that has no faults."""
+        """Read the answer from a form that has no faults."""
         by_option = sorted(zip(self._order, self._numbers(form), strict=True))
         ratings = [rating for _, rating in by_option]
         if self._expected is None:
@@ -86,7 +89,7 @@ class Screen:
         return Answer(ratings[:-1], ratings[-1] == self._expected)
 
     def _numbers(self, form: Mapping[str, str]) -> list[float]:
-        """The number typed for each card, or NaN."""
+        """Return the number that was typed for each card, or NaN where the text is no number."""
         numbers = []
         for place in range(1, len(self.cards) + 1):
             try:
@@ -106,7 +109,7 @@ def _content(group: Group, wording: Wording) -> Content:
 
 
 def _request(group: SetGroup) -> list[tuple[str, str]]:
-    """The chat, with who said what, or else the source."""
+    """Return each message of the chat under a heading that says who wrote it, or else the source."""
     if group.messages:
         return [(_HEADINGS.get(role, "Request"), text) for role, text in group.messages]
     return [("Request", group.source)] if group.source else []

@@ -27,7 +27,7 @@ _FORMS = {
 
 
 def study_app(folder: Path) -> FastAPI:
-    """The application that serves a study of either kind."""
+    """Make the web application that serves a study of either kind."""
     site, app = Site(folder), new_app()
     for warning in workload_warnings(site.workload, site.wording):
         log.warning("warning: %s", warning)

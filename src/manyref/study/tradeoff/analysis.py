@@ -10,11 +10,11 @@ from manyref.stats.types import Floats
 from manyref.study.groups import OptionGroup
 from manyref.study.ratings import FEWEST_SOURCES, Criterion, Item
 
-_POINTS = 9  # distances at which the weight is reported
+_POINTS = 9  # the number of distances at which the weight is reported
 
 
 def geometry_of(items: Sequence[Item]) -> Floats:
-    """Each option's accuracy, its diversity and its group's |d|, (3, items)."""
+    """Return each item's accuracy, its diversity, and its group's distance from the plane, (3, items)."""
     rows = []
     for group, option in items:
         assert isinstance(group, OptionGroup)
@@ -35,7 +35,7 @@ def analyse_tradeoff(overall: Criterion | None, seed: int) -> dict[str, Any]:
     features = np.column_stack([accuracy, accuracy * far, diversity, diversity * far, far])
     fits = bootstrap_fits(centred(features, overall.raters), overall.scores, overall.sources, seed)
 
-    # Each is (1 + resamples,): an effect on the plane, or how fast it grows with |d|.
+    # An effect is the one on the plane, and its growth is per unit of |d|. Each is (1 + resamples,).
     accuracy_effect, accuracy_growth, diversity_effect, diversity_growth, _ = fits.T
 
     weights: list[dict[str, Any]] = []

@@ -1,4 +1,4 @@
-"""What a trade-off study could detect, found by rehearsing it."""
+"""Finding out what a trade-off study could detect, by simulating it."""
 
 from collections.abc import Sequence
 
@@ -15,11 +15,11 @@ from manyref.study.workload import Plan
 _REHEARSALS = 20
 _NOISE = 1.7  # three raters then have an ICC of about 0.5
 _SAME = 1e-3  # cosines closer than this count as equal
-_MOST_GROUPS = 500  # only so many are rehearsed, since a larger study can only detect more
+_MOST_GROUPS = 500  # no more are simulated, since a larger study can only detect more
 
 
 def outlook(groups: Sequence[OptionGroup], wording: Wording) -> Plan:
-    """The raters that a study needs, and how often it would confirm a finding that is true."""
+    """Say how many raters a study needs, and how often it would confirm a finding that is true."""
     plan, sources = Plan.of(groups, wording), len(set(sources_of(groups)))
     if "overall" not in wording.criteria:
         plan.warnings.append(
@@ -60,12 +60,12 @@ def outlook(groups: Sequence[OptionGroup], wording: Wording) -> Plan:
 
 
 def _tells_apart(group: OptionGroup) -> bool:
-    """Whether an option's diversity says anything that its accuracy does not."""
+    """Return whether any option's diversity is more than just 1 minus its accuracy."""
     return any(abs(option.accuracy + option.diversity - 1) > _SAME for option in group.options)
 
 
 def _confirms(groups: Sequence[OptionGroup], wording: Wording, boundary: float, seed: int) -> bool:
-    """Whether one run with simulated raters confirms the finding of Fang and Jiang (2022)."""
+    """Return whether one run with simulated raters confirms the finding of Fang and Jiang (2022)."""
     tastes = {"overall": turning_taste(items_of(groups), boundary)}
     ratings = list(simulated_ratings(groups, wording, tastes, _NOISE, seed))
     return bool(analyse_tradeoff(Criterion.of(ratings), seed)["holds"])

@@ -1,4 +1,4 @@
-"""From one example's pool of outputs to its groups of options."""
+"""Making groups of options from one example's pool of outputs."""
 
 import hashlib
 from collections import Counter
@@ -14,7 +14,7 @@ from manyref.study.groups import Option, OptionGroup
 from manyref.study.tradeoff.geometry import bands, signed_distances, thinned, trading_off
 from manyref.study.tradeoff.preview import Layout
 
-_COINCIDE = 1e-3  # the distance under which two references are one point
+_COINCIDE = 1e-3  # two references that are closer than this count as one point
 
 Vectors = Mapping[str, Floats]  # each text's unit embedding
 
@@ -41,7 +41,7 @@ class Design:
 
 
 def why_unfit(example: Example, vectors: Vectors, design: Design) -> str | None:
-    """Why an example can give no groups, if that is so."""
+    """Return the reason why an example can give no groups, or None if it can."""
     if len(example.references) < max(design.pair):
         return f"it has no reference {max(design.pair)}"
     first, second = (vectors[example.references[n - 1]] for n in design.pair)
@@ -51,7 +51,7 @@ def why_unfit(example: Example, vectors: Vectors, design: Design) -> str | None:
 
 
 class Pool:
-    """One example's distinct outputs, as points between a pair of its references."""
+    """One example's distinct outputs, placed in relation to two of its references."""
 
     def __init__(self, example: Example, name: str, vectors: Vectors, design: Design) -> None:
         self._example, self._name, self._vectors, self._design = example, name, vectors, design
@@ -67,7 +67,7 @@ class Pool:
         self._distances = signed_distances(points, *self._anchors)
 
     def groups(self, counts: Counter[str]) -> list[OptionGroup]:
-        """A group for each band that holds a trade-off. It adds what it removes to `counts`."""
+        """Make a group from each band that holds a trade-off, and add what is removed to `counts`."""
         fixed = set(map(_plain, self._fixed))
         free = np.flatnonzero([_plain(text) not in fixed for text in self._texts])
         counts["outputs"] += len(self._example.outputs)
@@ -77,7 +77,7 @@ class Pool:
         for members in bands(self._distances[free], self._design.tolerance):
             band = free[members]
             chain = band[trading_off(self._accuracy[band], self._diversity[band])]
-            if len(chain) == 1:  # one output alone trades nothing
+            if len(chain) == 1:  # a trade-off takes at least two outputs
                 chain = chain[:0]
             chosen = thinned(chain)
             counts["removed as outside a trade-off"] += len(band) - len(chain)
@@ -87,7 +87,7 @@ class Pool:
         return groups
 
     def layout(self) -> Layout:
-        """The texts in two dimensions, for the preview."""
+        """Place the texts in two dimensions, for the preview."""
         texts = [*self._texts, *self._fixed]
         points = self._points(texts)
         along = signed_distances(points, *self._anchors)
@@ -98,12 +98,16 @@ class Pool:
         return Layout(reach, self._design.tolerance, places)
 
     def _points(self, texts: list[str]) -> Floats:
-        """The embeddings of some texts, (texts, dimensions), even if there are none."""
+        """Return the embeddings of some texts, (texts, dimensions). The shape holds even for no texts."""
         dimensions = len(self._vectors[self._pair[0]])
         return np.array([self._vectors[text] for text in texts]).reshape(len(texts), dimensions)
 
     def _fixed_outputs(self, cosines: Floats) -> list[str]:
-        """For the first reference, or for both: the closest output, or else the reference itself."""
+        """Choose the fixed output for the first reference, or one for each of the two.
+
+        It is the output closest to that reference, or the reference itself if none is close enough.
+        `cosines` is (outputs, 2).
+        """
         fixed: list[str] = []
         for side, reference in enumerate(self._pair[: self._design.fixed]):
             order = np.argsort(-cosines[:, side])
@@ -112,7 +116,7 @@ class Pool:
         return fixed
 
     def _group(self, chosen: Ints) -> OptionGroup:
-        """The group of the outputs at some positions. Its id changes whenever its texts do."""
+        """Make the group of the outputs at some positions. Its id changes whenever its texts do."""
         figures = np.column_stack([self._accuracy, self._diversity, self._distances])
         options = [Option(self._texts[n], *figures[n].tolist()) for n in chosen]
         example, fixed, distances = self._example, self._fixed, self._distances[chosen]

@@ -38,7 +38,12 @@ def prepare(
     design: Design | None = None,
     **settings: Unpack[Settings],
 ) -> tuple[Counter[str], Plan]:
-    """Write groups.jsonl and preview.html. Ratings, wording and the secret are never replaced."""
+    """Make a trade-off study in `out`.
+
+    Return how many outputs and groups each step removed, and the plan.
+
+    An existing study's ratings, wording and secret are never replaced.
+    """
     design, folder = design or Design(), Path(out)
     # The answers of every system and run for one source are one pool.
     answers, _ = without_thinking(from_rows(examples))
@@ -81,7 +86,7 @@ def prepare(
 
 
 def _embedded(examples: list[Example], encoder: SentenceBert) -> Iterator[tuple[Example, Vectors]]:
-    """Each example, with the embeddings of its texts. Neighbouring examples are encoded together."""
+    """Yield each example with the embeddings of its texts. Neighbouring examples are encoded together."""
     step = max(1, _TEXTS_PER_PASS * len(examples) // sum(len(e.outputs) for e in examples))
     with progress.task("Preparing", len(examples)) as advance:
         for start in range(0, len(examples), step):

@@ -15,7 +15,10 @@ _PREVIEWED = 12  # examples
 
 
 class Layout(NamedTuple):
-    """One example in two dimensions: the distance from the plane, and from the references' line."""
+    """One example in two dimensions.
+
+    `places` has each text's distance from the plane, and from the line through the two references.
+    """
 
     reach: float  # each reference's distance from the plane
     tolerance: float
@@ -28,7 +31,7 @@ def preview_page(
     counts: Mapping[str, int],
     plan: Plan,
 ) -> str:
-    """A drawing and the groups, for each of the first examples."""
+    """Render the preview, which has a drawing and the groups of each of the first examples."""
     examples = []
     for name, of_example in islice(groupby(groups, lambda group: group.example), _PREVIEWED):
         own = list(of_example)

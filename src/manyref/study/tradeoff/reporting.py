@@ -25,7 +25,7 @@ _COLUMNS = (
 
 
 def tradeoff_findings(analysis: dict[str, Any]) -> Findings:
-    """What the raters favour, and where."""
+    """Say whether the raters favour accuracy or diversity, at each distance from the plane."""
     lines, weights = [analysis["finding"]], analysis["weights"]
     if not weights:
         return Findings.of(analysis, lines, [])
@@ -46,7 +46,7 @@ def tradeoff_findings(analysis: dict[str, Any]) -> Findings:
 
 
 def _plot(analysis: dict[str, Any], key: str, even: float, label: str) -> Markup:
-    """One column against |d|. At `even`, accuracy and diversity weigh the same."""
+    """Plot one figure against the distance from the plane. The value `even` means no preference."""
     rows, boundary = analysis["weights"], analysis["boundary"]
     distances = [row["distance"] for row in rows]
     value, low, high = (

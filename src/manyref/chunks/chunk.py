@@ -141,7 +141,8 @@ def _distinct_first(given: Ints, offsets: Ints, texts: int) -> tuple[Ints, Ints,
     places = np.full(texts, NO_TEXT)  # by id: where it was last put
     for n in range(len(counts)):
         for at in range(offsets[n], offsets[n + 1]):
-            if (text := given[at]) == NO_TEXT:
+            text = given[at]
+            if text == NO_TEXT:
                 continue
             if places[text] < offsets[n]:
                 places[text] = offsets[n] + counts[n]

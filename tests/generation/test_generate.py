@@ -166,19 +166,8 @@ def test_a_vae_decodes_and_scores_alike_packed_and_plain(models, tmp_path, kind)
 
 def test_the_command_writes_rows_that_score_reads(cli, write, models):
     write("sources.txt", "\n".join(SOURCES))
-    cli(
-        "generate",
-        models("bart"),
-        "sources.txt",
-        "-r",
-        write("refs.txt", "a\tb\nc\te\nd\tf\n"),
-        "-k",
-        4,
-        "--max-tokens",
-        5,
-        "-o",
-        "mine.jsonl",
-    )
+    options = ["-r", write("refs.txt", "a\tb\nc\te\nd\tf\n"), "-k", 4, "--max-tokens", 5]
+    cli("generate", models("bart"), "sources.txt", *options, "-o", "mine.jsonl")
     (system,) = json.loads(cli("score", "mine.jsonl", "-m", "bleu", "--json").out)["systems"]
     assert (system["name"], system["examples"], system["outputs"]) == ("mine", 3, 4)
     for extra, message in (

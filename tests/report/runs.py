@@ -10,9 +10,9 @@ from manyref.metrics.base import Measured, Metric
 from manyref.metrics.qualities import OnQuality
 from manyref.scoring.names import parse_quality
 from manyref.scoring.recipe import Recipe
+from tests.studies import WORDS
 
 EVIL = "</script><img src=x onerror=alert(1)> $x_1$ & 50% --> #{\\}"
-WORDS = "rain pipe road car water street night wet burst fell cold old new big red cheese".split()
 
 
 @dataclass(kw_only=True, eq=False)

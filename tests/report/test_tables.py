@@ -76,13 +76,7 @@ def test_latex_compiles_and_fits_the_page(comparison, options, tmp_path):
     tables = as_latex(comparison) + as_latex(crowded())
     document = rf"\documentclass[{options}]{{article}}\begin{{document}}x {tables}\end{{document}}"
     (tmp_path / "paper.tex").write_text(document)
-    command = [
-        "pdflatex",
-        "-draftmode",
-        "-interaction=nonstopmode",
-        "-no-shell-escape",
-        "paper.tex",
-    ]
+    command = "pdflatex -draftmode -interaction=nonstopmode -no-shell-escape paper.tex".split()
     run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert run.returncode == 0, run.stdout
     assert not re.findall("Overfull.*|Float too large.*", run.stdout)

@@ -52,7 +52,7 @@ class Findings:
             checks = (
                 f"The raters failed {analysis['failed_checks']:,} of "
                 f"{plural(analysis['checks'], 'attention check')}. The analysis leaves out "
-                f"{analysis['excluded'] or 'none'} of the {plural(analysis['raters'], 'rater')} for that."
+                f"{analysis['excluded']:,} of {plural(analysis['raters'], 'rater')} for that."
             )
             lines = [*lines, checks]
         sections = [*sections, _agreement_section(analysis["agreement"])]

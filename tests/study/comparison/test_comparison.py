@@ -15,13 +15,18 @@ from manyref.study.folder import read_groups
 from manyref.study.records import Records
 from manyref.study.simulating import simulate
 from manyref.study.site.server import study_app
-from tests.studies import EVIL, filled_form, finish, make_comparison, start, system_rows
+from tests.studies import EVIL, filled_form, finish, make_comparison, ratings_in, start, system_rows
 
 METRICS = ("-m", "self-bleu", "-m", "column:backwards")
 
 
 def rows_with_a_column(**sizes):
     return [row | {"backwards": -int(row["system"][-1])} for row in system_rows(**sizes)]
+
+
+def overall_figures(cli, folder, *metrics):
+    report = json.loads(cli("study", "report", folder, *metrics, "--json").out)
+    return report["criteria"]["overall"]
 
 
 def rate_it_all(folder):
@@ -39,9 +44,7 @@ def test_from_a_file_to_a_verdict(cli, write):
     assert "warning" not in printed.err
     assert f"needs {rate_it_all('study')} raters" in printed.out
 
-    overall = json.loads(cli("study", "report", "study", *METRICS, "--json").out)["criteria"][
-        "overall"
-    ]
+    overall = overall_figures(cli, "study", *METRICS)
     assert (overall["pick"], overall["tied"], overall["sources"]) == ("model-2", [], 24)
     assert [(s["name"], s["value"], s["mean_score"]) for s in overall["systems"]] == [
         ("model-2", 1, 30),
@@ -91,13 +94,22 @@ def test_six_sources_cannot_give_an_answer_under_any_number_of_ids(cli, write, c
     printed = cli("study", "compare", write("runs.jsonl", rows), "--out", "study")
     assert "warning: This study cannot give an answer. It has 6 sources" in printed.err
     cli("study", "simulate", "study", "--out", "sim", "--prefer", "model-1", "--noise", 0)
-    overall = json.loads(cli("study", "report", "sim", "-m", "self-bleu", "--json").out)[
-        "criteria"
-    ]["overall"]
+    overall = overall_figures(cli, "sim", "-m", "self-bleu")
     assert (overall["pick"], overall["tied"], overall["systems"][0]["low"]) == (None, [], None)
     text = cli("study", "report", "sim", "-m", "self-bleu").out
     assert "model-1 has the highest win rate, 100%, but there are too few examples to test" in text
     assert "SIMULATED" in text
+
+
+def test_systems_that_are_level_are_both_named(cli, write):
+    make_comparison(Path("study"), [row | {"same": 1} for row in system_rows(3, systems=2)])
+    cli("study", "simulate", "study", "--out", "sim", "--noise", 0)  # every rating is a tie
+    text = cli("study", "report", "sim", "-m", "column:same").out
+    assert "model-0 and model-1 share the highest win rate, 50%" in text
+
+    cli("study", "simulate", "study", "--out", "liked", "--prefer", "model-1")
+    (metric,) = overall_figures(cli, "liked", "-m", "column:same")["metrics"]
+    assert (metric["value"], metric["first"]) == (0.5, "model-0 and model-1")
 
 
 def test_many_systems_meet_evenly_and_long_sets_come_in_twos(tmp_path):
@@ -180,7 +192,10 @@ def test_refusals_lose_nothing(cli, write):
         in cli("study", "simulate", "study", "--out", "s", "--boundary", 0.1, status=2).err
     )
     assert Path("study/groups.jsonl").read_bytes() == before
+    ratings = ratings_in(Path("study"))
     cli("study", "compare", write("runs.jsonl", system_rows(3)), "--out", "study")  # more examples
+    assert len(read_groups(Path("study"))) == 3
+    assert ratings_in(Path("study")) == ratings != []
 
 
 def test_a_lone_output_is_scored_as_that_output_repeated(cli, write):
@@ -193,8 +208,7 @@ def test_a_lone_output_is_scored_as_that_output_repeated(cli, write):
         in cli("study", "compare", write("r.jsonl", rows), "--out", "study").err
     )
     cli("study", "simulate", "study", "--out", "sim", "--prefer", "model-0", "--noise", 0)
-    report = json.loads(cli("study", "report", "sim", "-m", "self-bleu", "--json").out)
-    assert report["criteria"]["overall"]["metrics"][0]["value"] == approx(0)
+    assert overall_figures(cli, "sim", "-m", "self-bleu")["metrics"][0]["value"] == approx(0)
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ import httpx
 import pytest
 
 from manyref.study.site import context
+from manyref.study.wording import read_wording
 from tests.studies import EVIL, SECRET, filled_form, finish, raters_in, ratings_in, start
 
 CODES = {
@@ -233,6 +234,13 @@ def test_limits_on_requests(site, monkeypatch):
     for path in ("consent", "rate", "stop", "switch"):
         assert client.post(path, headers={"Sec-Fetch-Site": "cross-site"}).status_code == 403
     assert 429 in (client.get("rate").status_code for _ in range(21))
+
+
+def test_wording_that_was_saved_on_windows_is_read_alike(site, folder):
+    site()
+    clean, path = read_wording(folder), folder / "study.toml"
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
+    assert read_wording(folder) == clean
 
 
 def test_bad_settings_are_refused_and_risky_ones_warned_of(site, folder, cli, caplog):

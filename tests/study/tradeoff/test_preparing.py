@@ -86,23 +86,14 @@ def test_prepare(cli, pools, page):
         g for g, keep in zip(groups, (bleu > 0) & (self_bleu < 0), strict=True) if keep
     ]
     page.goto(Path("kept/preview.html").resolve().as_uri())
-    assert (page.locator("svg").count() > 0, page.locator("img").count()) == (True, 0)
+    kept = read_groups("kept")
+    assert page.locator("svg").count() == len({group["example"] for group in kept})
+    assert (page.locator(".group").count(), page.locator("img").count()) == (len(kept), 0)
 
 
 @pytest.mark.large
 def test_thinned_options_are_counted_apart(cli, pools):
-    cli(
-        "study",
-        "prepare",
-        pools,
-        "--out",
-        "study",
-        "--no-filter",
-        "--tolerance",
-        1,
-        "--model",
-        MINI,
-    )
+    cli("study", "prepare", pools, "--out=study", "--no-filter", "--tolerance=1", "--model", MINI)
     counts = json.loads(Path("study/study.json").read_text())["counts"]
     removed = {step: count for step, count in counts.items() if step.startswith("removed")}
     assert [len(group["options"]) for group in read_groups("study")] == [6, 6]

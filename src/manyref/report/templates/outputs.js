@@ -97,10 +97,10 @@ function coloured(node, colour) {
 }
 
 /** The different runs of one to four characters in a text. */
-function piecesOf(text) {
+const piecesOf = remembered((text) => {
   const lower = text.toLowerCase();
   return new Set(range(lower.length).flatMap((at) => [1, 2, 3, 4].map((size) => lower.slice(at, at + size))));
-}
+});
 
 /** The reference that shares the largest part of its runs of characters with a text. */
 function closestReference(text, references) {

@@ -5,7 +5,7 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from manyref.runtime.errors import InputError
+from manyref.runtime.errors import InputError, listed
 from manyref.scoring.scorer import Metrics
 from manyref.scoring.settings import Settings
 from manyref.stats.intervals import ALPHA, holm
@@ -123,10 +123,10 @@ def _agreement(duels: Duels, merits: dict[str, Floats]) -> dict[str, Any]:
 
 
 def _first_system(merits: Floats, criterion: Criterion) -> str:
-    """Return the system with the highest mean of `merits`, (options,)."""
+    """Name the system with the highest mean of `merits`, (options,), or all that share it."""
     known, systems = ~np.isnan(merits), criterion.systems
     means = {name: merits[known & (systems == name)].mean() for name in np.unique(systems[known])}
-    return str(max(means, key=means.__getitem__))
+    return listed(str(name) for name in means if np.isclose(means[name], max(means.values())))
 
 
 def _others(criterion: Criterion) -> Floats:

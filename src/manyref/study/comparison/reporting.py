@@ -1,9 +1,10 @@
 """A comparison's analysis in sentences and tables."""
 
+import math
 from typing import Any
 
 from manyref.display.text import number
-from manyref.runtime.errors import plural
+from manyref.runtime.errors import listed, plural
 from manyref.stats.intervals import MIN_SOURCES
 from manyref.study.comparison.shares import FEWEST_RATERS, not_behind
 from manyref.study.findings import Findings, Section
@@ -57,18 +58,24 @@ def _p(row: dict[str, Any]) -> str:
     return "<0.001" if value is not None and value < 0.001 else number(value)
 
 
+def _highest(rows: list[dict[str, Any]]) -> list[str]:
+    """Return the names of all the ranked rows whose value equals the first's."""
+    return [row["name"] for row in rows if math.isclose(row["value"], rows[0]["value"])]
+
+
 def _verdict(result: dict[str, Any]) -> str:
-    best = result["systems"][0]
+    best, leaders = result["systems"][0], _highest(result["systems"])
+    highest = f"{listed(leaders)} {'has' if len(leaders) == 1 else 'share'} the highest win rate"
     if not result["tested"]:
         return (
-            f"{best['name']} has the highest win rate, {best['value']:.0%}, but there are too few "
+            f"{highest}, {best['value']:.0%}, but there are too few "
             f"examples to test: every system needs ratings on {MIN_SOURCES} sources."
         )
     if result["pick"]:
         return f"Raters prefer {best['name']}. Its win rate, {_percent(best)}, is significantly ahead of the rest."
     return (
-        f"No system is clearly preferred. {best['name']} has the highest win rate, {_percent(best)}. "
-        f"Statistically tied with it: {', '.join(result['tied'])}."
+        f"No system is clearly preferred. {highest}, {_percent(best)}. "
+        f"Statistically tied with {best['name']}: {', '.join(result['tied'])}."
     )
 
 
@@ -83,7 +90,7 @@ def _metric_verdict(rows: list[dict[str, Any]]) -> str:
     agreeing = [row for row in rows if row["beats_chance"]]
     if all(row["beats_chance"] is None for row in rows):
         return (
-            f"{rows[0]['name']} agreed with the raters most often, {rows[0]['value']:.0%} of the "
+            f"{listed(_highest(rows))} agreed with the raters most often, {rows[0]['value']:.0%} of the "
             "time, but there are too few examples to test."
         )
     if not agreeing:

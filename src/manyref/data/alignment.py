@@ -96,7 +96,8 @@ def _runs(table: Table, rows: Ints, places: Ints, notes: list[str]) -> list[Tabl
     numbers, firsts = numbered(table.repeat.keys[rows])
     repeats = [repeat or "" for repeat in table.repeat.fetch(rows[firsts])]
     order = sorted(range(len(repeats)), key=lambda n: (len(repeats[n]), repeats[n]))  # 2 before 10
-    rows, starts = rows[np.lexsort([np.argsort(order)[numbers], places])], counts.cumsum() - counts
+    rows = rows[np.lexsort([np.argsort(order)[numbers], places])]  # by example, then by repeat
+    starts = counts.cumsum() - counts
     return [table.take(rows[starts + run % counts]) for run in range(usual)]
 
 
@@ -129,7 +130,8 @@ def _stand_ins(tables: Sequence[Table]) -> Hashes:
     rows = firsts[recurring]
 
     def tells(is_short: bool, own: tuple[str, ...], *outputs: tuple[str, ...]) -> bool:
-        return sum(map(len, set(own).union(*outputs if is_short else ()))) >= _TELLING
+        texts = set(own).union(*outputs) if is_short else set(own)
+        return sum(map(len, texts)) >= _TELLING
 
     outputs = (table.outputs.take(rows) for table in tables)
     is_telling = np.zeros(len(firsts), dtype=np.bool_)

@@ -95,9 +95,9 @@ def table_from_lists(
             name: _plain_sets(lists[name], one_each) for name in lists.keys() - {"sources"}
         }
         if "sources" in lists:
-            is_plain = set(map(type, lists["sources"])) <= {str, type(None)}
-            texts = [source or "" for source in lists["sources"]] if is_plain else None
-            fields["source"] = texts and Series.of(texts)
+            sources = lists["sources"]
+            is_plain = set(map(type, sources)) <= {str, type(None)}
+            fields["source"] = Series.of([text or "" for text in sources]) if is_plain else None
         if all(series is not None for series in fields.values()):
             return Table.with_fields(count, id=Series.of(range(count)).map(str), **fields)
     return _examples(lists)

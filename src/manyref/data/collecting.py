@@ -37,8 +37,8 @@ class Collector:
     def __init__(self, shelf: Shelf) -> None:
         self._rows: list[Row] = []  # those that are not shelved yet
         self._writers: dict[str, Writer[Any]] = {name: Writer(shelf) for name in Row._fields}
-        # By field: the rows at the start that all have one system, or leave the field empty.
-        self._unchanged: dict[str, Series[Any]] = {}
+        # By field: the leading rows that have one system or leave the field empty, stored as one value.
+        self._leading: dict[str, Series[Any]] = {}
         self._count = 0
         self._sizes = {name: array("q") for name in _SETS}
         self._names: dict[str, None] = {}
@@ -55,11 +55,11 @@ class Collector:
                 self._sizes[name].extend(map(len, cells))
                 self._writers[name].extend(list(chain.from_iterable(cells)))
                 continue
-            same = self._unchanged.setdefault(name, Series.same(cells[0], 0))
-            first = same[0] if same else cells[0]
-            is_usual = name == "system" or not first
-            if is_usual and len(same) == self._count and cells.count(first) == len(cells):
-                self._unchanged[name] = Series.same(first, self._count + len(cells))
+            leading = self._leading.setdefault(name, Series.same(cells[0], 0))
+            value = leading[0] if leading else cells[0]
+            may_extend = len(leading) == self._count and (name == "system" or not value)
+            if may_extend and cells.count(value) == len(cells):
+                self._leading[name] = Series.same(value, self._count + len(cells))
             else:
                 self._writers[name].extend(cells)
             if name == "columns":
@@ -71,14 +71,14 @@ class Collector:
         """The rows of a file that is read for a role, and the role that their answers took, if any."""
         self._shelve()
         fields: dict[str, Any] = {name: own.series() for name, own in self._writers.items()}
-        for name, same in self._unchanged.items():
-            fields[name] = Series.joined([same, fields[name]])
+        for name, leading in self._leading.items():
+            fields[name] = Series.joined([leading, fields[name]])
         for name, sizes in self._sizes.items():
             fields[name] = TextSets(Survey.of(fields[name]), offsets_of(np.asarray(sizes)))
         answers, numbers = fields.pop("answers"), fields.pop("number")
         if answered := _role_of(answers, fields["outputs"], fields["references"], role):
             rows = np.arange(len(answers))
-            rows[answers.sizes > 0] += len(answers)
+            rows[answers.sizes > 0] += len(answers)  # these take their texts from the answers
             fields[answered] = TextSets.stacked([fields[answered], answers]).take(rows)
         prefix = f"{file.name}, {file.unit}"
         fields["place"] = numbers.map(lambda number: f"{prefix} {number}")

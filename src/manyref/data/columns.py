@@ -7,8 +7,11 @@ from dataclasses import dataclass, replace
 
 from manyref.runtime.errors import InputError
 
-# The first name of a role is the canonical one, and wins when a row has several.
-NAMES = {
+Header = tuple[str, ...]  # the names of a row's fields
+Roles = dict[str, tuple[str, ...]]  # the names of the columns that hold each role
+
+# The usual names of each role's column. If a row has several of them, the first name wins.
+NAMES: Roles = {
     "id": ("id", "example_id", "custom_id", "uid"),
     "system": ("system", "system_name"),
     "source": ("source", "src", "prompt", "input", "input_text", "falsesent"),
@@ -19,18 +22,20 @@ NAMES = {
     ),
 }
 # These name a role only in a row that has none of the names above for it.
-_WEAK_NAMES = {"source": ("question", "article", "document", "context"), "references": ("answer",)}
+_WEAK_NAMES: Roles = {
+    "source": ("question", "article", "document", "context"),
+    "references": ("answer",),
+}
 # And these only in a row that has none of those either.
-_WEAKEST_NAMES = {
+_WEAKEST_NAMES: Roles = {
     "source": ("instruction", "problem", "query", "mr"),
     "references": ("reference_answer", "gold_answer", "expected_answer", "expected_output"),
     "outputs": ("model_output", "model_response", "model_answer", "output_text", "filtered_resps"),
 }
 _TIERS = (NAMES, _WEAK_NAMES, _WEAKEST_NAMES)
 _LISTS = ("references", "outputs")
-
-Header = tuple[str, ...]  # the names of a row's fields
-Roles = dict[str, tuple[str, ...]]  # the names of the columns that hold each role
+_RATING_NAMES = ("better", "worse", "human")  # the columns that `meta` reads
+_LONGEST_NAME = 100  # characters
 
 
 @functools.lru_cache(maxsize=1024, typed=True)
@@ -70,11 +75,11 @@ class Columns:
     def count_known(self, cells: Sequence[str]) -> int:
         """How many of the cells could be the name of a column with a role."""
         usual = [(r, n) for names in _TIERS for r in names for n in names[r]]
-        chosen = self.chosen | {"better", "worse", "human", *map(normalise, self.other)}
+        chosen = self.chosen | {*_RATING_NAMES, *map(normalise, self.other)}
         return sum(
             normalise(cell) in chosen or any(_spells(cell, name, role) for role, name in usual)
             for cell in cells
-            if len(cell) < 100
+            if len(cell) < _LONGEST_NAME
         )
 
 
@@ -89,21 +94,23 @@ def assign(header: Header, columns: Columns) -> Roles:
         if chosen := [normalise(name) for name in getattr(columns, role)]:
             roles[role] = tuple(column for column in header if normalise(column) in chosen)
         else:
-            found = (
-                _find(free, role, tier.get(role, ()), tier is _WEAKEST_NAMES) for tier in _TIERS
-            )
+            found = (_find(free, role, tier) for tier in _TIERS)
             roles[role] = next(filter(None, found), ())
     used = {column for names in roles.values() for column in names}
     return {**roles, "other": tuple(column for column in header if column not in used)}
 
 
-def _find(header: Sequence[str], role: str, names: Sequence[str], ranked: bool) -> tuple[str, ...]:
-    """The columns with one of the names. Two names conflict, unless one is the first or all are `ranked`."""
-    found = {name: [c for c in header if _spells(c, name, role)] for name in names}
+def _find(header: Sequence[str], role: str, tier: Roles) -> tuple[str, ...]:
+    """The columns that have one of a tier's names for a role.
+
+    Two different names are refused, unless one is the tier's first. The weakest never conflict.
+    """
+    names = tier.get(role, ())
+    found = {name: [column for column in header if _spells(column, name, role)] for name in names}
     present = [name for name in names if found[name]]
     if not present:
         return ()
-    if len(present) > 1 and present[0] != names[0] and not ranked:
+    if len(present) > 1 and present[0] != names[0] and tier is not _WEAKEST_NAMES:
         rivals = " and ".join(repr(found[name][0]) for name in present)
         flag = role.removesuffix("s")
         raise InputError(f"{rivals} could each be the {role}. Name one with --{flag}-column.")

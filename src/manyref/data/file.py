@@ -56,8 +56,7 @@ class File:
 
     def describe(self) -> str:
         """One line that says how the file was read."""
-        titles = [layout.title for layout in self.layouts if layout.name not in self.kind.lower()]
-        titles = list(dict.fromkeys(titles))
+        titles = {one.title: None for one in self.layouts if one.name not in self.kind.lower()}
         kind = f"{self.kind} ({', '.join(titles)})" if titles else self.kind
         roles = [
             f"{role} from {' + '.join(name.partition(' || ')[0] for name in names)}"
@@ -77,7 +76,8 @@ class File:
         repeats = count_distinct(table.repeat.keys[table.repeat.filled])
         known = table.identities
         known = known[known != NOTHING]
-        count = count_distinct(known) + (len(table) - len(known)) // len(systems) // (repeats or 1)
+        runs = len(systems) * (repeats or 1)  # each has a row of every unidentified example
+        count = count_distinct(known) + (len(table) - len(known)) // runs
         text = f"{plural(count, 'example')}, {plural(outputs, 'output')}"
         if len(systems) > 1:
             names = ", ".join(systems[:_NAMED]) + (", ..." if len(systems) > _NAMED else "")

@@ -55,7 +55,7 @@ def or_unique(keys: Hashes) -> Hashes:
 def count_distinct(keys: Keys) -> int:
     """The number of different keys."""
     ordered = np.sort(keys)
-    return int(np.count_nonzero(ordered[1:] != ordered[:-1])) + min(len(keys), 1)
+    return len(keys) - int(np.count_nonzero(ordered[1:] == ordered[:-1]))
 
 
 def determines(keys: Keys, values: Keys) -> bool:

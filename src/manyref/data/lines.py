@@ -1,5 +1,6 @@
 """Lines of plain text as examples: an example per line, per `k` lines or per block."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -113,13 +114,13 @@ def _filled_length(file: Lines) -> int:
 
 def _wanted(file: Lines, k: int, sides: Sequence[Sequence[Cut]]) -> int:
     """The number of examples. Blank lines at the end count as far as the other files ask."""
-    needed, available = -(-_filled_length(file) // k), len(file.lines) // k
-    asked = (
-        min((cut.least for cut in cuts if needed <= cut.least <= available), default=0)
-        for cuts in sides
-        if not any(cut.fits(needed) for cut in cuts)
-    )
-    return max([needed, *asked])
+    needed, available = math.ceil(_filled_length(file) / k), len(file.lines) // k
+    count = needed
+    for cuts in sides:
+        if not any(cut.fits(needed) for cut in cuts):
+            possible = [cut.least for cut in cuts if needed <= cut.least <= available]
+            count = max(count, min(possible, default=needed))
+    return count
 
 
 def _has_tabs_between(file: Lines, options: ReadOptions, alone: bool) -> bool:

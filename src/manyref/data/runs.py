@@ -153,9 +153,10 @@ def _in_one_spelling(text: str) -> str:
     if text.isdigit():
         return text
     try:
-        return f"{as_number(text):.15g}".replace("nan", _UNSET)
+        number = as_number(text)
     except InputError:
         return text
+    return _UNSET if np.isnan(number) else f"{number:.15g}"
 
 
 def mark_repeats(table: Table) -> None:
@@ -165,21 +166,21 @@ def mark_repeats(table: Table) -> None:
     """
     for column, cells in table.cells(REPEAT_COLUMNS).items():
         seeds, identities, sizes = cells.map(_spelled), table.identities, table.outputs.sizes
-        is_marked = table.repeat.filled
-        by_seed = np.zeros(len(table), dtype=np.bool_)
-        counted = np.zeros(len(table), dtype=np.int64)
+        was_marked = table.repeat.filled
+        by_seed = np.zeros(len(table), dtype=np.bool_)  # whether a row's seed names its repeat
+        counted = np.zeros(len(table), dtype=np.int64)  # or else its repeat's number, from 1
         for rows in groups(table.system.keys):
             own = seeds.keys[rows]
-            places = ranks(own).view(np.uint64)
+            places = ranks(own).view(np.uint64)  # these stand in where nothing identifies a row
             examples = np.where(identities[rows] == NOTHING, places, identities[rows])
             set_of, firsts = numbered(combined(examples, own))
             are_sets = 2 * np.count_nonzero(np.bincount(set_of, sizes[rows]) > 1) > len(firsts)
-            turns = ranks(examples[firsts]) + 1  # of each set, among those of its example
-            if is_marked[rows].any() or not are_sets or turns.max() == 1:
+            turns = ranks(examples[firsts]) + 1  # each set's number among the sets of its example
+            if was_marked[rows].any() or not are_sets or turns.max() == 1:
                 continue
             if count_distinct(own) == turns.max():
                 by_seed[rows] = True
-            else:  # each example has seeds of its own, so its sets are numbered in their order
+            else:  # each example has seeds of its own
                 counted[rows] = turns[set_of]
         numbers = Series.of(range(len(table) + 1)).take(counted).map(str)
         table.repeat = table.repeat.replaced(by_seed, seeds).replaced(counted > 0, numbers)

@@ -36,13 +36,12 @@ class Side:
     @property
     def has_ids(self) -> bool:
         """Whether every row has an id."""
-        return bool(self.file.table) and bool(self.file.table.id.filled.all())
+        return bool(self.file.table and self.file.table.id.filled.all())
 
     @property
     def has_sources(self) -> bool:
         """Whether every row, up to any blank lines at the end, has a source."""
-        rows = self.rows
-        return bool(rows) and bool(rows.source.filled.all())
+        return bool(self.rows and self.rows.source.filled.all())
 
     @property
     def rows(self) -> Table:
@@ -70,13 +69,14 @@ class Side:
 
     def add_groups(self) -> None:
         """Offer the rows with one id, and those with one source, as one example each."""
-        ways = {
-            "an id": self.has_ids and self.rows.id,
-            "a source": self.has_sources and self.rows.source,
-        }
-        for name, shared in ways.items():
-            if shared and count_distinct(shared.keys) < min(cut.least for cut in self.cuts):
-                rows = self.grouped(shared.keys)
+        ways = {}
+        if self.has_ids:
+            ways["an id"] = self.rows.id.keys
+        if self.has_sources:
+            ways["a source"] = self.rows.source.keys
+        for name, keys in ways.items():
+            if count_distinct(keys) < min(cut.least for cut in self.cuts):
+                rows = self.grouped(keys)
                 self.cuts.append(Cut(f"the rows of {name} as one example", rows, len(rows)))
 
 

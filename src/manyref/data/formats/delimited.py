@@ -69,6 +69,7 @@ def loose_rows(lines: Iterable[str], separator: str, strict: bool = False) -> It
 
 
 def _split(content: Content, separator: str, options: ReadOptions) -> Rows:
+    """The rows of cells, with quotation marks taken as CSV's quoting or as text, whichever fits."""
     csv.field_size_limit(max(csv.field_size_limit(), min(content.size, 2**31 - 1)))
 
     def unquoted() -> Iterator[Record]:

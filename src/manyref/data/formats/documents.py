@@ -1,7 +1,7 @@
 """The rows of a JSON file: objects one after another, or those that one document holds."""
 
 from collections.abc import Iterable
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from manyref.data.columns import Columns, Roles, assign, normalise
@@ -22,12 +22,12 @@ def json_records(content: Content, options: ReadOptions, format: str) -> Records
     name, items, values = content.name, list_items(content), json_values(content)
     if format != "columns" and (item := next(items, None)) and not is_message(item[1]):
         return Records(name, "JSON", chain([item], items), "item")
-    first, second = next(values, None), next(values, None)
-    if format == "columns" and (first is None or second or not isinstance(first[1], dict)):
+    head = list(islice(values, 2))
+    if format == "columns" and (len(head) != 1 or not isinstance(head[0][1], dict)):
         raise InputError(f"{name} is not one object of lists. Drop {options.flag('columns')}.")
-    if first is None or second is not None:
-        return Records(name, "JSON Lines", chain(filter(None, (first, second)), values))
-    document, kind = first[1], "JSON"
+    if len(head) != 1:
+        return Records(name, "JSON Lines", chain(head, values))
+    document, kind = head[0][1], "JSON"
     if isinstance(document, dict):
         if is_inspect_log(document):
             return sample_records(name, document.get("samples") or [])
@@ -36,9 +36,9 @@ def json_records(content: Content, options: ReadOptions, format: str) -> Records
         elif (held := _held_rows(document, options)) is not None:
             document = held
     if not isinstance(document, list):
-        return Records(name, "JSON Lines" if format == "jsonl" else kind, [first])
+        return Records(name, "JSON Lines" if format == "jsonl" else kind, head)
     if is_chat(document):
-        return Records(name, kind, [first])
+        return Records(name, kind, head)
     content.check_rows(len(document))
     if document and all(isinstance(item, str) for item in document):
         return Lines(name, "a JSON list of texts", Series.of(document), "item")

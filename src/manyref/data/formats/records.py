@@ -24,7 +24,7 @@ class ReadOptions:
     columns: Columns = Columns()
     format: str | None = None
     side: str | None = None
-    shelf: Shelf = field(default_factory=lambda: Shelf(room=math.inf))  # keeps what is read
+    shelf: Shelf = field(default_factory=lambda: Shelf(room=math.inf))  # stores what is read
 
     def flag(self, format: str) -> str:
         """The option that gives this file a format, for a message."""

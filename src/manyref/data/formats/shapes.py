@@ -36,9 +36,7 @@ def table_separator(name: str, sample: Sequence[str], options: ReadOptions) -> s
     if found is None:
         return None
     separator, (line, header) = found
-    rows = [
-        (at, cells) for at, cells in loose_rows(sample, separator) if not is_blank("".join(cells))
-    ]
+    rows = [row for row in loose_rows(sample, separator) if not is_blank("".join(row[1]))]
     titles = [cells for at, cells in rows if at < line]
     widths = [len(cells) for at, cells in rows if at > line]
     fitting = sum(1 for width in widths if width >= len(header))

@@ -26,17 +26,20 @@ def header_row(rows: Rows, columns: Columns) -> Record | None:
     for line, cells in islice(rows(), HEADER_SEARCH):
         filled = sum(1 for cell in cells if cell.strip())
         known = min(columns.count_known(cells), ENOUGH_NAMES)
+        if known < ENOUGH_NAMES and _is_an_id(cells[0] if cells else "", columns):
+            known = 0  # this is a row whose text happens to be a column's name
+        # A title is narrower than its table, or has an empty row under it.
         under_title = not above or not above[-1] or max(above) < max(filled, 2)
-        if known == ENOUGH_NAMES and not most_known:
+        if known == ENOUGH_NAMES and (not most_known or len(above) == 1):
             under_title = True
-        elif known == ENOUGH_NAMES:
-            under_title = under_title or len(above) == 1
-        elif known and cells[0].strip().isdigit() and cells[0].strip() not in columns.chosen:
-            known = 0  # an id, beside a text that happens to be a name
         if under_title and known > most_known:
             best, most_known = (line, cells), known
         above.append(filled)
     return best
+
+
+def _is_an_id(cell: str, columns: Columns) -> bool:
+    return cell.strip().isdigit() and cell.strip() not in columns.chosen
 
 
 def table(rows: Rows, name: str, columns: Columns) -> Iterable[Record]:
@@ -80,25 +83,25 @@ def table(rows: Rows, name: str, columns: Columns) -> Iterable[Record]:
 
 def _list_columns(rows: list[dict[str, str]], names: list[str], columns: Columns) -> list[str]:
     """The columns in which most filled cells spell a list of texts or of chat messages."""
-    spelled = {}
+    openings = {}  # by column of lists: the characters that its lists' first items start with
     for name in names:
-        cells = [row[name] for row in rows if row[name].strip()]
+        cells = [row[name].strip() for row in rows if row[name].strip()]
         lists = [cell for cell in cells if spelled_list(cell) is not None]
         if 2 * len(lists) > len(cells):
-            spelled[name] = "".join(cell.strip()[1:].lstrip()[:1] for cell in lists)
-    if not spelled:
+            openings[name] = {cell[1:].lstrip()[0] for cell in lists}
+    if not openings:
         return []
     sure = [
         name
-        for name, openings in spelled.items()
-        if normalise(name).endswith("s") or normalise(name) in columns.chosen or "{" in openings
+        for name, first in openings.items()
+        if normalise(name).endswith("s") or normalise(name) in columns.chosen or "{" in first
     ]
     # Under a singular name, a JSON list can be the one answer of a model that was asked for JSON.
-    # Single quotes are Python's, as pandas writes them.
+    # Single quotes show that the list is not JSON, but was written by pandas.
     roles = assign(tuple(names), columns)
-    if any(n in spelled and n not in sure and "'" not in spelled[n] for n in roles["outputs"]):
+    if any(n in openings and n not in sure and "'" not in openings[n] for n in roles["outputs"]):
         return sure
-    return [name for name in spelled if name in (*sure, *roles["outputs"], *roles["references"])]
+    return [name for name in openings if name in (*sure, *roles["outputs"], *roles["references"])]
 
 
 def _list_or_text(cell: str) -> Any:

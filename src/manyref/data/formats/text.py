@@ -11,6 +11,7 @@ from manyref.data.formats.shapes import SAMPLE, most
 from manyref.runtime.errors import InputError
 
 NUMBERED = "numbered lines"
+_N_BEST = "a Moses n-best list"
 INNER_TAB = re.compile(r"\S\s*\t\s*\S")
 
 _FAIRSEQ = re.compile(r"([A-Z])-([0-9]{1,18})(?:_[0-9]+)?(?:\t|$)(.*)")
@@ -29,9 +30,9 @@ def text_records(file: Lines, options: ReadOptions) -> Records | Lines:
     if format == "fairseq":
         return Records(file.name, "fairseq's output", _fairseq(file))
     if format == "moses":
-        marked = _marked(file, options, "a Moses n-best list", _MOSES)
+        marked = _marked(file, options, _N_BEST, _MOSES)
         rows = [(at, {"id": key, options.role: text.strip()}) for at, key, text in marked]
-        return Records(file.name, "a Moses n-best list", _in_order(rows))
+        return Records(file.name, _N_BEST, _in_order(rows))
     if format == "numbered":
         return Records(file.name, NUMBERED, _numbered(file, options))
     return file
@@ -82,9 +83,10 @@ def _fairseq(file: Lines) -> list[Record]:
                 "file held two runs. Put each run in a file of its own."
             )
         row: dict[str, Any] = {"id": key, "outputs": texts.get("D") or texts.get("H", [])}
-        row |= {
-            role: texts[tag] for tag, role in (("S", "source"), ("T", "references")) if tag in texts
-        }
+        if "S" in texts:
+            row["source"] = texts["S"]
+        if "T" in texts:
+            row["references"] = texts["T"]
         rows.append((starts[key], row))
     return _in_order(rows)
 
@@ -114,18 +116,18 @@ def _numbered(file: Lines, options: ReadOptions) -> list[Record]:
             f"{file.name}: each line starts with a number, which could be an id or a reference. "
             f"Give {options.flag('numbered')} or {options.flag('tabs')}."
         )
-    tabbed = [bool(INNER_TAB.search(text)) for _, _, text in marked]
-    if not options.format and options.role == "outputs" and all(tabbed):
+    several_outputs = options.role == "outputs" and all(INNER_TAB.search(t) for *_, t in marked)
+    if several_outputs and not options.format:
         raise InputError(
             f"{file.name}: each line has a number and several cells. Add a header that names "
             f"them, or give {options.flag('numbered')} if every cell is an output."
         )
-    splits = options.role == "references" or (options.role == "outputs" and all(tabbed))
-    rows = [
+    splits = options.role == "references" or several_outputs
+    rows: list[Record] = [
         (at, {"id": key, options.role: text.split("\t") if splits else text})
         for at, key, text in marked
     ]
-    return _in_order(rows) if counts_lines else list(rows)
+    return _in_order(rows) if counts_lines else rows
 
 
 def _in_order(rows: Sequence[Record]) -> list[Record]:

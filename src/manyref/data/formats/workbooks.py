@@ -81,7 +81,7 @@ def _check_workbook(content: Content) -> None:
             letters.add(cell[1])
             height = max(height, int(cell[2]))
         last = max(letters, key=lambda name: (len(name), name))
-        width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(last)))
+        width = sum((letter - ord("A") + 1) * 26**n for n, letter in enumerate(reversed(last)))
         if width * height > MAX_CELLS:
             raise InputError(
                 f"{content.name} has a sheet that reaches {last.decode()}{height}, past the limit "

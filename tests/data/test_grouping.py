@@ -71,6 +71,13 @@ def test_two_spellings_that_answer_one_example_are_refused(write):
         manyref.read(write("a.csv", "id,system,output\n1,a,x\n1,A,y\n"))
 
 
+def test_the_order_of_a_rows_fields_does_not_matter(write):
+    row = {"model": "m", "heat": 1, "instruction": "Shorten", "input": "this", "output": "a"}
+    write("a.jsonl", [row, dict(reversed(row.items()))])
+    (example,) = manyref.read("a.jsonl", system_column=["model", "heat"])
+    assert (example.system, example.source) == ("m/1", "Shorten\nthis")
+
+
 def test_settings_are_found_across_files_and_inside_objects(write):
     row = {"id": 1, "system": "s", "output": "a"}
     files = [write(f"{k}.jsonl", [row | {"sampling_params": {"top_k": k}}]) for k in (5, 50)]

@@ -91,8 +91,9 @@ def assign(header: Header, columns: Columns) -> Roles:
     taken = replace(columns, id=()).chosen
     free = [column for column in header if normalise(column) not in taken]
     for role in NAMES:
-        if chosen := [normalise(name) for name in getattr(columns, role)]:
-            roles[role] = tuple(column for column in header if normalise(column) in chosen)
+        if chosen := dict.fromkeys(map(normalise, getattr(columns, role))):
+            # The user's order counts, since rows of JSON may list their fields in any order.
+            roles[role] = tuple(c for name in chosen for c in header if normalise(c) == name)
         else:
             found = (_find(free, role, tier) for tier in _TIERS)
             roles[role] = next(filter(None, found), ())

@@ -307,7 +307,7 @@ def test_chats_in_a_table_and_from_python(write):
 def test_a_named_layout_must_fit(write):
     write("log", [ASKED | completion(assistant("So."))])
     assert seen("log", format="openai") == [(None, "Why?", (), ("So.",))]
-    with pytest.raises(manyref.InputError, match="no sharegpt row"):
+    with pytest.raises(manyref.InputError, match="not a row of the format 'sharegpt'"):
         manyref.read("log", format="sharegpt")
     with pytest.raises(manyref.InputError, match="Did you mean 'openai'"):
         manyref.read("log", format="opnai")

@@ -1,4 +1,4 @@
-"""`manyref cache`."""
+"""`manyref cache`, which shows or clears the cached scores."""
 
 from typer import Typer
 

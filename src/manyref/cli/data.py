@@ -1,4 +1,4 @@
-"""`manyref data`."""
+"""`manyref data`, which lists and downloads the named data sets."""
 
 from pathlib import Path
 from typing import Annotated

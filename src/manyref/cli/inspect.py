@@ -1,4 +1,4 @@
-"""`manyref inspect`."""
+"""`manyref inspect`, which shows how files are read."""
 
 import json as json_module
 from collections.abc import Iterator

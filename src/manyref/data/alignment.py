@@ -1,4 +1,4 @@
-"""Lining systems up on the examples that they share, and telling examples' sources apart."""
+"""Lining systems up on the examples that they share, and finding the examples of each source."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -26,14 +26,14 @@ _TELLING = 30  # characters. Shorter texts, such as "yes" or "42", recur in unre
 
 @dataclass
 class Alignment:
-    """Systems on their shared examples, in one order."""
+    """Each system's rows for the examples that all the systems share, in the same order."""
 
     runs: dict[str, list[Table]]  # by system: its examples, for each time that it was run
     keys: dict[str, Hashes]  # by system: all the different examples that it has, shared or not
     notes: list[str] = field(default_factory=list)
 
     def lacking(self, others: Iterable[str]) -> dict[str, int]:
-        """For each system that lacks examples which one of `others` has: how many."""
+        """Count the examples that each system lacks and one of `others` has. A count of 0 is left out."""
         if len(self.keys) == 1:
             return {}
         wanted = distinct(np.concatenate([self.keys[other] for other in others]))
@@ -82,7 +82,11 @@ def align(examples: Iterable[Example]) -> Alignment:
 
 
 def _runs(table: Table, rows: Ints, places: Ints, notes: list[str]) -> list[Table]:
-    """Sort one system's rows by their examples' places, into as many runs as most examples have."""
+    """Divide one system's rows into as many runs as most of its examples have.
+
+    `places` has the position of each row's example among the shared examples, by which each run is
+    sorted.
+    """
     counts = np.bincount(places)
     if counts.max() == 1:
         return [table.take(rows[places.argsort(kind="stable")])]
@@ -91,7 +95,7 @@ def _runs(table: Table, rows: Ints, places: Ints, notes: list[str]) -> list[Tabl
     if odd := len(counts) - tally[usual]:
         notes.append(
             f"{table.system[rows[0]]} was run {plural(usual, 'time')} on most examples, but not on "
-            f"{odd:,}. There, further runs are left out, and another stands in for a missing one."
+            f"{odd:,}. On those, extra runs are left out, and a missing run is replaced by another."
         )
     numbers, firsts = numbered(table.repeat.keys[rows])
     repeats = [repeat or "" for repeat in table.repeat.fetch(rows[firsts])]
@@ -102,10 +106,11 @@ def _runs(table: Table, rows: Ints, places: Ints, notes: list[str]) -> list[Tabl
 
 
 def source_numbers(systems: Sequence[Sequence[Example]]) -> Ints:
-    """For each aligned example, a number from 0 that it shares with the others of its source.
+    """Number the sources of some aligned examples from 0, (examples,).
 
-    Examples of one source are not independent, whatever their ids. Where there is no source, or
-    the same one throughout, equal references show it, or else equal outputs from every system.
+    Examples of one source are not independent, whatever their ids. If the examples have no source,
+    or all have the same one, then equal references show which belong together, or else equal
+    outputs from every system do.
     """
     tables = list(map(Table.holding, systems))
     keys = tables[0].source.keys
@@ -120,7 +125,7 @@ def source_numbers(systems: Sequence[Sequence[Example]]) -> Ints:
 
 
 def _stand_ins(tables: Sequence[Table]) -> Hashes:
-    """Keys in place of sources: equal texts that are long enough to tell, or else the position."""
+    """Keys that stand in for sources, (examples,). Examples share one if they share long enough texts."""
     references = tables[0].references
     keys, are_short = references.keys, references.characters < _TELLING
     if are_short.any():

@@ -1,4 +1,4 @@
-"""Python arguments (lists, arrays, data-frame columns) as examples."""
+"""Turning Python arguments, such as lists, arrays and data frames, into examples."""
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
@@ -17,7 +17,7 @@ from manyref.data.table import LazyList, Table
 from manyref.runtime.errors import InputError
 from manyref.stats.types import Ints
 
-_FEW = 8  # examples, which are quicker to make one by one than to check as a table
+_FEW = 8  # examples. Up to this many are quicker to make one by one than as a table
 
 
 def from_lists(outputs: Any, references: Any = None, sources: Any = None) -> list[Example]:
@@ -46,7 +46,7 @@ def _examples(lists: dict[str, list[Any]]) -> list[Example]:
 
 
 def _lists(outputs: Any, references: Any, sources: Any) -> dict[str, list[Any]]:
-    """Those of the arguments that are given, as lists of one length."""
+    """The arguments that are not None, by name, as lists that must have one length."""
     given = {"outputs": outputs, "references": references, "sources": sources}
     lists = {name: _entries(name, value) for name, value in given.items() if value is not None}
     count = len(lists.get("outputs", ()))
@@ -86,7 +86,7 @@ def _entries(name: str, value: Any) -> list[Any]:
 def table_from_lists(
     outputs: Any, references: Any = None, sources: Any = None
 ) -> Sequence[Example]:
-    """What `from_lists` gives. Many entries that are plain texts become a table without a copy."""
+    """The examples that `from_lists` builds. Many plain texts become a table, without being copied."""
     lists = _lists(outputs, references, sources)
     count = len(lists["outputs"])
     if count > _FEW:
@@ -104,17 +104,17 @@ def table_from_lists(
 
 
 def _plain_sets(entries: list[Any], one_each: Ints) -> TextSets | None:
-    """The entries as sets, if all are texts or all are lists of texts."""
+    """The entries as sets of texts, or None unless all are texts or all are lists of texts."""
     try:
         if isinstance(entries[0], str):
             return TextSets(Survey.of(Series.of(entries[:])), one_each)
         return TextSets.listed(entries) if set(map(type, entries)) <= {list, tuple} else None
-    except TypeError:  # a survey joins the texts, and so finds anything that is not one
+    except TypeError:  # the survey joins the entries, which fails if one is not a text
         return None
 
 
 def table_from_rows(rows: Any) -> Table:
-    """Accept examples, dicts shaped like rows of a file, or a pandas or polars frame."""
+    """Make a table of examples, of dicts shaped like rows of a file, or of a pandas or polars frame."""
     if isinstance(rows, LazyList):
         rows = rows.table or rows.data
     if isinstance(rows, Table):
@@ -132,5 +132,5 @@ def table_from_rows(rows: Any) -> Table:
 
 
 def from_rows(rows: Any) -> list[Example]:
-    """The same as a list."""
+    """The examples that `table_from_rows` finds, as a list."""
     return list(table_from_rows(rows))

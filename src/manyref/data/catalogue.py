@@ -20,7 +20,7 @@ Kind = Literal[
 
 @dataclass(frozen=True)
 class Dataset:
-    """`files` maps each path under `origin` to its SHA-256, or to None."""
+    """A named data set. `files` maps each path under `origin` to its SHA-256, or to None if unknown."""
 
     name: str
     kind: Kind
@@ -105,7 +105,7 @@ DATASETS = {dataset.name: dataset for dataset in _ALL}
 
 
 def find_dataset(name: str) -> Dataset:
-    """Look up a name in any letter case."""
+    """Find a data set by its name, in any letter case."""
     if name.lower() not in DATASETS:
         raise InputError(
             f"there is no file or data set named {name!r}.{suggest(name, DATASETS)} "

@@ -43,7 +43,7 @@ def is_missing(value: object) -> bool:
 
 
 def as_text(value: Any) -> str:
-    """One text. A missing value is blank, and a number is the digits that spell it."""
+    """A value as one text. A missing value is blank, and a number becomes its digits."""
     if isinstance(value, ErrorCell):
         raise InputError(
             "the cell holds a spreadsheet's error, not a text. A text that starts with =, + or - "
@@ -61,7 +61,7 @@ def as_text(value: Any) -> str:
 
 
 def as_label(value: Any) -> str:
-    """An id or a name. A data frame with a gap turns the id 7 into 7.0."""
+    """A value as an id or a name. 7.0 becomes "7", since a data frame with a gap holds ids as floats."""
     if type(value) is int:
         return str(value)
     if type(value) is not str:
@@ -78,7 +78,7 @@ def label_of(cell: Any) -> str:
 
 
 def as_outputs(value: Any) -> tuple[str, ...]:
-    """A list of outputs, each a text, a reply, or a chat that ends in a reply."""
+    """A value as texts. It may be one output or a list, each a text, a reply, or a chat with a reply."""
     if type(value) is str:
         return (value,)
     if type(value) is not list:
@@ -112,7 +112,7 @@ def _as_output(value: Any) -> str:
 
 
 def spelled_list(cell: str) -> list[Any] | None:
-    """The list of texts or chat messages that a cell spells in JSON or as pandas writes one."""
+    """Parse a cell that spells a list of texts or of messages, as JSON or pandas does, or give None."""
     if _PLAIN_LIST.fullmatch(cell := cell.strip()):  # the usual case needs no parser
         return [text[1:-1] for text in _QUOTED.findall(cell)]
     if not _SPELLED_LIST.fullmatch(cell):
@@ -138,7 +138,7 @@ def _python_list(cell: str) -> object:
 
 
 def as_number(value: Any) -> float:
-    """A finite number, written with a decimal point or comma. NaN for an empty cell."""
+    """Parse a finite number that has a decimal point or comma. An empty cell gives NaN."""
     if is_missing(value):
         return math.nan
     text = str(int(value) if isinstance(value, bool) else value).strip().replace("\u2212", "-")

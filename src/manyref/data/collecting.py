@@ -18,7 +18,7 @@ _SETS = ("outputs", "references", "answers")
 
 
 class Row(NamedTuple):
-    """One row, with its cells in their roles."""
+    """One row of a file, with its cells sorted into their roles."""
 
     outputs: tuple[str, ...]
     references: tuple[str, ...]
@@ -28,14 +28,14 @@ class Row(NamedTuple):
     columns: dict[str, Any]
     number: int  # of the line or row in its file
     messages: tuple[Message, ...] | None
-    answers: tuple[str, ...]  # texts that are outputs or references, as the whole file decides
+    answers: tuple[str, ...]  # a last turn or a caption, whose role `_role_of` decides
 
 
 class Collector:
-    """Takes rows one by one, and keeps each of their fields on a shelf."""
+    """Takes rows one by one, and stores each of their fields as a series on a shelf."""
 
     def __init__(self, shelf: Shelf) -> None:
-        self._rows: list[Row] = []  # those that are not shelved yet
+        self._rows: list[Row] = []  # the rows that are not on the shelf yet
         self._writers: dict[str, Writer[Any]] = {name: Writer(shelf) for name in Row._fields}
         # By field: the leading rows that have one system or leave the field empty, stored as one value.
         self._leading: dict[str, Series[Any]] = {}
@@ -44,7 +44,7 @@ class Collector:
         self._names: dict[str, None] = {}
 
     def add(self, row: Row) -> None:
-        """Take one more row."""
+        """Add a row to the table."""
         if len(self._rows) == BLOCK:
             self._shelve()
         self._rows.append(row)
@@ -68,7 +68,10 @@ class Collector:
         self._rows.clear()
 
     def table(self, file: Records, role: str) -> tuple[Table, str | None]:
-        """The rows of a file that is read for a role, and the role that their answers took, if any."""
+        """Return the table, and the role that the rows' answers were given, if any.
+
+        `role` is what the file is read for: "outputs", "references" or "source".
+        """
         self._shelve()
         fields: dict[str, Any] = {name: own.series() for name, own in self._writers.items()}
         for name, leading in self._leading.items():
@@ -86,7 +89,7 @@ class Collector:
 
 
 def _role_of(answers: TextSets, outputs: TextSets, references: TextSets, role: str) -> str | None:
-    """Answers are the outputs of a file that has no others, and else its references."""
+    """The role of a file's answers: outputs if it has no others, or else references if it has none."""
     rows = np.flatnonzero(answers.sizes)
     if not len(rows):
         return None

@@ -21,12 +21,12 @@ NAMES: Roles = {
         *("generated_text", "candidate", "completion", "response"),
     ),
 }
-# These name a role only in a row that has none of the names above for it.
+# The weak names count only in a row that has none of the names above for that role.
 _WEAK_NAMES: Roles = {
     "source": ("question", "article", "document", "context"),
     "references": ("answer",),
 }
-# And these only in a row that has none of those either.
+# The weakest names count only in a row that has no weak name for that role either.
 _WEAKEST_NAMES: Roles = {
     "source": ("instruction", "problem", "query", "mr"),
     "references": ("reference_answer", "gold_answer", "expected_answer", "expected_output"),
@@ -40,7 +40,7 @@ _LONGEST_NAME = 100  # characters
 
 @functools.lru_cache(maxsize=1024, typed=True)
 def normalise(name: object) -> str:
-    """A column name without regard to case, outer space or the kind of separator."""
+    """A column's name in lower case, stripped, and with "_" between its words."""
     return re.sub(r"[\s_-]+", "_", str(name).strip().lower())
 
 
@@ -60,11 +60,11 @@ class Columns:
     source: tuple[str, ...] = ()
     references: tuple[str, ...] = ()
     outputs: tuple[str, ...] = ()
-    other: tuple[str, ...] = ()  # further names that mark a row as the header
+    other: tuple[str, ...] = ()  # further names that mark a row as a table's header
 
     @classmethod
     def named(cls, *roles: str | Sequence[str] | None) -> "Columns":
-        """From a name, a list of names or None for each role in turn."""
+        """Take a name, a list of names or None for each role, in the order of the fields."""
         return cls(*((names,) if isinstance(names, str) else tuple(names or ()) for names in roles))
 
     @functools.cached_property
@@ -85,7 +85,7 @@ class Columns:
 
 @functools.lru_cache(maxsize=256)
 def assign(header: Header, columns: Columns) -> Roles:
-    """Map each role to its columns, and "other" to the rest."""
+    """Map each role to the columns of a header that hold it, and "other" to the remaining columns."""
     roles = {}
     # The column that the user gives as the id keeps any role of its own.
     taken = replace(columns, id=()).chosen

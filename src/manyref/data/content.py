@@ -1,4 +1,4 @@
-"""A file's bytes, unpacked and within the limits, and its text a block at a time."""
+"""Opening a file: unpacking it, checking its size, and decoding its text a block at a time."""
 
 import codecs
 import functools
@@ -22,11 +22,11 @@ from manyref.runtime.files import StrPath
 
 MAX_BYTES = 2 << 30
 MAX_ROWS = 20_000_000
-MAX_RATIO = 250  # of compression; real text reaches about 5, and with much repetition 50
+MAX_RATIO = 250  # of unpacked to packed size. Real text reaches about 5, or 50 if it repeats
 _ANY_RATIO_UNDER = 1 << 28
 _BLOCK = 1 << 20
 _MOST_IN_MEMORY = 1 << 26  # bytes of a copy. A larger one goes to a temporary file
-_SAMPLE = 2 * _BLOCK  # bytes that the encoding is told from
+_SAMPLE = 2 * _BLOCK  # bytes from which the encoding is guessed
 _ENCODINGS = (
     *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1250", "cp1251", "cp1252", "cp1253", "cp1254", "gb18030", "big5hkscs", "cp932", "cp949"),
@@ -79,16 +79,16 @@ class Content:
         return copy
 
     def read(self, count: int = -1, start: int = 0) -> bytes:
-        """Some of the bytes, or by default all of them."""
+        """Read `count` bytes from the offset `start`, or by default all the bytes."""
         self._file.seek(start)
         return self._file.read(count)
 
     def byte_blocks(self) -> Iterator[bytes]:
-        """All the bytes, a block at a time."""
+        """Yield all the bytes, a block at a time."""
         return (self.read(_BLOCK, start) for start in range(0, self.size, _BLOCK))
 
     def check_size(self, size: int, packed: int | None = None) -> None:
-        """Refuse this many bytes, or their unpacking from `packed` bytes."""
+        """Refuse a `size` in bytes that is past the limit, or is too many times the `packed` size."""
         if size > MAX_BYTES:
             raise InputError(
                 f"{self.name} holds more than the limit of {MAX_BYTES >> 30} GiB. Split it."
@@ -100,13 +100,13 @@ class Content:
             )
 
     def check_rows(self, count: int) -> None:
-        """Refuse this many lines or rows."""
+        """Refuse a number of lines or rows that is past the limit."""
         if count > MAX_ROWS:
             raise InputError(f"{self.name} has more than the limit of {MAX_ROWS:,} rows. Split it.")
 
     @functools.cached_property
     def _encoding(self) -> str:
-        """The encoding, as chardet tells it from the first part of the file that is not ASCII."""
+        """The encoding, as guessed from the first part of the file that is not ASCII."""
         rows, starts = 0, []
         for number, block in enumerate(self.byte_blocks()):
             line_feeds = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
@@ -123,7 +123,7 @@ class Content:
         )
 
     def blocks(self, ending: str = "\n") -> Iterator[str]:
-        """The text in blocks. Each but the last stops after an `ending`, by default a line's."""
+        """Yield the text in blocks. Each block but the last is cut just after an `ending`."""
         unfinished: list[str] = []
         try:
             for text in codecs.iterdecode(self.byte_blocks(), self._encoding):
@@ -140,7 +140,7 @@ class Content:
             yield last
 
     def lines(self) -> Iterator[str]:
-        """The lines, without their ends."""
+        """Yield the lines, without their line endings."""
         return chain.from_iterable(_lines(*numbered) for numbered in enumerate(self.blocks()))
 
 
@@ -171,12 +171,15 @@ def _is_borne_out(code_page: str, sample: bytes) -> bool:
 
 
 def _without_marks(block: str) -> str:
-    """Files that were joined by `cat` each bring their byte order mark."""
+    """Remove the byte order marks that start lines, as they do in files that `cat` has joined."""
     return block.removeprefix("\ufeff").replace("\n\ufeff", "\n")
 
 
 def _lines(number: int, block: str) -> list[str]:
-    """Only a line feed ends a line, unless the file has none. A stray carriage return is a space."""
+    """Split a block at line feeds, or at carriage returns if the file has no line feed.
+
+    Any other carriage return inside a line becomes a space.
+    """
     if number == 0 and "\n" not in block:
         block = block.replace("\r", "\n")
     block = block.replace("\r\n", "\n")
@@ -186,10 +189,10 @@ def _lines(number: int, block: str) -> list[str]:
 
 
 def read_text(path: StrPath) -> str:
-    """A text file, in whichever usual encoding it has."""
+    """Read a text file, in any of the encodings that input files may have."""
     return "".join(Content(path).blocks())
 
 
 def read_lines(path: StrPath) -> list[str]:
-    """The lines of a text file that are not blank, in the form that examples have."""
+    """Read the lines of a text file that are not blank, stripped and normalised as examples' texts are."""
     return [normalised(line.strip()) for line in Content(path).lines() if not is_blank(line)]

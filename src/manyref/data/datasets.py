@@ -43,7 +43,7 @@ def fetch(
                 f"{url} is not the published file, so it was not kept: {error}"
             ) from None
         except OSError as error:
-            if error.errno:  # the disk's fault, not the network's
+            if error.errno:  # an error with a number comes from the disk, not the network
                 raise
             raise InputError(
                 f"cannot download {url} ({type(error).__name__}). Check the network, or give a "
@@ -64,14 +64,14 @@ def _find(folder: Path, name: str) -> Path:
 
 
 class _PlainUnpickler(pickle.Unpickler):
-    """Builds dicts, lists, texts and numbers. It reaches no function, so it runs no code."""
+    """An unpickler that builds only dicts, lists, texts and numbers, and so can run no code."""
 
     def find_class(self, module: str, name: str) -> Any:
         raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
 
 
 def splits(dataset: Dataset, files: list[Path]) -> dict[str, list[Row]]:
-    """The rows of each split. A rated set has one split, named like itself."""
+    """The rows of each split of a data set. A rated set has one split, which has the set's name."""
     if dataset.kind in (
         "comve",
         "commongen",
@@ -129,7 +129,7 @@ def _commongen(split: str, sources: Path, targets: Path) -> list[Row]:
 
 
 def save(dataset: Dataset, files: list[Path], folder: Path | None = None) -> list[Path]:
-    """Write each split as JSON Lines."""
+    """Write each split of a data set as JSON Lines, and return the paths of the files."""
     folder = folder or cache_folder() / "data"
     folder.mkdir(parents=True, exist_ok=True)
     written = []

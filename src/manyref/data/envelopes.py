@@ -8,12 +8,12 @@ from manyref.data.runs import REPEAT_COLUMNS, SETTINGS
 
 # Objects that hold a request or a response. Anthropic's batches have `params`, `result` and `message`.
 _ENVELOPES = ("request", "params", "response", "result", "body", "message")
-# Objects that hold settings, and stay as columns.
+# Objects that hold settings. The settings are lifted, and the object stays as a column.
 _HOLDERS = (
     *("sampling_params", "generation_config", "generation_kwargs", "gen_kwargs"),
     *("parameters", "options", "settings", "config", "metadata"),
 )
-WRAPPERS = (*_ENVELOPES, *_HOLDERS)  # in the order that they are opened: a request comes first
+WRAPPERS = (*_ENVELOPES, *_HOLDERS)  # in the order that they are opened, requests first
 _ANY_WRAPPER = frozenset(WRAPPERS)
 
 _LISTS = ("messages", "choices", "output", "outputs", "candidates", "content")
@@ -28,7 +28,7 @@ _SHORTEST_RANDOM_ID = 24  # characters
 
 
 def unwrapped(row: Mapping[str, Any]) -> dict[str, Any]:
-    """A row with the fields of its request and response beside the caller's own columns."""
+    """A copy of a row, with the fields of its request and its response lifted to the top."""
     flat = dict(row)
     for key in sorted(_ANY_WRAPPER.intersection(row), key=WRAPPERS.index):
         if not isinstance(flat[key], dict):
@@ -45,7 +45,7 @@ def unwrapped(row: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def _opened(envelope: Mapping[str, Any]) -> dict[str, Any]:
-    """The fields of an envelope, with any failure that it records as their `error`."""
+    """The fields of a wrapped object. If it records a failure, the field `error` says so."""
     inner = dict(envelope) if _ANY_WRAPPER.isdisjoint(envelope) else unwrapped(envelope)
     if "system" in inner:  # in a request, this is the prompt and not a system's name
         inner["system_prompt"] = inner.pop("system")
@@ -57,7 +57,7 @@ def _opened(envelope: Mapping[str, Any]) -> dict[str, Any]:
 
 def _is_call(inner: Mapping[str, Any]) -> bool:
     """Whether some fields are those of a request or a response."""
-    if inner.get("tool_calls"):  # a reply, which is read whole as an output
+    if inner.get("tool_calls"):  # this is a reply, which is read whole as an output
         return False
     for name in _LISTS:
         if isinstance(inner.get(name), list):

@@ -1,4 +1,4 @@
-"""The example: one system's outputs for one source, with the references."""
+"""An example holds one system's outputs for one source, with that source's references."""
 
 import re
 import unicodedata
@@ -37,11 +37,11 @@ class Message(NamedTuple):
 
 @dataclass(slots=True)
 class Example:
-    """One row of input.
+    """One system's outputs for one source, with the references.
 
-    `columns` keeps the row's other fields, and `place` says where it was read. `repeat` names the
-    run, where a system was run several times on the same examples. `messages` is the chat that
-    the source came from, with its system message.
+    `columns` keeps the other fields of the example's row, and `place` says where that row was read.
+    `repeat` names the run, if a system was run several times on the same examples. `messages` is
+    the chat that the source came from, with its system message.
     """
 
     outputs: tuple[str, ...] = ()
@@ -64,7 +64,7 @@ class Example:
 
     @classmethod
     def unchecked(cls, *values: Any) -> "Example":
-        """An example of values for all its fields that are known to be clean. This is quicker."""
+        """Make an example quickly, from a value for each field that is known to be clean."""
         new = object.__new__(cls)
         (
             new.outputs,
@@ -91,7 +91,7 @@ class Example:
 
     @property
     def label(self) -> str:
-        """Names the example in a message."""
+        """A phrase that names the example in a message, such as "a.csv, line 3 (id 17)"."""
         if self.id is None:
             return self.place or "an example"
         return f"{self.place} (id {self.id})" if self.place else f"example {self.id}"
@@ -109,6 +109,6 @@ class Example:
         }
         row = {name: value for name, value in fields.items() if value is not None}
         for name, value in self.columns.items():
-            # A spare column must not take the place of a field, now or when it is read back.
+            # Another column must not take the place of a field, now or when the row is read back.
             row[f"other_{name}" if name in fields else name] = value
         return row

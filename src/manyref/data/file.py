@@ -1,4 +1,4 @@
-"""A file that has been read: its examples, and an account of how they were found."""
+"""A file that has been read: its examples, and a description of how they were found."""
 
 import re
 from dataclasses import dataclass, field
@@ -20,8 +20,9 @@ _NAMED = 4  # systems that a description names
 class File:
     """A file's examples, one per row.
 
-    `used` has the columns that filled each role, and `fields` all that the rows have. `remarks`
-    says what else was decided, such as how the file was joined.
+    `kind` names the type of file for people. `used` has the columns that filled each role, and
+    `fields` has every field that a row has. `remarks` says what else was decided, such as how the
+    file was joined.
     """
 
     name: str
@@ -37,12 +38,12 @@ class File:
         self.has_id = self.table.id.filled
 
     def forget_ids(self) -> None:
-        """Take the id from every row."""
+        """Remove the id of every row."""
         self.table.id = Series.same(None, len(self.table))
         self.has_id = self.table.id.filled
 
     def drop_totals(self) -> None:
-        """Leave out the row of totals under a spreadsheet, which would count as a blank output."""
+        """Leave out a spreadsheet's last row of totals, which would count as a blank output."""
         last = self.table[-1]
         if len(self.table) < 2 or not last.outputs or not is_blank("".join(last.outputs)):
             return
@@ -55,7 +56,7 @@ class File:
             self.remarks.append("the row of totals left out")
 
     def describe(self) -> str:
-        """One line that says how the file was read."""
+        """Say in one line how the file was read."""
         titles = {one.title: None for one in self.layouts if one.name not in self.kind.lower()}
         kind = f"{self.kind} ({', '.join(titles)})" if titles else self.kind
         roles = [

@@ -1,4 +1,4 @@
-"""What identifies an example where a file has no column named `id`."""
+"""Finding what identifies each example in a file that has no column named `id`."""
 
 import hashlib
 import re
@@ -35,7 +35,7 @@ from manyref.data.series import Series
 from manyref.data.table import Table
 from manyref.runtime.errors import InputError, plural
 
-# Ids of what was asked. Those of a call or an answer, such as `request_id`, are not among them.
+# Columns that identify what was asked. Ids of a call or an answer, such as `request_id`, do not.
 ID_COLUMNS = (
     *("question_id", "qid", "task_id", "problem_id", "prompt_id", "instance_id", "query_id"),
     *("item_id", "source_id", "src_id", "gem_id", "segment_id", "seg_id", "sentence_id"),
@@ -51,13 +51,13 @@ MEDIA_COLUMNS = (
     *("image", "images", "image_id", "image_url", "image_path", "image_file", "file_name"),
     *("audio", "audio_path", "video", "video_id", "video_path"),
 )
-# Parts of the input that can stand beside the source.
+# Columns that hold a further part of the model's input, beside the source.
 _CONTEXT_COLUMNS = (*MEDIA_COLUMNS, "context", "passage", "article", "document", "instruction")
 _DIGEST_LENGTH = 12
 
 
 def find_ids(file: File) -> None:
-    """Take the ids from columns such as `task_id`, unless one value has different examples."""
+    """Take the ids from columns such as `task_id`, unless rows with one value have different sources."""
     table = file.table
     if file.used.get("id"):
         return
@@ -79,13 +79,13 @@ def find_ids(file: File) -> None:
 
 
 def _labels(table: Table, wanted: Sequence[str]) -> dict[str, Series[str]]:
-    """Those of the wanted columns that every row fills."""
+    """The labels in those of the wanted columns that every row fills."""
     columns = table.labels(wanted)
     return {name: labels for name, labels in columns.items() if key_of("") not in labels.keys}
 
 
 def _labels_of_sets(table: Table) -> dict[str, Series[str]]:
-    """Where there is no source, any id that comes in equally long runs of rows, as samples do."""
+    """In a file without sources, find an id column whose values come in equally long runs of rows."""
     first = table[0]
     if first.source is not None or not first.outputs:
         return {}
@@ -118,12 +118,12 @@ def tell_apart(files: Sequence[File], by_settings: bool = True) -> None:
     for file, (start, end) in zip(files, pairwise(list(ends)), strict=True):
         own = table.take(range(start, end))
         own.names = tuple(name for name in file.table.names if name in own.names)
-        # The texts have not changed, and the file's own series remember their keys.
+        # The texts have not changed, so the file keeps its own series, whose keys are already known.
         file.table = replace(own, outputs=file.table.outputs, references=file.table.references)
 
 
 def _keep_contexts_apart(table: Table) -> None:
-    """Give ids to rows whose source does not say all, as "Caption this" beside an image does."""
+    """Give ids to rows that share a source but not its context, as "Caption this" with two images does."""
     lacks_id = ~table.id.filled
     if not lacks_id.any():
         return
@@ -143,7 +143,7 @@ def _keep_contexts_apart(table: Table) -> None:
 
 
 def line_up(files: Sequence[File]) -> None:
-    """Let systems be compared whose files identify the same examples in different ways."""
+    """Give the same ids to files that identify the same examples in different ways."""
     _forget_ids_of_calls(files)
     model = next((file for file in files if file.has_id.all()), None)
     for file in files:
@@ -152,7 +152,7 @@ def line_up(files: Sequence[File]) -> None:
 
 
 def _forget_ids_of_calls(files: Sequence[File]) -> None:
-    """Drop ids that no two systems share, where the systems do share their sources."""
+    """Drop the ids if no two systems share one, but all the systems share a source."""
     if not all(file.has_id.all() for file in files):
         return
     table = Table.stacked([file.table for file in files])
@@ -168,7 +168,7 @@ def _forget_ids_of_calls(files: Sequence[File]) -> None:
 
 
 def _borrow_ids(file: File, model: File) -> None:
-    """Give a file the ids of another: by source, or else by position."""
+    """Give a file the ids of the `model` file, matching rows by source or else by position."""
     table, known = file.table, model.table.take(numbered(model.table.id.keys).firsts)
     if known.source.filled.all() and count_distinct(known.source.keys) == len(known):
         places = matches(table.source.keys, known.source.keys)

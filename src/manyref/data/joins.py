@@ -32,12 +32,14 @@ from manyref.stats.types import Bools, Hashes, Ints
 
 
 class _Link(NamedTuple):
-    """Something that both files have, with a key for each of the examples and each of the side's rows."""
+    """Something to join two files on, such as the id. `keys` has an array for each of the files."""
 
     name: str
-    keys: Sequence[Hashes]  # the examples', and the rows'
+    keys: Sequence[Hashes]  # (examples,) and (the side's rows,)
     binding: bool = False  # the files must match on it, or be refused
-    exact: bool = False  # it is used only if both files have the same values, one of them once each
+    exact: bool = (
+        False  # it counts only if both files have the same values, and one has each only once
+    )
 
 
 def is_batch(file: File) -> bool:
@@ -46,7 +48,7 @@ def is_batch(file: File) -> bool:
 
 
 def join(files: Sequence[File], side: Side) -> None:
-    """Give each example its references or its source."""
+    """Give each example of some files its references or its source from a side file."""
     joiner = _Joiner(side)
     for file in files:
         _give(file, joiner.by_link(file) or joiner.by_position(file), side.options.role)
@@ -60,7 +62,7 @@ def join(files: Sequence[File], side: Side) -> None:
 
 
 def _give(file: File, rows: Table, role: str) -> None:
-    """Give each example what its row of the other file has."""
+    """Copy into each example of a file what the matching one of `rows` has."""
     table = file.table
     wants_source = np.full(len(table), True) if role == "source" else ~table.source.filled
     table.source = table.source.replaced(wants_source, rows.source)
@@ -75,7 +77,7 @@ def _give(file: File, rows: Table, role: str) -> None:
 
 
 def _with_new_texts(own: TextSets, more: TextSets) -> TextSets:
-    """Each set, followed by those texts of the other that it does not have."""
+    """Each of the `own` sets, followed by those texts of the matching set in `more` that it lacks."""
     if not own.items:
         return more
     known, offered = (
@@ -86,7 +88,7 @@ def _with_new_texts(own: TextSets, more: TextSets) -> TextSets:
 
 
 def _links(file: File, side: Side) -> Iterator[_Link]:
-    """What the two files could be joined on, the surest first."""
+    """Yield what two files could be joined on, with the most reliable link first."""
     tables = file.table, side.rows
     own, theirs = ([normalise(n) for row in table[:1] for n in row.columns] for table in tables)
 
@@ -127,11 +129,11 @@ class _Joiner:
         self.ways: dict[str, None] = {}  # how the files were joined
         # By link: the side's row for each key, and whether no example has asked for that row yet.
         self.unused: dict[str, tuple[Table, Bools]] = {}
-        # The ids that were joined by position so far, and the place that each got.
+        # The ids that have been joined by position so far, and the position that each was given.
         self._ids, self._places = keys_of([], 0), np.zeros(0, dtype=np.int64)
 
     def by_link(self, file: File) -> Table | None:
-        """The row of each example, if the files have something in common to find it by."""
+        """The side's row for each example of a file, or None if the two files share no link."""
         for link in _links(file, self._side):
             own, theirs = link.keys
             count = count_distinct(own)
@@ -159,7 +161,7 @@ class _Joiner:
         return None
 
     def by_position(self, file: File) -> Table:
-        """The row of each example, where each run's examples stand in the order of the rows."""
+        """The side's row for each example of a file, taking each run's examples in the order of the rows."""
         table, side = file.table, self._side
         order = (natural_order(key or "") for key in table.id) if is_batch(file) else ()
         if any(before > after for before, after in pairwise(order)):
@@ -175,7 +177,7 @@ class _Joiner:
         return Table.stacked([cut.rows for cut in side.cuts]).take(places)
 
     def _places_in_order(self, file: File, identities: Hashes) -> Ints:
-        """For each row of one run, its place among the rows of all the cuts, laid end to end."""
+        """For each row of one run, its position among the rows of all the side's cuts, laid end to end."""
         cuts, (numbers, firsts) = self._side.cuts, numbered(identities)
         fitting = next((n for n, cut in enumerate(cuts) if cut.fits(len(firsts))), None)
         if fitting is None and cuts[0].fits(len(identities)):
@@ -198,7 +200,7 @@ class _Joiner:
         numbers, firsts = numbered(every_id)
         if (moved := (every_place != every_place[firsts[numbers]])[len(self._ids) :]).any():
             raise InputError(
-                f"{file.table[rows[moved.argmax()]].label} stands at another place in another "
+                f"{file.table[rows[moved.argmax()]].label} stands at another place in a second "
                 f"system, so {self._side.file.name} cannot be joined by position. Give it ids."
             )
         self._ids, self._places = every_id[firsts], every_place[firsts]
@@ -208,7 +210,7 @@ def _mismatch(side: Side, name: str, theirs: int, own: int, odd: Example) -> Inp
     noun = "source" if name == "source" else "id"
     return InputError(
         f"{side.file.name} has {plural(theirs, noun)} and the examples have {own:,}; "
-        f"{odd.label} is on one side only. Give both the same {noun}s."
+        f"{odd.label} is on one side only. Give both files the same {noun}s."
     )
 
 
@@ -218,6 +220,6 @@ def _check_sources(table: Table, rows: Table, name: str) -> None:
     differing = np.flatnonzero((own != NOTHING) & (theirs != NOTHING) & (own != theirs))
     if len(swapped := differing[matches(own[differing], theirs[differing]) != NO_MATCH]):
         raise InputError(
-            f"{table[swapped[0]].label} and {rows.place[swapped[0]]} have one {name} but different "
+            f"{table[swapped[0]].label} and {rows.place[swapped[0]]} have the same {name} but different "
             "sources. Give both the same ids, or join on the source with --id-column source."
         )

@@ -15,12 +15,12 @@ from manyref.text.arrays import offsets_of
 
 Keys = NDArray[np.integer[Any]]
 
-NO_MATCH = -1  # in place of a position
+NO_MATCH = -1  # stands in place of a position
 _SPREAD = np.uint64(0x9E3779B97F4A7C15)  # its multiples lie evenly among the 64-bit numbers
 
 
 def key_of(value: Hashable) -> np.uint64:
-    """The key of one value. It is the same only within one process."""
+    """The key of one value. Another process would give it another key."""
     return np.uint64(hash(value) % 2**64)
 
 
@@ -33,7 +33,7 @@ def keys_of(values: Iterable[Any], count: int) -> Hashes:
 
 
 def combined(first: Keys, *others: Keys) -> Hashes:
-    """One key per row, which is equal in two rows only if each of their given keys is."""
+    """Combine several keys per row into one, which two rows share only if they share them all."""
     keys = first.astype(np.uint64)
     for other in others:
         keys ^= keys >> np.uint64(32)
@@ -70,14 +70,14 @@ def have_same_values(one: Keys, other: Keys) -> bool:
 
 
 class Numbering(NamedTuple):
-    """The different keys, numbered from 0 in the order of their first rows."""
+    """A number for each different key, and the row in which that key first appears."""
 
     numbers: Ints  # (rows,) the number of each row's key
     firsts: Ints  # (different keys,) the first row that has each
 
 
 def numbered(keys: Keys) -> Numbering:
-    """Number the different keys."""
+    """Number the different keys from 0, in the order of their first rows."""
     if count_distinct(keys) == len(keys):
         rows = np.arange(len(keys))
         return Numbering(rows, rows)
@@ -95,12 +95,12 @@ def distinct(keys: Hashes) -> Hashes:
 
 
 def in_turn(numbers: Ints) -> tuple[Ints, Ints]:
-    """The rows sorted by their numbers, and the offsets at which each number's rows start."""
+    """The positions of the rows, sorted by their numbers, and the offset at which each number starts."""
     return numbers.argsort(kind="stable"), offsets_of(np.bincount(numbers))
 
 
 def groups(keys: Keys) -> list[Ints]:
-    """The rows of each key, in the order of their first rows."""
+    """The positions of each key's rows, with the keys in the order of their first rows."""
     order, offsets = in_turn(numbered(keys).numbers)
     return np.split(order, offsets[1:-1]) if len(keys) else []
 
@@ -115,7 +115,7 @@ def ranks(keys: Keys) -> Ints:
 
 
 def matches(keys: Keys, among: Keys) -> Ints:
-    """For each key, a position at which it stands among other keys, or NO_MATCH."""
+    """For each of `keys`, a position in `among` that holds the same key, or NO_MATCH."""
     if np.array_equal(keys, among):
         return np.arange(len(keys))
     if not len(among):

@@ -1,4 +1,4 @@
-"""Lines of plain text as examples: an example per line, per `k` lines or per block."""
+"""Grouping lines of plain text into examples: one per line, per `k` lines or per block."""
 
 import math
 from collections.abc import Sequence
@@ -20,14 +20,18 @@ _BLOCKS = "a block per example"
 
 
 class Cut(NamedTuple):
-    """One way to divide a file into examples. Rows after the first `least` are blank lines."""
+    """One way to divide a file into examples.
+
+    `how` describes the way for people. Only the first `least` rows hold text: the rest are blank
+    lines at the end of the file, which may or may not be examples.
+    """
 
     how: str
     rows: Table
     least: int
 
     def fits(self, count: int) -> bool:
-        """Whether it can stand beside this many examples."""
+        """Whether this cut can supply one row to each of `count` examples."""
         return self.least <= count <= len(self.rows)
 
 
@@ -39,7 +43,7 @@ class _Groups(NamedTuple):
 
 
 def side_cuts(file: Lines, options: ReadOptions, alone: bool) -> list[Cut]:
-    """The ways to read a file of references or sources. `alone` is whether it is the only one."""
+    """The ways to divide a file of references or sources. `alone` says that it is the only such file."""
     of_references = options.role == "references"
     splits = of_references and _has_tabs_between(file, options, alone)
     cuts = []
@@ -55,7 +59,7 @@ def side_cuts(file: Lines, options: ReadOptions, alone: bool) -> list[Cut]:
 def lines_file(
     file: Lines, options: ReadOptions, system: str, k: int | None, sides: Sequence[Sequence[Cut]]
 ) -> File:
-    """The examples in lines of outputs or sources. `sides` has the cuts of each file to join."""
+    """Make examples of lines of outputs or sources. `sides` has the cuts of each file to be joined."""
     of_outputs, size, splits = options.role == "outputs", k or 1, False
     if options.format in ("tabs", "blocks") and k is not None:
         raise InputError(f"-k groups lines, and so does {options.flag(options.format)}. Drop one.")
@@ -75,7 +79,9 @@ def lines_file(
     table = _table(file, groups, options, splits)
     found = File(file.name, ", ".join(filter(None, (file.kind, how))), table)
     table.system = Series.same(system, len(table))
-    table.id = Series.of(range(1, len(table) + 1)).map(str)  # these only keep the examples apart
+    table.id = Series.of(range(1, len(table) + 1)).map(
+        str
+    )  # these ids only keep the examples apart
     return found
 
 
@@ -86,7 +92,7 @@ def _runs(file: Lines, count: int, size: int) -> _Groups:
 
 
 def _blocks(file: Lines) -> _Groups:
-    """The runs of lines between blank lines."""
+    """The groups of lines that blank lines separate."""
     filled = file.survey.lengths > 0
     starts, ends = np.flatnonzero(np.diff(filled, prepend=False, append=False)).reshape(-1, 2).T
     texts, lengths, has_tags = file.survey
@@ -95,7 +101,7 @@ def _blocks(file: Lines) -> _Groups:
 
 
 def _table(file: Lines, groups: _Groups, options: ReadOptions, splits: bool) -> Table:
-    """An example of each group. `splits` is whether tabs separate the texts within a line."""
+    """Make an example of each group. `splits` says whether tabs separate the texts within a line."""
     texts, starts = groups
     numbers = Series.of(starts if isinstance(starts, range) else starts.tolist())
     place = numbers.map(lambda number: f"{file.name}, {file.unit} {number}")
@@ -113,7 +119,7 @@ def _filled_length(file: Lines) -> int:
 
 
 def _wanted(file: Lines, k: int, sides: Sequence[Sequence[Cut]]) -> int:
-    """The number of examples. Blank lines at the end count as far as the other files ask."""
+    """The number of examples in a file. Blank lines at its end count only if another file needs them."""
     needed, available = math.ceil(_filled_length(file) / k), len(file.lines) // k
     count = needed
     for cuts in sides:
@@ -158,7 +164,7 @@ def _may_be_blocks(file: Lines, options: ReadOptions) -> bool:
 def _is_in_blocks(
     file: Lines, options: ReadOptions, k: int | None, sides: Sequence[Sequence[Cut]]
 ) -> bool:
-    """Whether blank lines separate the examples: `-k` or the other files must bear it out."""
+    """Whether blank lines separate the examples, which `-k` or the other files must confirm."""
     if not ((k or 1) > 1 or sides) or not _may_be_blocks(file, options):
         return False
     texts, starts = _blocks(file)

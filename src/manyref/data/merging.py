@@ -1,4 +1,4 @@
-"""Making one example of several rows, with each column still in step with the outputs."""
+"""Merging several rows into one example, keeping each column in step with the outputs."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,16 +13,16 @@ from manyref.data.table import Table
 from manyref.runtime.errors import InputError
 from manyref.stats.types import Bools, Hashes, Ints
 
-_SPELLED_NUMBERS = re.compile(r"\[[\w\s.,+-]*\]")  # a list, as a table's cell spells it
-_LEAST_SOURCES = 2  # that must show a row per reference, so that one coincidence does not decide
+_SPELLED_NUMBERS = re.compile(r"\[[\w\s.,+-]*\]")  # a list of numbers in a table's cell
+_LEAST_SOURCES = 2  # sources that must have a row per reference, so that chance does not decide
 
 
 class _Plan(NamedTuple):
-    """How rows become examples. A variant is those rows of an example that have equal references."""
+    """How rows become examples. A variant is a group of an example's rows that have equal references."""
 
-    example_of: Ints  # (rows,)
-    first_rows: Ints  # (examples,)
-    variant_of: Ints  # (rows,)
+    example_of: Ints  # (rows,) the example that each row goes into
+    first_rows: Ints  # (examples,) the first row of each
+    variant_of: Ints  # (rows,) the variant that each row belongs to
     variant_rows: Ints  # (variants,) the first row of each
     repeats_outputs: Bools  # (examples,) whether it has several variants, all with the same outputs
 
@@ -84,7 +84,10 @@ def _merge(table: Table, plan: _Plan) -> Table:
 
 
 def _first_where(mask: Bools, owners: Ints, otherwise: Ints) -> Ints:
-    """For each owner, its first row that a mask picks, or else its row in `otherwise`."""
+    """For each example, its first row that a mask picks, or else its row in `otherwise`.
+
+    `mask` and `owners`, which has each row's example, are (rows,). `otherwise` is (examples,).
+    """
     rows, firsts = np.flatnonzero(mask), otherwise.copy()
     rows = rows[numbered(owners[rows]).firsts]
     firsts[owners[rows]] = rows
@@ -92,7 +95,7 @@ def _first_where(mask: Bools, owners: Ints, otherwise: Ints) -> Ints:
 
 
 def _source_rows(table: Table, plan: _Plan) -> Ints:
-    """The row that gives each example its source. Rows that give another are refused."""
+    """The row that gives each example its source, (examples,). A row with another source is refused."""
     has_source, sources = table.source.filled, table.source.keys
     rows = _first_where(has_source, plan.example_of, plan.first_rows)
     if (differs := has_source & (sources != sources[rows][plan.example_of])).any():
@@ -106,7 +109,7 @@ def _source_rows(table: Table, plan: _Plan) -> Ints:
 
 
 def _references(table: Table, plan: _Plan) -> TextSets:
-    """Rows that repeat a list of references add nothing. Different lists add the texts that are new."""
+    """Each example's references. If its rows have different lists, each text is taken once."""
     lists, owners = table.references.take(plan.variant_rows), plan.example_of[plan.variant_rows]
     references = lists.gathered(owners, len(plan.first_rows))
     has_several = np.bincount(owners, lists.sizes > 0) > 1
@@ -117,7 +120,7 @@ def _references(table: Table, plan: _Plan) -> TextSets:
 
 
 def _merged_columns(rows: Sequence[Mapping[str, Any]], sizes: Sequence[int]) -> Mapping[str, Any]:
-    """The other columns of an example, from those of its rows, which have so many outputs each."""
+    """Merge the other columns of an example's rows. `sizes` has each row's number of outputs."""
     if len(rows) == 1:
         return rows[0]
     names = dict.fromkeys(name for row in rows for name in row)
@@ -140,7 +143,7 @@ def _merged_column(cells: list[Any], sizes: Sequence[int]) -> Any:
 
 
 def _per_output(cell: Any, count: int) -> Sequence[Any] | None:
-    """A cell's values, if it has one for each of its row's outputs."""
+    """A cell's values if it has one for each of its row's `count` outputs, and otherwise None."""
     if isinstance(cell, str) and cell[:1] == "[" and _SPELLED_NUMBERS.fullmatch(cell):
         cell = cell[1:-1].replace(",", " ").split()
     return cell if isinstance(cell, list | tuple) and len(cell) == count else None

@@ -1,4 +1,4 @@
-"""Chat messages, in the shapes that the usual APIs and data sets give them, as text."""
+"""Turning chat messages into text, from the shapes that the usual APIs and data sets give them."""
 
 import hashlib
 import json
@@ -8,7 +8,7 @@ from typing import Any
 from manyref.data.example import Message, is_blank
 from manyref.runtime.errors import InputError
 
-OBJECT = (dict, Mapping)  # for isinstance, which finds a dict five times as fast by its own name
+OBJECT = (dict, Mapping)  # for isinstance, which is five times as fast on a dict if dict is named
 
 _ROLES = {
     **dict.fromkeys(("human", "prompter"), "user"),
@@ -25,7 +25,7 @@ _TOOL_CALL_PARTS = ("function_call", "custom_tool_call", "tool_use")
 _TEXT_FIELDS = ("text", "refusal", "content", "parts", "output")
 _TEXT_PARTS = ("text", "output_text", "refusal")
 _REPLY_PARTS = (*_TEXT_PARTS, *_REASONING_PARTS, *_TOOL_CALL_PARTS)
-# What a server's own tools, such as a web search, did on the way to an answer.
+# The types of parts that record what a server's own tools did, such as a web search, end like this.
 _STEP_ENDINGS = ("_call", "_tool_use", "_tool_result", "_list_tools")
 _DIGEST_LENGTH = 12
 
@@ -49,19 +49,19 @@ def is_parts(value: object) -> bool:
 
 
 def role_of(message: Mapping[str, Any]) -> str:
-    """Who speaks: "system", "user", "assistant", or any other name as it stands."""
+    """The speaker of a message: "system", "user", "assistant", or any other name in lower case."""
     role = str(message.get("role") or message.get("from") or "tool").lower()
     return _ROLES.get(role, role)
 
 
 def as_messages(chat: Iterable[Any]) -> tuple[Message, ...]:
-    """The messages of a prompt. An image or another attachment becomes a short label."""
+    """Convert a prompt's messages. An image or another attachment becomes a short label."""
     messages = []
     for message in chat:
         if not isinstance(message, OBJECT):
             raise InputError(f"expected a chat message, found {message!r:.60}.")
         if len(message) == 2 and type(message.get("content")) is str and "role" in message:
-            messages.append(Message(role_of(message), message["content"]))  # the usual, quickly
+            messages.append(Message(role_of(message), message["content"]))  # the usual shape
             continue
         # The Responses API lists tool calls and their results among the messages.
         content = _first(message, _CONTENT_FIELDS) if is_message(message) else message
@@ -71,7 +71,7 @@ def as_messages(chat: Iterable[Any]) -> tuple[Message, ...]:
 
 
 def source_of(messages: Iterable[Message]) -> str:
-    """A prompt as plain text. The system message belongs to the system, not to the example."""
+    """A prompt as plain text, without the system message, which is a setting of the system."""
     return "\n".join([message.content for message in messages if message.role != "system"])
 
 

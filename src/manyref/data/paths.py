@@ -1,4 +1,4 @@
-"""Paths into nested JSON, which the column options and the layouts are written in."""
+"""JMESPath paths into nested JSON, as the column options and the layouts give them."""
 
 import functools
 import re
@@ -12,7 +12,7 @@ _PATH_SIGNS = re.compile(r"[.\[{(|!]")
 
 @functools.lru_cache(maxsize=256)
 def _compiled(path: str) -> Callable[[Any], Any] | None:
-    """The search that a JMESPath expression makes, or None for a plain name such as `BLEU (%)`."""
+    """A function that looks a path up in a row, or None for a plain name such as `BLEU (%)`."""
     if not _PATH_SIGNS.search(path):
         return None
     import jmespath.visitor
@@ -31,7 +31,7 @@ def is_path(name: str) -> bool:
 
 
 def find(path: str, row: Mapping[str, Any]) -> Any:
-    """What a field's name or a path finds in a row, or None."""
+    """The value that a field's name or a path finds in a row, or None if it finds nothing."""
     if path in row or (search := _compiled(path)) is None:
         return row.get(path)
     try:

@@ -97,7 +97,7 @@ def read_table(
         raise InputError("no file to read. Name at least one.")
     if k is not None and k < 1:
         raise InputError(f"-k is the number of lines per example, so it cannot be {k}.")
-    # This goes by the source wherever it comes from: a column, a chat or another file.
+    # `--id-column source` means the source wherever it comes from: a column, a chat or another file.
     by_source = list(map(normalise, columns.id)) == ["source"] and not columns.source
     columns = replace(columns, id=()) if by_source else columns
 
@@ -120,7 +120,7 @@ def read_table(
         join(mains, side)
     if by_source:
         _forget_ids(mains)
-    if by_source or sources:  # a file of requests brings settings and seeds
+    if by_source or sources:  # the joined file may have brought settings and seeds
         tell_apart(mains, by_settings=not columns.system)
     line_up(mains)
 
@@ -169,7 +169,7 @@ def _read_main(
 
 
 def _check_found(columns: Columns, files: Sequence[File]) -> None:
-    """Refuse a column of ids or sources that no file has."""
+    """Refuse a column that the user named for the ids or the sources, if no file has it."""
     tables = [file for file in files if file.fields]
     for role in ("id", "source"):
         used = {normalise(name) for file in tables for name in file.used[role]}
@@ -195,7 +195,7 @@ def _listed(value: Any) -> list[Any]:
 
 
 def system_names(paths: Sequence[StrPath]) -> list[str]:
-    """Each file's stem, or as much more of its path as tells the files apart."""
+    """Name a system for each file: by its stem, or by as much of its path as tells the files apart."""
     if len({Path(path).resolve() for path in paths}) < len(paths):
         raise InputError("the same file is named twice. Name each once.")
     whole = [Path("stdin" if str(path) == "-" else path) for path in paths]

@@ -23,7 +23,7 @@ _Value = TypeVar("_Value")
 
 @garbage_collection_paused()
 def file_of(file: Records, options: ReadOptions, system: str) -> File:
-    """Read every record. `system` is the name for rows that give none."""
+    """Make an example of every record of a file. `system` names the rows that name no system."""
     records: Iterable[Record] = file.records
     if isinstance(records, list) and records and all(isinstance(r, list) for _, r in records):
         records = name_cells(records, file, options)
@@ -37,7 +37,7 @@ def file_of(file: Records, options: ReadOptions, system: str) -> File:
 
 
 class _RowReader:
-    """Collects a file's examples, and what is needed to settle matters of the whole file."""
+    """Reads a file's rows one by one, and remembers which columns and layouts they used."""
 
     def __init__(self, options: ReadOptions, system: str) -> None:
         self._options, self._system = options, system
@@ -78,6 +78,7 @@ class _RowReader:
         roles = self._roles.get(shape) or self._roles.setdefault(shape, assign(*shape))
         outputs, references = _texts(row, roles["outputs"]), _texts(row, roles["references"])
         if "error" in row and is_blank("".join(outputs)):
+            # In any other row, "error" may be a column of the user's own data.
             is_call = roles["outputs"] or layout or "custom_id" in row or len(row) == 1
             if is_call and self._options.role == "outputs" and (error := failure(row)):
                 raise error
@@ -89,7 +90,9 @@ class _RowReader:
         elif len(names) == 1 and is_chat(row[names[0]]):
             messages, answers = _prompt(row[names[0]], outputs, layout, others.get("system_prompt"))
             source = source_of(messages)
-            if others.get("source") == source:  # as manyref writes a chat
+            if (
+                others.get("source") == source
+            ):  # manyref itself writes a chat's text beside the chat
                 del others["source"]
         else:
             source = "\n".join(filter(None, _texts(row, names))) if names else ""
@@ -104,7 +107,7 @@ class _RowReader:
         )
 
     def finish(self, file: Records) -> File:
-        """The file, once every row is read."""
+        """Check the file as a whole once every row is read, and return it."""
         assigned = list(self._roles.values())
         used = {role: list(dict.fromkeys(n for r in assigned for n in r[role])) for role in NAMES}
         fields = list(dict.fromkeys(name for header in self._headers for name in header))
@@ -131,14 +134,18 @@ class _RowReader:
 def _prompt(
     chat: Any, outputs: Sequence[str], layout: Layout | None, system_prompt: Any
 ) -> tuple[tuple[Message, ...], tuple[str, ...]]:
-    """A chat's messages without a last turn that answers them, and that answer if it is of use."""
+    """Split a chat into the prompt's messages and the answer in its last turn.
+
+    There is no answer if the last turn is not the assistant's, or if it only repeats or starts an
+    output.
+    """
     messages = as_messages(chat)
     answers: tuple[str, ...] = ()
     if messages[-1].role == "assistant":
         answer = reply_text(chat[-1])
         if not outputs or (layout and layout.ends_in_answer):
             messages, answers = messages[:-1], (answer,)
-        elif answer in outputs:  # otherwise it starts the reply, for the model to go on with
+        elif answer in outputs:  # any other last turn is a start for the model to continue
             messages = messages[:-1]
     if system_prompt and all(message.role != "system" for message in messages):
         messages = (*as_messages([{"role": "system", "content": system_prompt}]), *messages)

@@ -1,4 +1,4 @@
-"""Telling apart the runs in a file: settings name systems, and seeds name repeats."""
+"""Telling apart the runs in a file. Models and settings name systems, and seeds name repeats."""
 
 import functools
 import unicodedata
@@ -94,7 +94,7 @@ def name_by_settings(table: Table) -> None:
 
 
 def system_prompts(table: Table) -> Series[str] | None:
-    """Each row's system message, or "" where it has none. None if the rows cannot have any."""
+    """Each row's system message, or "" where it has none. The result is None if no row can have one."""
 
     def prompt(messages: tuple[Message, ...] | None, columns: Mapping[str, Any]) -> str:
         texts = [message.content for message in messages or () if message.role == "system"]
@@ -107,15 +107,15 @@ def system_prompts(table: Table) -> Series[str] | None:
 
 
 def _subjects(table: Table) -> Hashes:
-    """What each row is about. The source comes first, since an id may name only the call."""
+    """A key per row for what was asked. The source comes first, since an id may name only the call."""
     has_source = table.source.filled
     return np.where(has_source, table.source.keys, NOTHING if has_source.all() else table.keys)
 
 
 def _is_a_setting(prompts: Hashes, subjects: Hashes, ids: Hashes) -> bool:
-    """Whether one system's rows answer an example under two system messages.
+    """Whether one system's rows answer an example under two system messages. All keys are (rows,).
 
-    A system message that comes with one subject alone is part of that example, as a passage is.
+    A system message that goes with only one subject is part of that example, as a passage is.
     """
     if determines(subjects, prompts):
         return False
@@ -125,7 +125,7 @@ def _is_a_setting(prompts: Hashes, subjects: Hashes, ids: Hashes) -> bool:
 
 
 def _split(table: Table, systems: list[Ints], setting: str, values: Series[str]) -> None:
-    """Give the rows of each of some systems a new system per value of a setting."""
+    """Split some systems, each given by its rows, into one system per value of a setting."""
     if not systems:
         return
     numbers, firsts = numbered(table.system.keys)
@@ -141,7 +141,7 @@ def _split(table: Table, systems: list[Ints], setting: str, values: Series[str])
 
 
 def _spelled(cell: Any) -> str:
-    """A setting's value, the same for 1, 1.0 and "1,0". A list belongs to outputs, not to a run."""
+    """A setting's value as text, the same for 1, 1.0 and "1,0". A list is no setting of a whole run."""
     if is_missing(cell) or isinstance(cell, list):
         return _UNSET
     return str(cell).lower() if isinstance(cell, bool) else _in_one_spelling(str(cell))
@@ -191,5 +191,5 @@ def mark_repeats(table: Table) -> None:
 
 
 def _without_repeat(columns: Mapping[str, Any]) -> dict[str, Any]:
-    """The other columns of a row whose field `repeat` has taken the place of that column."""
+    """A row's other columns without `repeat`, which has become a field of the example."""
     return {name: cell for name, cell in columns.items() if normalise(name) != "repeat"}

@@ -19,17 +19,17 @@ from manyref.text.arrays import lengths_of, offsets_of
 
 BLOCK = 2048  # rows that are made into objects at a time
 
-Places = range | Ints  # positions of rows. A range has the step 1
+Places = range | Ints  # positions of rows. A range must have the step 1
 _T = TypeVar("_T", covariant=True)
 _Result = TypeVar("_Result")
 
 
 class Series(Sequence[_T]):
-    """A sequence that cannot be changed. A slice of it is a list."""
+    """A read-only sequence with one value per row. A slice of a series is a list."""
 
     @abstractmethod
     def fetch(self, at: Places) -> list[_T]:
-        """The values of some rows."""
+        """Make a list of the values at some positions."""
 
     @staticmethod
     def of(values: list[_Result] | range) -> "Series[_Result]":
@@ -38,7 +38,7 @@ class Series(Sequence[_T]):
 
     @staticmethod
     def of_numbers(values: Floats) -> "Series[float | None]":
-        """A series that reads from an array, and gives None for NaN."""
+        """A series that reads from an array, (rows,), and gives None for NaN."""
         return _Numbers(values)
 
     @staticmethod
@@ -58,7 +58,7 @@ class Series(Sequence[_T]):
         return parts[0] if len(parts) == 1 else _Joined(parts)
 
     def take(self, at: Places) -> Self:
-        """A view of some rows, in the order given."""
+        """A view of the rows at some positions, in the order given."""
         at = simplified(at)
         return self if isinstance(at, range) and len(at) == len(self) else self._take(at)
 
@@ -66,11 +66,11 @@ class Series(Sequence[_T]):
         return _Taken(self, at)
 
     def map(self, function: Callable[..., _Result], *others: "Series[Any]") -> "Series[_Result]":
-        """A view of a function of each row's value, and of its values in other series."""
+        """A view that holds `function(value, *values of the others)` for each row."""
         return _Mapped(function, [self, *others])
 
     def replaced(self, where: Bools, other: "Series[_T]") -> "Series[_T]":
-        """A view that has the values of `other` in the rows where the mask is set."""
+        """A view that has the values of `other` in the rows that the mask `where` picks."""
         if where.all() or not where.any():
             return other if where.any() else self
         rows = np.arange(len(self))
@@ -82,12 +82,12 @@ class Series(Sequence[_T]):
 
     @property
     def keys(self) -> Hashes:
-        """A hash per row, by which whole series are compared."""
+        """A hash of each row's value, (rows,), for the array operations in `keys`."""
         return self._own_keys
 
     @property
     def filled(self) -> Bools:
-        """Which rows hold something other than None."""
+        """Whether each row holds something other than None, (rows,)."""
         filled: Bools = self.keys != NOTHING
         return filled
 
@@ -96,7 +96,7 @@ class Series(Sequence[_T]):
         return {name: value for name, value in vars(self).items() if name != "_own_keys"}
 
     def blocks(self) -> Iterator[list[_T]]:
-        """All the values, a block at a time."""
+        """Yield all the values, as one list per block of rows."""
         rows = range(len(self))
         return (self.fetch(rows[start : start + BLOCK]) for start in rows[::BLOCK])
 
@@ -115,14 +115,14 @@ class Series(Sequence[_T]):
 
 
 def simplified(at: Places) -> Places:
-    """Positions as a range, if they follow one another."""
+    """The positions as a range if they are consecutive, and otherwise unchanged."""
     if isinstance(at, range) or not len(at) or at[-1] - at[0] != len(at) - 1:
         return at
     return range(at[0], at[-1] + 1) if (at[1:] > at[:-1]).all() else at
 
 
 def as_index(at: Places) -> slice | Ints:
-    """Positions in the form that indexes an array without a copy, where that is possible."""
+    """The positions as an index of an array. A range becomes a slice, which makes no copy."""
     return slice(at.start, at.stop) if isinstance(at, range) else at
 
 
@@ -206,7 +206,7 @@ class _Mapped(Series[_T]):
         return list(map(self._function, *(series.fetch(at) for series in self._arguments)))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Listed, (list(self),)  # its function may be one that cannot be pickled
+        return _Listed, (list(self),)  # the function may be one that cannot be pickled
 
 
 class _Joined(Series[_T]):
@@ -235,7 +235,7 @@ class _Joined(Series[_T]):
         return Series.joined([part.take(rows) for part, rows in self._overlaps(at)])
 
     def _overlaps(self, at: range) -> Iterator[tuple[Series[_T], range]]:
-        """Each part that holds some of the rows, with their positions in it."""
+        """Yield each part that holds some of the rows, with the rows' positions in that part."""
         first = bisect.bisect_right(self._starts, at.start) - 1
         for n in range(first, bisect.bisect_left(self._starts, at.stop)):
             start, end = self._starts[n], self._starts[n + 1]
@@ -257,11 +257,11 @@ class Grouped(Series[tuple[_T, ...]]):
 
     @property
     def sizes(self) -> Ints:
-        """The number of items in each row."""
+        """The number of items in each row, (rows,)."""
         return lengths_of(self.offsets)
 
     def fetch(self, at: Places) -> list[tuple[_T, ...]]:
-        """The items of some rows."""
+        """Make a tuple of the items of each row at some positions."""
         places, offsets = self.locate(at)
         items = tuple(self.items.fetch(places))
         return [items[start:end] for start, end in pairwise(offsets.tolist())]

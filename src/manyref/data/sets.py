@@ -18,14 +18,14 @@ from manyref.text.arrays import lengths_of, offsets_of
 
 Lengths = NDArray[np.int32]  # of texts, in characters. A blank text has the length 0
 
-# So few texts, or texts of so many characters, are quicker to look at one by one than as an array.
+# Up to _FEW texts, or texts longer than _LONG, are quicker to check one by one than as an array.
 _FEW, _LONG = 40, 400
-# By a text's first byte in ASCII, where any other character is a "?": whether it may be blank.
+# Whether a text may be blank, by its first byte in ASCII. Any character outside ASCII is a "?".
 _MAY_BE_BLANK = np.array([not "!" <= chr(byte) <= "~" or chr(byte) == "?" for byte in range(128)])
 
 
 class Survey(NamedTuple):
-    """Texts in the form that an `Example` gives them, and what one pass over them shows."""
+    """Texts that are normalised as an `Example`'s are, with their lengths."""
 
     texts: Series[str]
     lengths: Lengths
@@ -33,7 +33,7 @@ class Survey(NamedTuple):
 
     @classmethod
     def of(cls, texts: Series[str]) -> "Survey":
-        """Look at every text once."""
+        """Normalise and measure some texts, in one pass."""
         lengths, has_tags, is_normal = np.empty(len(texts), dtype=np.int32), False, True
         for number, block in enumerate(texts.blocks()):
             joined = "".join(block)
@@ -67,13 +67,13 @@ class TextSets(Grouped[str]):
 
     @classmethod
     def listed(cls, sets: Sequence[Sequence[str]]) -> "TextSets":
-        """Sets that are in memory already."""
+        """Hold sets of texts that are in memory already."""
         texts = Series.of(list(chain.from_iterable(sets)))
         return cls(Survey.of(texts), offsets_of(list(map(len, sets))))
 
     @classmethod
     def shelved(cls, sets: Iterable[Sequence[str]], shelf: Shelf) -> "TextSets":
-        """Any number of sets."""
+        """Store any number of sets of texts on a shelf."""
         sizes = array("q")
 
         def counted() -> Iterator[Sequence[str]]:
@@ -86,12 +86,12 @@ class TextSets(Grouped[str]):
 
     @classmethod
     def empty(cls, count: int) -> "TextSets":
-        """So many sets that hold nothing."""
+        """Make `count` sets that hold no texts."""
         return cls(Survey.of(Series.of([])), np.zeros(count + 1, dtype=np.int64))
 
     @classmethod
     def stacked(cls, parts: Sequence["TextSets"]) -> "TextSets":
-        """The sets of each part in turn."""
+        """Put the sets of each part after those of the part before."""
         if len(parts) == 1:
             return parts[0]
         survey = Survey(
@@ -105,13 +105,13 @@ class TextSets(Grouped[str]):
         return self._with_texts(*self.locate(at))
 
     def gathered(self, owners: Ints, count: int) -> "TextSets":
-        """Make `count` sets of these, where `owners` names the new set that each one goes into."""
+        """Combine these sets into `count` new ones. `owners`, (rows,), has the new set of each."""
         by_text = np.repeat(owners, self.sizes)
         offsets = offsets_of(np.bincount(by_text, minlength=count))
         return self._with_texts(by_text.argsort(kind="stable"), offsets)
 
     def keeping(self, kept: Bools) -> "TextSets":
-        """The same sets, with only the texts that a mask picks."""
+        """The same sets, with only the texts that the mask `kept`, (texts,), picks."""
         if kept.all():
             return self
         return self._with_texts(np.flatnonzero(kept), offsets_of(kept)[self.offsets])
@@ -131,17 +131,17 @@ class TextSets(Grouped[str]):
 
     @property
     def owners(self) -> Ints:
-        """For each text, the row of its set."""
+        """The row that each text belongs to, (texts,)."""
         return np.repeat(np.arange(len(self)), self.sizes)
 
     @property
     def characters(self) -> Ints:
-        """The number of characters in each set, without those of blank texts."""
+        """The number of characters in each set, (rows,). Blank texts count as empty."""
         return lengths_of(offsets_of(self.lengths)[self.offsets])
 
     @functools.cached_property
     def _own_keys(self) -> Hashes:
-        """A set's key does not depend on the order of its texts."""
+        """A key per set, which does not depend on the order of the set's texts."""
         sums = np.zeros(len(self.items) + 1, dtype=np.uint64)
         np.cumsum(keys_of(self.items, len(self.items)), out=sums[1:])
         return combined(self.sizes, np.diff(sums[self.offsets]))

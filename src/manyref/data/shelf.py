@@ -22,9 +22,10 @@ _T = TypeVar("_T")
 
 
 class Shelf:
-    """Makes series of values. The first `room` values stay in memory, and the rest go to its file.
+    """Stores series. The first `room` values stay in memory, and the rest go to a temporary file.
 
-    The file has no name, and only its owner can read it. It is deleted with its last series.
+    The file has no name, and only its owner can read it. It is deleted when none of the series is
+    in use any more.
     """
 
     def __init__(self, room: float | None = None) -> None:
@@ -37,7 +38,7 @@ class Shelf:
         return file
 
     def keep(self, values: Iterable[_T]) -> Series[_T]:
-        """A series of any number of values."""
+        """Store any number of values, and return them as a series."""
         writer: Writer[_T] = Writer(self)
         rest = iter(values)
         while block := list(islice(rest, BLOCK)):
@@ -45,12 +46,12 @@ class Shelf:
         return writer.series()
 
     def has_room_for(self, count: int) -> bool:
-        """Take room in memory for so many values. Once there is none, there never is again."""
+        """Reserve memory for `count` values, if there is room. After one refusal, all are refused."""
         self._room -= count
         return self._room >= 0
 
     def write(self, pages: Sequence[list[Any]]) -> list[int]:
-        """Store some pages one after another, and give where each starts and the last one ends."""
+        """Append pages to the file, and return the offsets at which each starts and the last ends."""
         contents = list(map(pickle.dumps, pages))
         offsets = list(accumulate(map(len, contents), initial=self._file.tell()))
         try:
@@ -64,8 +65,9 @@ class Shelf:
         return offsets
 
     def read(self, spans: Ints) -> list[Any]:
-        """The values of the pages at some spans, (pages, 2). A mapping needs no lock for threads."""
+        """Read the values of some pages. `spans` has each page's start and end, (pages, 2)."""
         values: list[Any] = []
+        # Unlike seeking and reading, a mapping needs no lock between threads.
         with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as content:
             for start, end in spans.tolist():
                 values += pickle.loads(content[start:end])
@@ -73,16 +75,16 @@ class Shelf:
 
 
 class Writer(Generic[_T]):
-    """Makes one series, a block of values at a time. Several writers may share a shelf."""
+    """Stores one series on a shelf, a block of values at a time. Writers may share a shelf."""
 
     def __init__(self, shelf: Shelf) -> None:
         self._shelf = shelf
         self._in_memory: list[_T] = []
-        self._waiting: list[_T] = []  # too few to fill a page
+        self._waiting: list[_T] = []  # values that are too few to fill a page
         self._spans, self._stored = array("q"), 0
 
     def extend(self, values: Sequence[_T]) -> None:
-        """Add some values."""
+        """Add some values to the end of the series."""
         if self._shelf.has_room_for(len(values)):
             self._in_memory += values
         else:
@@ -90,7 +92,7 @@ class Writer(Generic[_T]):
             self._store(len(self._waiting) // _PAGE * _PAGE)
 
     def series(self) -> Series[_T]:
-        """All the values, once they have been added."""
+        """Finish the series, and return it."""
         if not self._stored and not self._waiting:
             return Series.of(self._in_memory)
         self._store(len(self._waiting))

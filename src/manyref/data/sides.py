@@ -1,4 +1,4 @@
-"""A separate file of references or of sources, and the ways in which its rows make examples."""
+"""Reading a side: a separate file of references or sources that is joined to the examples."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from manyref.stats.types import Hashes
 
 
 def source_keys(table: Table) -> Hashes:
-    """Keys of the sources without regard to white space, in which two files often differ."""
+    """A key per source that ignores white space, in which two files often differ."""
     return table.source.map(lambda source: " ".join((source or "").split())).keys
 
 
@@ -45,11 +45,11 @@ class Side:
 
     @property
     def rows(self) -> Table:
-        """The rows without blank lines at the end."""
+        """The file's rows, without any blank lines at the end."""
         return self.file.table.take(range(max(cut.least for cut in self.cuts)))
 
     def grouped(self, keys: Hashes) -> Table:
-        """One row per key, with the references of all the rows that have it."""
+        """Merge the rows that have one key, so that each merged row has all their references."""
         rows, (numbers, firsts) = self.rows, numbered(keys)
         if len(firsts) == len(rows):
             return rows
@@ -68,7 +68,7 @@ class Side:
         return result
 
     def add_groups(self) -> None:
-        """Offer the rows with one id, and those with one source, as one example each."""
+        """Add cuts in which the rows that share an id, or share a source, make one example."""
         ways = {}
         if self.has_ids:
             ways["an id"] = self.rows.id.keys
@@ -81,7 +81,7 @@ class Side:
 
 
 def read_side(path: StrPath, options: ReadOptions, alone: bool = True) -> Side:
-    """Read a file to join. `alone` is whether it is the only one of its role."""
+    """Read a file of references or sources. `alone` says that it is the only file of its role."""
     loaded = load(path, options)
     if isinstance(loaded, Lines):
         cuts = side_cuts(loaded, options, alone)
@@ -104,7 +104,10 @@ def read_side(path: StrPath, options: ReadOptions, alone: bool = True) -> Side:
 
 
 def pair_sides(sides: Sequence[Side], with_ids: bool) -> None:
-    """Let lines of references take the sources, and perhaps the ids, of the lines beside them."""
+    """Give references that have no id or source the sources on the same lines of the sources' file.
+
+    If the sources have ids, that happens only `with_ids`, and the references take the ids too.
+    """
     sources = next((side for side in sides if side.options.role == "source"), None)
     if sources and sources.has_ids and not with_ids:
         sources = None

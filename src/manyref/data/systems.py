@@ -1,4 +1,4 @@
-"""Lists of examples: checking what they have, and merging those that belong together."""
+"""Checking that examples have what a job needs, and merging the rows that belong together."""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -30,5 +30,5 @@ def merge(examples: Iterable[Example]) -> list[Example]:
 
 
 def one_per_source(examples: Iterable[Example], system: str = "system") -> list[Example]:
-    """Examples to train on or to decode: without outputs, whatever systems they came from."""
+    """Merge examples into one per source, without their outputs, to train on or to decode."""
     return merge(replace(example, system=system, outputs=(), repeat=None) for example in examples)

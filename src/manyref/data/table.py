@@ -24,7 +24,7 @@ _FIELDS = ("outputs", "references", *_SERIES)  # in the order that `Example` has
 
 @dataclass(eq=False, repr=False)
 class Table(Series[Example]):
-    """A series for each field of `Example`. Indexing or iterating it makes new examples.
+    """Examples held as one series per field of `Example`. Indexing or iterating makes new examples.
 
     `names` has the names of the other columns that any row has.
     """
@@ -42,7 +42,7 @@ class Table(Series[Example]):
 
     @classmethod
     def holding(cls, examples: Iterable[Example]) -> "Table":
-        """The table of some examples."""
+        """Put examples into a table, unless they are in one already."""
         if isinstance(examples, LazyList):
             examples = examples.table or examples.data
         if isinstance(examples, Table):
@@ -74,13 +74,15 @@ class Table(Series[Example]):
             table.source = sources.texts.replaced(sources.lengths == 0, Series.same(None, count))
             too_long.append(np.flatnonzero(sources.lengths > MAX_TEXT_LENGTH))
         if len(rows := np.concatenate(too_long)):
-            replace(table[rows[0]])  # making it anew raises the error of the limit that it is past
+            replace(
+                table[rows[0]]
+            )  # making that example anew raises the error that names the limit
         table.references = table.references.without_blanks()
         return table
 
     @classmethod
     def stacked(cls, parts: Sequence["Table"]) -> "Table":
-        """The rows of each part in turn."""
+        """A table of the rows of each part in turn."""
         if len(parts) == 1:
             return parts[0]
         return cls(
@@ -97,18 +99,20 @@ class Table(Series[Example]):
         return f"<{len(self):,} examples>"
 
     def fetch(self, at: Places) -> list[Example]:
-        """Make the examples of some rows."""
+        """Make an example of each row at some positions."""
         fields = {name: getattr(self, name).fetch(at) for name in _FIELDS}
-        fields["columns"] = map(dict, fields["columns"])  # rows may share one
+        fields["columns"] = map(
+            dict, fields["columns"]
+        )  # rows may share one dict, so each gets a copy
         return list(map(Example.unchecked, *fields.values()))
 
     def take(self, at: Places) -> "Table":
-        """A new table of some rows, in the order given."""
+        """A new table of the rows at some positions, in the order given."""
         at = simplified(at)
         return replace(self, **{name: getattr(self, name).take(at) for name in _FIELDS})
 
     def by_system(self) -> dict[str, Ints]:
-        """The rows of each system, in the order first seen."""
+        """The positions of each system's rows, with the systems in the order of their first rows."""
         return {self.system[rows[0]]: rows for rows in groups(self.system.keys)}
 
     def cells(self, wanted: Iterable[str]) -> dict[str, Series[Any]]:
@@ -133,9 +137,10 @@ class Table(Series[Example]):
 
     @property
     def keys(self) -> Hashes:
-        """What matches each row with another system's: its id, or else its source and references.
+        """A key per row that matches it with other systems' rows, (rows,).
 
-        A row that has none of them has the key NOTHING.
+        The key comes from the row's id, or else from its source and references. A row that has none
+        of the three has the key NOTHING.
         """
         has_id = self.id.filled
         if has_id.all():
@@ -146,7 +151,11 @@ class Table(Series[Example]):
 
     @property
     def identities(self) -> Hashes:
-        """What rows of one system merge on. References alone are not enough: many can be "yes"."""
+        """A key per row on which one system's rows merge, (rows,).
+
+        It is NOTHING for a row with no id or source. References are not enough, because many
+        examples can have the reference "yes".
+        """
         is_known = self.id.filled
         if not is_known.all():
             is_known |= self.source.filled
@@ -164,7 +173,7 @@ class LazyList(UserList[Example]):
     @cached_property
     @garbage_collection_paused()
     def data(self) -> list[Example]:  # type: ignore[override]
-        """The examples. Users may change them, so from now on the table no longer counts."""
+        """The examples as objects. Users may change those, so the table is given up."""
         examples, self.table = list(self.table or ()), None
         return examples
 

@@ -1,4 +1,4 @@
-"""A reasoning model's <think> block, which is not part of its answer."""
+"""Removing a reasoning model's <think> block, which is not part of its answer."""
 
 import re
 from collections.abc import Iterable
@@ -46,7 +46,7 @@ def without_thinking(examples: Iterable[Example]) -> tuple[Table, str | None]:
     note += "; --keep-thinking keeps it."
     if len(unanswered := outputs.owners[is_cut & (answers.lengths == 0)]):
         note += (
-            f" Only reasoning, and no answer, is in {len(unanswered):,} of them, first in "
+            f" There is reasoning but no answer in {len(unanswered):,} of them, first in "
             f"{table[unanswered[0]].label}. Such an output scores as a blank: the model may need "
             "more tokens."
         )

@@ -1,4 +1,4 @@
-"""Applying the layouts and the user's paths, so that a nested row becomes a flat one."""
+"""Flattening a nested row by applying the layouts and the user's paths."""
 
 import functools
 from collections.abc import Iterable, Iterator, Mapping
@@ -100,7 +100,7 @@ def unpack(
 
 
 def failure(row: Mapping[str, Any]) -> InputError | None:
-    """The error to raise for a row that records a failed request."""
+    """The error to raise if a row records a failed request, and otherwise None."""
     error = row.get("error")
     if is_missing(error) or str(error).strip().lower() in _NO_ERROR:
         return None
@@ -117,7 +117,9 @@ def _layout_of(row: Mapping[str, Any], format: str | None) -> Layout | None:
         if (first := _first_object(row[layout.keys[-1]])) is not None and layout.mark(first, row):
             return layout
     if is_named:
-        raise failure(row) or InputError(f"this is no {format} row; it has {list(row)}.")
+        raise failure(row) or InputError(
+            f"this is not a row of the format {format!r}; it has {list(row)}."
+        )
     return None
 
 
@@ -153,13 +155,13 @@ def _with_layout(columns: Columns, layout: Layout, paths: tuple[str, ...]) -> Co
 
 
 def _unspelled(cell: Any) -> Any:
-    """A list of references or of chat messages that was logged as text, as a list."""
+    """Parse a list of references or of chat messages that was logged as text. Other cells stay."""
     text = cell[0] if isinstance(cell, list) and len(cell) == 1 else cell
     return (spelled_list(text) if isinstance(text, str) else None) or cell
 
 
 def _turns(row: dict[str, Any], columns: Columns, layout: Layout) -> Iterator[dict[str, Any]]:
-    """A row per turn. A later turn's source has the earlier questions, and its id ends in /N."""
+    """Yield a row per turn. A later turn's source has the earlier questions, and its id ends in /N."""
 
     def listed(role: str) -> dict[str, list[Any]]:
         paths = getattr(layout, role) if getattr(columns, role) == getattr(layout, role) else ()

@@ -1,4 +1,4 @@
-"""A table of texts for a terminal or a notebook. Nothing is cut short."""
+"""Laying out a table of texts for a terminal or a notebook. No cell is cut short."""
 
 import html
 from collections.abc import Iterable, Sequence
@@ -45,7 +45,7 @@ def html_table(rows: Sequence[Sequence[str]]) -> str:
 
 
 def html_paragraphs(texts: Iterable[str]) -> str:
-    """Each text as a paragraph."""
+    """Write each text as an escaped HTML paragraph."""
     return _elements("p", texts)
 
 

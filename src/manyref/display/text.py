@@ -1,4 +1,4 @@
-"""Numbers and users' text, made fit to show."""
+"""Formatting numbers, and making users' text safe to show."""
 
 import math
 import re
@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+_OUT_OF_100 = 5  # a column with a value this large is taken to hold scores out of 100
 
 
 def printable(text: str) -> str:
@@ -27,7 +28,7 @@ def decimals_for(values: Iterable[float | None], margins: Sequence[float] = ()) 
     of the scores' intervals, and the smallest margin is shown with one or two significant digits.
     """
     largest = max((abs(value) for value in values if value is not None), default=0)
-    most = 2 if largest >= 5 else 4
+    most = 2 if largest >= _OUT_OF_100 else 4
     margin = min((margin for margin in margins if margin > 1e-9), default=None)
     if margin is None:
         return most
@@ -35,7 +36,8 @@ def decimals_for(values: Iterable[float | None], margins: Sequence[float] = ()) 
 
 
 def number(value: float | None, decimals: int = 3) -> str:
-    """A number, or a dash where it is absent."""
+    """Write a number with so many decimals, or a dash for None."""
+    # Adding 0.0 turns a negative zero into a positive one.
     return "-" if value is None else f"{round(value, decimals) + 0.0:.{decimals}f}"
 
 
@@ -70,7 +72,7 @@ def natural_order(label: str) -> tuple[Any, ...]:
 
 
 def inert(cell: object) -> object:
-    """A cell that a spreadsheet will show as text, and never run as a formula."""
+    """Quote a cell that a spreadsheet would otherwise run as a formula."""
     if isinstance(cell, str) and cell.lstrip(" \t\r\n").startswith(("=", "+", "-", "@")):
         return "'" + cell
     return cell

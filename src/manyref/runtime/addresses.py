@@ -1,4 +1,4 @@
-"""A server's address as users type it, which is shown and stored and so must hold no secret."""
+"""Checking a server's address. It is shown and stored with results, so it must hold no secret."""
 
 import ipaddress
 import re
@@ -15,7 +15,7 @@ _KEY = re.compile(
 
 
 def base_url(typed: str) -> str:
-    """The base of an OpenAI-compatible API, spelled in one way. A refusal does not repeat it."""
+    """The base URL of an OpenAI-compatible API, in a standard spelling. An error never quotes the URL."""
     if any(sign in typed for sign in "@?#"):
         raise InputError(
             "the url holds a name, a password or a query, which would be shown with the results. "
@@ -42,7 +42,7 @@ def is_loopback(url: str) -> bool:
 
 
 def without_credentials(text: str) -> str:
-    """A text with the name, password and query of each address hidden, and any key=."""
+    """Hide the user name, password and query of each address in a text, and any value after "key="."""
 
     def hidden(found: re.Match[str]) -> str:
         start, login, place, query = found.groups()

@@ -1,4 +1,4 @@
-"""Costly scores kept on disk, as hashes and numbers. A cache that fails is only a slower run."""
+"""Keeping costly scores on disk, as hashes and numbers. If the cache fails, a run is only slower."""
 
 import hashlib
 import os
@@ -34,12 +34,12 @@ def capacity() -> int:
 
 
 def key_of(content: object) -> bytes:
-    """A key for all that some scores depend on: texts, numbers, and tuples or lists of them."""
+    """Hash everything that some scores depend on: texts, numbers, and tuples or lists of them."""
     return hashlib.blake2b(ascii(content).encode(), digest_size=16).digest()
 
 
 def lookup(keys: Sequence[bytes]) -> dict[bytes, Sequence[float]]:
-    """The entries that are there, and undamaged."""
+    """The scores stored under some keys. A missing or damaged entry is left out."""
     found: dict[bytes, Sequence[float]] = {}
     with _failures_ignored(), _database() as database:
         for key in keys:
@@ -72,7 +72,7 @@ def store(entries: Mapping[bytes, Sequence[float]]) -> None:
 
 
 def clear() -> None:
-    """Remove every score."""
+    """Remove every cached score."""
     for suffix in ("", "-journal"):
         Path(f"{cache_file()}{suffix}").unlink(missing_ok=True)
 

@@ -1,4 +1,4 @@
-"""Jobs as Ray tasks. A worker process keeps its model loaded from one task to the next."""
+"""Running jobs as Ray tasks. A worker process keeps its model loaded from one task to the next."""
 
 import importlib
 import inspect
@@ -11,12 +11,16 @@ from unittest import mock
 
 from manyref.runtime.errors import InputError, require_extra
 
-_RETRIES = 5  # of a job whose worker died
+_RETRIES = 5  # further attempts at a job whose worker died
 _CPUS_PER_MODEL = 4
 
 
 class _Patch(NamedTuple):
-    """A name under `ray._private` that we replace, and the function of Ray's that looks it up."""
+    """A name under `ray._private` that manyref replaces.
+
+    `user` is the function of Ray's that looks the name up, and `prevents` says what the replacement
+    keeps Ray from doing.
+    """
 
     target: str
     user: str
@@ -55,11 +59,11 @@ class Workers:
         )(_run)
 
     def submit(self, job: Callable[[], Any]) -> Any:
-        """Start a job."""
+        """Start a job, and return a handle to give to `result`."""
         return self._task.remote(job)
 
     def result(self, pending: Any) -> Any:
-        """Wait for a job. An error in it is raised here as it was there."""
+        """Wait for a job, and return its result. An error in the job is raised here unchanged."""
         try:
             return self._ray.get(pending)
         except self._ray.exceptions.RayTaskError as error:
@@ -73,7 +77,7 @@ def _run(job: Callable[[], Any]) -> Any:
 
 
 def _connect(address: str) -> Any:
-    """Join a cluster, or start one on loopback that reports to nobody."""
+    """Join a cluster, or start one that listens only on loopback and sends no statistics."""
     require_extra("ray", "ray")
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
     if address == "local":
@@ -129,7 +133,7 @@ def _check_patches(patches: list[_Patch], version: str) -> None:
 
 
 def _keep_off_standard_output() -> None:
-    """Whatever its settings, Ray prints a worker's death where the results go."""
+    """Send Ray's messages to standard error. Ray reports a worker's death on standard output."""
     worker: Any = importlib.import_module("ray._private.worker")
     show = worker.print_to_stdstream
     worker.print_to_stdstream = lambda data, *rest, **named: show(

@@ -9,12 +9,12 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def kernel(function: _Function) -> _Function:
-    """Compile a function once per machine. It runs without the GIL, so threads use every core."""
+    """Compile a function, and cache the result. It runs without the GIL, so threads can use every core."""
     return _compiled(function, error_model="numpy")
 
 
 def summing_kernel(function: _Function) -> _Function:
-    """A kernel that may add floats in any order, so that its sums vectorise."""
+    """Compile a function as `kernel` does, but let it add floats in any order, so that sums vectorise."""
     return _compiled(function, fastmath=True)
 
 

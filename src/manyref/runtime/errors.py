@@ -1,4 +1,4 @@
-"""The error that means "fix your input", and help in wording it."""
+"""The error for bad input, and helpers for wording its messages."""
 
 import difflib
 import importlib.util
@@ -38,7 +38,7 @@ def listed(names: Iterable[str], most: int = 8) -> str:
 
 
 def require_extra(extra: str, *modules: str) -> None:
-    """Refuse, with the command that installs it, when an optional extra is missing."""
+    """Refuse to go on if a module of an optional extra is missing, and name the install command."""
     for module in modules:
         if importlib.util.find_spec(module) is None:
             raise InputError(

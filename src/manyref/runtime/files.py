@@ -24,7 +24,7 @@ def cache_folder() -> Path:
 
 
 def check_targets(targets: Iterable[Path | None], inputs: Iterable[StrPath | None] = ()) -> None:
-    """Refuse, before any work, results that could not be saved or would replace another file."""
+    """Refuse, before any work, a target that cannot be written or that is an input or another target."""
     taken = {Path(path).resolve() for path in inputs if path}
     for target in filter(None, targets):
         place = target.resolve()
@@ -44,7 +44,7 @@ def is_stream(path: Path) -> bool:
 
 @contextmanager
 def atomic(path: StrPath) -> Iterator[Path]:
-    """Yield a draft to write; it replaces `path` only if the block succeeds."""
+    """Yield the path of a draft to write. The draft replaces `path` only if the block succeeds."""
     if is_stream(Path(path)):
         yield Path(path)
         return

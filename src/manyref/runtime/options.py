@@ -25,7 +25,7 @@ class Option:
 
     @property
     def values(self) -> str:
-        """What may be typed, for help and error messages."""
+        """A phrase that says which values may be typed, for help and error messages."""
         if typing.get_origin(self.kind) is Literal:
             return "|".join(typing.get_args(self.kind))
         if self.kind in (int, float):
@@ -34,7 +34,7 @@ class Option:
         return "true|false" if self.kind is bool else "text"
 
     def parse(self, key: str, text: str) -> Any:
-        """Convert typed text, or refuse it."""
+        """Convert the text that a user typed for the option `key`, or refuse it."""
         try:
             if self.kind is bool:
                 return _BOOLEANS[text.lower()]
@@ -79,12 +79,12 @@ def take(cls: type, typed: Mapping[str, str]) -> dict[str, Any]:
 
 
 def settings_of(instance: object) -> dict[str, Any]:
-    """The options in force on an instance."""
+    """The values of an instance's options, without those that are None."""
     values = {key: getattr(instance, key) for key in options_of(type(instance))}
     return {key: value for key, value in values.items() if value is not None}
 
 
 def spelled(settings: Mapping[str, Any]) -> str:
-    """Settings as `key=value,key=value`."""
+    """Write settings as `key=value,key=value`."""
     words = {k: str(v).lower() if isinstance(v, bool) else v for k, v in settings.items()}
     return ",".join(f"{key}={word}" for key, word in words.items())

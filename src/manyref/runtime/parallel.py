@@ -1,4 +1,4 @@
-"""Running jobs: in this thread, on every core, on a Ray cluster, or as requests that wait."""
+"""Running jobs in this thread, on every core, or on a Ray cluster, and sending requests in parallel."""
 
 import itertools
 import os
@@ -14,7 +14,7 @@ _Item = TypeVar("_Item")
 
 
 def cores() -> int:
-    """The cores that this process may use."""
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
@@ -40,7 +40,7 @@ def pipeline(
     result: Callable[[Any], _T],
     depth: int,
 ) -> Iterator[_T]:
-    """Keep `depth` jobs under way, so that memory follows the chunk and not the input."""
+    """Yield the jobs' results in order. At most `depth` are under way, which bounds the memory in use."""
     pending: deque[Any] = deque()
     for job in jobs:
         pending.append(submit(job))

@@ -1,4 +1,4 @@
-"""Progress of long work. Silent until a front end installs a display."""
+"""Reporting the progress of long work. Nothing is shown until a front end installs a display."""
 
 import logging
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ _displays: list[Display] = []
 
 
 def task(label: str, total: int) -> AbstractContextManager[Advance]:
-    """Track `total` steps; the context yields a function that counts finished ones."""
+    """Track a task of `total` steps. The context yields a function to call with each count of steps done."""
     return _displays[-1](label, total) if _displays else nullcontext(lambda steps: None)
 
 

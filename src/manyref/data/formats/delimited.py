@@ -24,7 +24,7 @@ def table_records(content: Content, separator: str, options: ReadOptions) -> Rec
 
 
 def separator_of(content: Content, usual: str, columns: Columns) -> str:
-    """The separator of a table whose name suggests `usual`."""
+    """Find the separator of a table. `usual` is the one that the file's name suggests."""
     head = list(islice(content.lines(), HEADER_SEARCH))
     if found := best_header(head, usual, columns):
         return found[0]
@@ -53,7 +53,7 @@ def best_header(lines: Sequence[str], usual: str, columns: Columns) -> tuple[str
 
 
 def loose_rows(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[Record]:
-    """Each row's first line and its cells. Unless `strict`, broken quoting just ends the rows."""
+    """Yield each row's first line number and its cells. Broken quoting ends the rows, unless `strict`."""
     ended = (line + "\n" for line in lines)
     reader = csv.reader(
         ended, delimiter=separator, strict=strict, skipinitialspace=separator != "\t"
@@ -87,7 +87,7 @@ def _split(content: Content, separator: str, options: ReadOptions) -> Rows:
     if not any(b'"' in block for block in content.byte_blocks()):
         return unquoted if separator == "\t" else quoted
     stray = _stray_quote(unquoted, options.columns, numbered=separator != "\t")
-    if separator == "\t":  # often written without quoting, and then a quotation mark is text
+    if separator == "\t":  # TSV is often written without quoting, so that a quotation mark is text
         try:
             deque(quoted(), maxlen=0)
         except InputError:
@@ -97,7 +97,8 @@ def _split(content: Content, separator: str, options: ReadOptions) -> Rows:
         deque(quoted(), maxlen=0)  # a quotation mark that never closes has its own message
         raise InputError(
             f"{content.name}, line {stray}: a quotation mark opens a cell that takes in the rows "
-            f"below. Quote the cell and double the mark, or give {options.flag('csv')} if it is so."
+            "below. If the mark is part of the text, put the cell in quotation marks and double "
+            f"that one. If the cell does span those lines, give {options.flag('csv')}."
         )
     return quoted
 

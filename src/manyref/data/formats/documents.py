@@ -1,4 +1,4 @@
-"""The rows of a JSON file: objects one after another, or those that one document holds."""
+"""Finding the rows of a JSON file, which come one after another or inside one document."""
 
 from collections.abc import Iterable
 from itertools import chain, islice
@@ -67,7 +67,7 @@ def _held_rows(document: dict[str, Any], options: ReadOptions) -> list[Any] | No
 
 
 def _roles(document: dict[str, Any], options: ReadOptions) -> Roles:
-    """The roles of the keys that hold something."""
+    """The roles of those keys of an object whose values are not null."""
     return assign(tuple(key for key in document if document[key] is not None), options.columns)
 
 
@@ -76,7 +76,7 @@ def _all_objects(values: Iterable[Any]) -> bool:
 
 
 def _is_columns(name: str, document: dict[str, Any], options: ReadOptions) -> bool:
-    """Whether an object's lists are columns, with an entry per example. Doubt is refused."""
+    """Whether an object's lists are columns, with an entry per example. A doubtful case is refused."""
     roles = _roles(document, options)
     labels = [document[key] for key in (*roles["id"], *roles["source"])]
     texts = [document[key] for key in (*roles["outputs"], *roles["references"])]
@@ -93,7 +93,7 @@ def _is_columns(name: str, document: dict[str, Any], options: ReadOptions) -> bo
 
 
 def _transposed(name: str, document: dict[str, Any]) -> list[dict[str, Any]]:
-    """A row per entry of the lists. A value that is no list goes into every row."""
+    """Make a row per entry of an object's lists. A value that is not a list goes into every row."""
     lists = {key: cell for key, cell in document.items() if isinstance(cell, list)}
     lengths = {key: len(cell) for key, cell in lists.items()}
     if len(set(lengths.values())) != 1:

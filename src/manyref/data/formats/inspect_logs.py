@@ -19,7 +19,7 @@ _KEPT = ("id", "epoch", "input", "target", "output", "error", "metadata", "score
 
 
 def is_inspect_log(document: Mapping[str, Any]) -> bool:
-    """Whether a JSON document is a whole log."""
+    """Whether a JSON document is a whole Inspect log."""
     return isinstance(document.get("eval"), dict) and ("samples" in document or "plan" in document)
 
 
@@ -64,7 +64,7 @@ def sample_records(name: str, samples: Iterable[Any]) -> Records:
 
 
 def _resolved(value: Any, sample: Mapping[str, Any]) -> Any:
-    """A value with the long texts that the log stores apart put back."""
+    """A value in which each reference to one of the sample's attachments is replaced by its text."""
     if isinstance(value, dict):
         return {key: _resolved(item, sample) for key, item in value.items()}
     if isinstance(value, list):

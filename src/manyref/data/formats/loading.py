@@ -1,4 +1,4 @@
-"""A file's type: from `--format`, else from its name, else from a shape that runs through it."""
+"""Choosing a file's type: from `--format`, else from its name, else from the shape of its lines."""
 
 import re
 from collections.abc import Sequence
@@ -25,7 +25,7 @@ _SIDES = ("references", "sources")
 
 
 def parse_formats(given: Sequence[str]) -> dict[str | None, str]:
-    """The formats that the user named, by side. That of the main files is under None."""
+    """The formats that the user named, under "references", "sources", or None for the main files."""
     formats: dict[str | None, str] = {}
     for typed in given:
         side, _, name = re.sub(r"\s", "", typed.lower()).rpartition("=")
@@ -45,7 +45,7 @@ def parse_formats(given: Sequence[str]) -> dict[str | None, str]:
 
 
 def load(path: StrPath, options: ReadOptions) -> Records | Lines:
-    """Open a file, or standard input for "-"."""
+    """Open a file, or standard input for "-", and split it into records or lines of text."""
     content = Content(path)
     suffix = Path(content.name.lower().removesuffix(".gz")).suffix[1:]
     format = _BY_SUFFIX.get(suffix) if options.format in (None, *_LAYOUTS) else options.format

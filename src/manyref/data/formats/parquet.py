@@ -1,4 +1,4 @@
-"""Parquet files. Each is measured before it is unpacked."""
+"""Reading Parquet files. A file's size is checked before it is unpacked."""
 
 from collections.abc import Iterator
 from itertools import chain
@@ -23,14 +23,14 @@ def rows(content: Content) -> Iterator[Record]:
             yield pa.record_batch(list(map(_plain, batch.columns)), batch.schema.names)
 
     size = 0
-    for batch in batches():  # a repeated text is stored once, and counts each time
+    for batch in batches():  # a text that is stored once may stand in many rows, and counts in each
         batch.validate(full=True)
         content.check_size(size := size + batch.nbytes)
     return enumerate(chain.from_iterable(batch.to_pylist() for batch in batches()), 1)
 
 
 def _plain(column: pa.Array) -> pa.Array:
-    """Categories as their values, and times as text, since Python's own hold no nanoseconds."""
+    """A column with categories as their values, and times as text, since Python's hold no nanoseconds."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
     return column.cast(pa.string()) if pa.types.is_temporal(column.type) else column

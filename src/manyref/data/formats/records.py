@@ -1,4 +1,4 @@
-"""What the user asks of a file, and what a file holds once its type is known."""
+"""The options for reading a file, and what a file holds once its type is known."""
 
 import functools
 import math
@@ -60,5 +60,5 @@ class Lines:
 
     @functools.cached_property
     def survey(self) -> Survey:
-        """The lines as texts of examples, and which of them are blank."""
+        """The lines, normalised, with their lengths."""
         return Survey.of(self.lines)

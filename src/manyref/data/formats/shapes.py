@@ -1,4 +1,4 @@
-"""Whether a file whose name gives no type is JSON or a table. Most of its lines must agree."""
+"""Recognising JSON or a table in a file whose name gives no type. Most of its lines must agree."""
 
 import re
 from collections.abc import Sequence
@@ -9,7 +9,7 @@ from manyref.data.formats.delimited import best_header, loose_rows
 from manyref.data.formats.records import ReadOptions
 from manyref.runtime.errors import InputError
 
-SAMPLE = 2000  # lines in which a shape is sought; the reader then holds every line to it
+SAMPLE = 2000  # lines in which a shape is sought. Every later line must then have that shape
 
 _OBJECT = re.compile(r'\s*(\[\s*)?\{\s*"')
 _LONE_BRACKET = re.compile(r"\s*(\[\s*\{?|\{)\s*$")
@@ -31,7 +31,7 @@ def is_json(sample: Sequence[str]) -> bool:
 
 
 def table_separator(name: str, sample: Sequence[str], options: ReadOptions) -> str | None:
-    """The separator, if the lines are a header with known names and rows that fit it."""
+    """The separator if the lines are a header of known names and rows that fit it, or else None."""
     found = best_header(sample, "\t", options.columns)
     if found is None:
         return None

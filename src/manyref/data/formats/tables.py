@@ -1,4 +1,4 @@
-"""Rows of cells: finding the header, and naming the cells under it."""
+"""Finding the header in rows of cells, and naming the cells under it."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
@@ -43,7 +43,7 @@ def _is_an_id(cell: str, columns: Columns) -> bool:
 
 
 def table(rows: Rows, name: str, columns: Columns) -> Iterable[Record]:
-    """Rows as dicts under their header, or as a list of lists of cells when there is none."""
+    """The rows under the header as dicts, or all the rows as lists of cells if there is no header."""
     if (found := header_row(rows, columns)) is None:
         return [(line, cells) for line, cells in rows() if not is_blank("".join(cells))]
     header_line, header = found[0], [cell.strip() for cell in found[1]]
@@ -110,7 +110,7 @@ def _list_or_text(cell: str) -> Any:
 
 
 def name_cells(records: Sequence[Record], file: Records, options: ReadOptions) -> list[Record]:
-    """Name the cells of rows without a header: numeric ids if any, then texts."""
+    """Name the cells of rows that have no header. A number in every first cell is the id."""
     role = options.role
     is_json = file.kind.startswith("JSON")
 

@@ -24,7 +24,7 @@ _LONE_NUMBER = re.compile(r" *([0-9]{1,18})[.):]?()\s*$")  # a numbered line wit
 
 
 def text_records(file: Lines, options: ReadOptions) -> Records | Lines:
-    """The rows that the lines' marks make, or else the lines as they are."""
+    """The rows of a file whose lines are marked in a known way, or else the lines as they are."""
     sample = [line for line in file.lines[:SAMPLE] if not is_blank(line)]
     format = options.format or _marks(file, sample)
     if format == "fairseq":
@@ -66,7 +66,7 @@ def _is_fairseq(sample: Sequence[str]) -> bool:
 
 
 def _fairseq(file: Lines) -> list[Record]:
-    """S is the source, T the reference, H an output, and D that output detokenised."""
+    """The rows in fairseq's output. S marks a source, T a reference, and H or D (detokenised) an output."""
     starts: dict[int, int] = {}
     tagged: dict[int, dict[str, list[str]]] = {}
     for at, line in enumerate(file.lines, 1):
@@ -94,7 +94,7 @@ def _fairseq(file: Lines) -> list[Record]:
 def _marked(
     file: Lines, options: ReadOptions, kind: str, *patterns: re.Pattern[str]
 ) -> Iterator[tuple[int, int, str]]:
-    """Each filled line's place, number and text. A line that fits no pattern is refused."""
+    """Yield each line's position, its own number and its text. A line that fits no pattern is refused."""
     for at, line in enumerate(file.lines, 1):
         if found := next(filter(None, (pattern.match(line) for pattern in patterns)), None):
             yield at, int(found[1]), found[2]
@@ -131,5 +131,5 @@ def _numbered(file: Lines, options: ReadOptions) -> list[Record]:
 
 
 def _in_order(rows: Sequence[Record]) -> list[Record]:
-    """Decoders write sentences in any order, under the numbers of the source file's lines."""
+    """Sort rows by id. Decoders write in any order, and number each row by its line of the source."""
     return sorted(rows, key=lambda record: record[1]["id"])

@@ -1,4 +1,4 @@
-"""Excel workbooks. Each is measured before it is unpacked."""
+"""Reading Excel workbooks. A workbook's size is checked before it is unpacked."""
 
 import io
 import re
@@ -66,7 +66,7 @@ def _cells(sheet: pa.RecordBatch, errors: list[fastexcel.CellError]) -> Rows:
 
 
 def _check_workbook(content: Content) -> None:
-    """A sheet is read as a full grid, so one stray cell far away would take all memory."""
+    """Refuse a formula with no value, and a sheet whose full grid would take too much memory."""
     book = zipfile.ZipFile(io.BytesIO(content.read()))
     content.check_size(sum(part.file_size for part in book.filelist), content.size)
     for part in (name for name in book.namelist() if re.search(r"worksheets/[^/]*\.xml$", name)):

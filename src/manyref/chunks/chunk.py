@@ -1,4 +1,4 @@
-"""A chunk of examples as arrays of text ids, stacked by shape so that reductions are vectorised."""
+"""A chunk of examples as arrays of text ids, in groups that array operations can work on."""
 
 import dataclasses
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _FEW, _MOST_JOINED = 100, 4_000_000
 
 @dataclass(frozen=True)
 class Group:
-    """Rows of one shape.
+    """Those rows of a chunk that have the same shape, stacked into arrays.
 
     Each row has `size` outputs, of which n are distinct and not blank, and m distinct references.
     """
@@ -50,7 +50,7 @@ class Group:
 
     @property
     def rows(self) -> list[Row]:
-        """The rows as they were given."""
+        """The group's rows, with their texts as they were given."""
         return [self.chunk_rows.each[at] for at in self.at.tolist()]
 
     def per_output(self, scores: Floats, blank: float) -> Floats:
@@ -62,13 +62,13 @@ class Group:
         return table[np.arange(len(scores))[:, None], self.slots]
 
     def subset(self, rows: Any) -> "Group":
-        """The rows that a mask or an index picks."""
+        """A group of only the rows that a mask or an index picks."""
         arrays = {k: v[rows] for k, v in vars(self).items() if isinstance(v, np.ndarray)}
         return dataclasses.replace(self, **arrays)
 
 
 class Chunk:
-    """Gives an id to each distinct text of some rows, unless it is blank."""
+    """Gives an id to each distinct text in some rows. A blank text gets none."""
 
     def __init__(self, rows: Rows) -> None:
         every = _texts_of(rows)
@@ -86,7 +86,7 @@ class Chunk:
         self.texts = Texts(every, lengths)
 
     def groups(self, rows: Rows) -> list[Group]:
-        """Stack the chunk's rows by shape, or other rows that hold only its texts and blanks."""
+        """Stack rows by their shape. They are the chunk's own rows, or others made of its texts."""
         ids, start = self._ids, len(rows.sources)
         if rows is not self._rows:
             id_of = {text: n for n, text in enumerate(self.texts)}

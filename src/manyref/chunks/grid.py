@@ -65,16 +65,16 @@ class Grid(NamedTuple):
 
 
 def against_references(group: Group) -> Grid:
-    """Outputs against references. A reference is held against the other references."""
+    """The grid of the outputs against the references. In the references' row, each skips itself."""
     return Grid(group.outputs, group.references, group.reference_repeats, group.source, group.human)
 
 
 def against_source(group: Group) -> Grid:
-    """Outputs against the source."""
+    """The grid of the outputs against their source."""
     once = np.ones((len(group.at), 1), dtype=np.int64)
     return Grid(group.outputs, group.source[:, None], once, group.source)
 
 
 def among_outputs(group: Group) -> Grid:
-    """Each output against the others."""
+    """The grid of each output against the other outputs."""
     return Grid(group.outputs, group.outputs, group.repeats, group.source, own=True)

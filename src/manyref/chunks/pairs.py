@@ -1,4 +1,4 @@
-"""The scores of a chunk's pairs: each costly pair once, and large grids in blocks."""
+"""Scoring the pairs of a chunk's texts, and reducing a grid's scores to one per row."""
 
 from collections.abc import Iterable, Iterator
 
@@ -28,11 +28,11 @@ class Pairs:
     def scores(
         self, similarity: Similarity, left: Ints, right: Ints, sources: Ints | None = None
     ) -> Floats:
-        """The score of each `left[k]` against `right[k]`, computed only if it is not known yet."""
+        """Score each text `left[k]` against `right[k]`, computing only the pairs that are new."""
         count = len(self.texts)
         if similarity.symmetric:
             left, right = np.minimum(left, right), np.maximum(left, right)
-        keys = left * count + right
+        keys = left * count + right  # a key has the ids as its digits, in base `count`
         if similarity.sees_source and sources is not None:
             keys += (sources - NO_TEXT) * count**2
         known, scores = self._known.get(similarity, (keys[:0], np.empty(0)))
@@ -169,7 +169,7 @@ def _blocks(similarity: Similarity, grid: Grid) -> Iterator[tuple[Block, Grid]]:
 
 @kernel
 def _reduce(scores: Floats, rows: Ints, columns: Ints, repeats: Ints, own: bool) -> Floats:
-    """The best and the mean of each row of a grid's scores, (2, examples, n), or NaN for neither."""
+    """The best and the mean of each row's scores, (2, examples, n). NaN if it has no partner."""
     reduced = np.full((2, *rows.shape), np.nan)
     for example, row in np.ndindex(rows.shape):
         best, total, partners = -np.inf, 0.0, 0

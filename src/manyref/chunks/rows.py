@@ -1,4 +1,4 @@
-"""The rows of a chunk: sets of outputs to measure, each with what it answers."""
+"""The rows of a chunk. A row is one system's outputs for one example."""
 
 import functools
 from collections.abc import Iterable, Mapping, Sequence
@@ -17,7 +17,7 @@ Numbers = Mapping[str, tuple[float, ...]]  # the user's own columns, with one nu
 
 
 class Row(NamedTuple):
-    """One set of outputs, with what it answers."""
+    """One set of outputs, with its references and its source."""
 
     outputs: tuple[str, ...]
     references: tuple[str, ...]
@@ -25,12 +25,12 @@ class Row(NamedTuple):
     source: str | None
     messages: Chat
     columns: Numbers
-    missing: int  # how many outputs it is short of the systems that it is compared with
+    missing: int  # how many outputs fewer it has than the systems that it is compared with
 
 
 @dataclass(eq=False)
 class Rows:
-    """Each field of `Row`, for many rows. A field that no metric uses is left empty."""
+    """Many rows, held as one sequence per field of `Row`. A field that no metric uses is empty."""
 
     outputs: TextSets
     references: TextSets
@@ -42,7 +42,7 @@ class Rows:
 
     @classmethod
     def of(cls, rows: Iterable[Row]) -> "Rows":
-        """The fields of some rows."""
+        """Gather single rows into one sequence per field."""
         outputs, references, human, *others = zip(*rows, strict=True)
         return cls(TextSets.listed(outputs), TextSets.listed(references), np.array(human), *others)
 

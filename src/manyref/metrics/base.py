@@ -28,16 +28,16 @@ class Measured(NamedTuple):
 
 
 class Summary(NamedTuple):
-    """A system's value. NaN stands for undefined.
+    """A system's value on a metric, with NaN for undefined.
 
-    `influence` has one entry per example, and its mean is the value: the per-example values of a
-    mean, or jackknife pseudo-values. Intervals and paired tests resample it.
+    `influence` has one entry per example, and its mean is the value. It holds the per-example values
+    of a mean, or the jackknife pseudo-values of a pooled metric. Intervals and tests resample it.
     """
 
     value: float
     per_example: Floats | None
     influence: Floats
-    limits: tuple[float, float] = (-np.inf, np.inf)  # which its interval must not pass
+    limits: tuple[float, float] = (-np.inf, np.inf)  # the interval is clipped to these
 
 
 @dataclass(kw_only=True, eq=False)
@@ -46,9 +46,9 @@ class Metric(Part, ABC):
 
     axis: ClassVar[Axis]
     depends_on_order: ClassVar[bool] = False  # whether the order of the outputs matters
-    draws_outputs: ClassVar[bool] = False  # whether it needs a certain number of outputs
+    draws_outputs: ClassVar[bool] = False  # whether the metric needs a certain number of outputs
 
-    # What it gives for each output: a score, or a label that equal outputs share.
+    # What the metric gives for each output, if anything: a score, or a label that equal ones share.
     per_output: ClassVar[Literal["scores", "labels"] | None] = None
 
     # The name as the user typed it. `label` is the name without options, as the docs spell it.
@@ -56,12 +56,12 @@ class Metric(Part, ABC):
 
     @functools.cached_property
     def is_costly(self) -> bool:
-        """Whether any of its parts is costly, as a model is."""
+        """Whether any of the metric's parts is costly, as a model is."""
         return any(part.costly for part in self.all_parts)
 
     @property
     def is_cached(self) -> bool:
-        """Whether its values are worth keeping on disk, and safe to keep."""
+        """Whether the metric's values are worth keeping on disk, and safe to keep."""
         return self.is_costly and all(part.cacheable for part in self.all_parts)
 
     @property
@@ -91,17 +91,17 @@ class Metric(Part, ABC):
 
     @property
     def noise(self) -> float:
-        """The largest gap between systems that counts as a tie, however steady it is."""
+        """The largest difference between systems that counts as a tie, even if it is significant."""
         return 0.0
 
     @property
     def title(self) -> str:
-        """Its name in a table or a plot."""
+        """The metric's name in a table or a plot."""
         return self.name
 
     @property
     def caution(self) -> str | None:
-        """What a reader must know, if it could be taken for another metric."""
+        """A warning for readers who could mistake the metric for a better-known one."""
         return None
 
     @property
@@ -111,22 +111,22 @@ class Metric(Part, ABC):
 
     @property
     def doubt(self) -> str | None:
-        """Why it can decide nothing in this run, and the remedy. This is known once it is prepared."""
+        """Why the prepared metric cannot be trusted to choose a system in this run, and the remedy."""
         return None
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
-        """Do the costly work of several groups together. It changes no value."""
+        """Do the costly work of several groups in one batch. This changes no value."""
 
     @abstractmethod
     def measure(self, group: Group, pairs: Pairs) -> Measured:
         """Measure each row of the group."""
 
     def left_out(self, rows: int) -> Measures:
-        """The entries of rows that it cannot measure, such as those without references."""
+        """The measures of so many rows that cannot be measured, such as those without references."""
         return np.full(rows, np.nan)
 
     def summarise(self, measures: Measures) -> Summary:
-        """The mean over the examples where the value is defined."""
+        """Combine a system's measures. By default, take the mean of those that are defined."""
         defined = measures[~np.isnan(measures)]
         if not len(defined):
             measures = np.broadcast_to(np.nan, len(measures))  # this takes no memory

@@ -17,7 +17,7 @@ _TRIED = 20  # the longest outputs, each of which is tried as the one that the b
 
 @dataclass(kw_only=True, eq=False)
 class Compression(Metric):
-    """The bytes of the joined outputs over their gzipped bytes; lower is more diverse."""
+    """The size of the joined outputs, divided by their size after gzip. Lower is more diverse."""
 
     axis = "diversity"
     higher_is_better = False
@@ -29,7 +29,7 @@ class Compression(Metric):
 
 
 def _with_blanks(outputs: Sequence[str]) -> float:
-    """Blanks are the repeat that helps least, and a set of only blanks gets the ceiling."""
+    """The ratio when blanks count as copies of the output that raises it most."""
     texts = [text for text in outputs if not is_blank(text)]
     if not texts:
         return CEILING
@@ -41,6 +41,6 @@ def _with_blanks(outputs: Sequence[str]) -> float:
 
 
 def _ratio(texts: list[str]) -> float:
-    """The texts are sorted, so that their order does not matter and copies stand together."""
+    """The compression ratio. Sorting makes the order irrelevant, and puts copies side by side."""
     joined = " ".join(sorted(texts)).encode()
     return len(joined) / len(gzip.compress(joined))

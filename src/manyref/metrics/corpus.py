@@ -22,10 +22,10 @@ _BLOCK = 1 << 16  # examples left out at a time, to bound memory
 
 @dataclass(kw_only=True, eq=False)
 class _Pooled(Metric):
-    """A score of summed counts.
+    """A score that is computed from counts summed over all the examples.
 
-    A row's measure holds its outputs' summed counts, and then two numbers: how many of its
-    segments those counts come from, and how many it has. The difference is the blanks.
+    A row's measure holds its outputs' summed counts, and then two numbers: the segments that those
+    counts come from, and all its segments. The other segments are blanks, and get the worst score.
     """
 
     similarity: Similarity
@@ -36,7 +36,7 @@ class _Pooled(Metric):
         self._counter = self.similarity
 
     def _summed(self, group: Group, grid: Grid, texts: Texts) -> Ints:
-        """Each row's counts, (rows, counts), over the outputs that have a text to meet."""
+        """Sum each row's counts, (rows, counts), over the outputs that have a text to compare with."""
         sums = np.zeros((len(group.at), self._counter.statistics_size), dtype=np.int64)
         met = grid.partners > 0
         if grid.size and met.any():
@@ -67,7 +67,7 @@ class _Pooled(Metric):
 
 @dataclass(kw_only=True, eq=False)
 class Corpus(_Pooled):
-    """bleu or chrf pooled over the file, where each output is scored with all its references."""
+    """Corpus BLEU or chrF, in which each output is a segment with all its example's references."""
 
     axis = "accuracy"
     own_needs = ("references",)
@@ -80,7 +80,7 @@ class Corpus(_Pooled):
     )
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """In the references' row, a lone reference has no other to meet, and so is no segment."""
+        """Sum each row's counts. In the references' row, a lone reference makes no segment."""
         grid, blanks = against_references(group), group.blanks
         sums, counted = self._summed(group, grid, pairs.texts), group.size - blanks
         if self.blank == "empty":
@@ -92,14 +92,14 @@ class Corpus(_Pooled):
 
 @dataclass(kw_only=True, eq=False)
 class CorpusSelf(_Pooled):
-    """The same, with an example's other outputs as the references. Lower is more diverse."""
+    """Corpus BLEU or chrF of each output against its example's others. Lower is more diverse."""
 
     axis = "diversity"
     higher_is_better = False
     grows_with_outputs = True  # more outputs are more references, which match more
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """A blank, and an output with only blanks beside it, get the ceiling."""
+        """Sum each row's counts. A blank, or an output with only blanks beside it, scores the worst."""
         grid = among_outputs(group)
         counted = np.where(grid.partners > 0, group.size - group.blanks, 0)
         segments = np.full(len(group.at), group.size if group.size > 1 else 0)

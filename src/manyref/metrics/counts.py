@@ -21,16 +21,16 @@ from manyref.text.arrays import Ragged, offsets_of
 from manyref.text.hashing import vocabulary
 from manyref.text.ngrams import Ngrams, pool
 
-_WORD = 8  # bytes
+_WORD = 8  # the bytes in each number of a table
 _EMPTY = bytes(_WORD)  # the table of a row without n-grams
 
 
 @dataclass(kw_only=True, eq=False)
 class _Counted(Metric):
-    """A function of two sums over a pool of n-grams: that of `_term(count)`, and the pool's size.
+    """A metric of a pool of n-grams, computed from the pool's size and the sum of `_term(count)`.
 
     The pool is one example's outputs, or in the corpus form those of all the examples. The corpus
-    form keeps a table per row: one `bytes` with the row's size, and then each n-gram's hash.
+    form keeps a table per row, as one `bytes`: the row's size, and then the hash of each n-gram.
     """
 
     axis = "diversity"
@@ -39,7 +39,7 @@ class _Counted(Metric):
     ceiling: ClassVar[float] = np.inf
 
     order: int
-    pooled: bool = False  # over the whole file, not each example
+    pooled: bool = False  # whether this is the corpus form
     tokenize: Tokenize = option("standard", TOKENIZE_HELP)
     lowercase: bool = option(False, "ignore case")
 
@@ -50,27 +50,27 @@ class _Counted(Metric):
 
     @abstractmethod
     def _term(self, counts: Ints) -> Floats:
-        """What an n-gram that occurs so often adds to the first sum."""
+        """What an n-gram adds to the sum, given how often it occurs."""
 
     @abstractmethod
     def _value(self, terms: Floats, sizes: Floats) -> Floats:
-        """The metric, from the two sums."""
+        """The metric, from the sum of the terms and the pool's size."""
 
     @abstractmethod
     def _harm(self, grams: Ngrams, outputs: Ints, repeats: Ints, copies: int) -> Floats:
-        """For each of a row's distinct outputs, (n,): how much more copies of it lower the value."""
+        """Rank a row's distinct outputs, (n,), by how much further copies of each lower the value."""
 
     def _sizes(self, ngrams: Ints, tokens: Ints) -> Ints:
         return ngrams
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """Each row's value, or for the corpus form its tables with and without blanks, (rows, 2)."""
+        """Each row's value. The corpus form gives its tables with and without blanks, (rows, 2)."""
         texts, count = pairs.texts, len(group.at)
         if not group.outputs.size:
             return Measured(np.full((count, 2), None) if self.pooled else np.zeros(count))
         grams = ngrams_of(texts, self.tokenize, self.lowercase, self.order, self.order)
         filled, blanks = group.repeats.copy(), group.blanks
-        for row in np.flatnonzero(blanks):  # a blank is the repeat that helps least
+        for row in np.flatnonzero(blanks):  # blanks copy the output that does most harm
             outputs = group.outputs[row]
             harm = self._harm(grams, outputs, filled[row], blanks[row]).round(9)
             copied = max(range(len(outputs)), key=lambda n: (harm[n], texts[outputs[n]]))
@@ -103,7 +103,7 @@ class _Counted(Metric):
         return *pool(grams, sets, repeats.ravel()), sizes
 
     def _tables(self, grams: Ngrams, group: Group, repeats: Ints, texts: Texts) -> Measures:
-        """Each row's table, in which a hash stands as often as its n-gram occurs."""
+        """Each row's table, which repeats a hash as often as its n-gram occurs."""
         pooled, counts, sizes = self._pool(grams, group, repeats, texts)
         hashes = grams.hashes[pooled.items].repeat(counts)
         starts = offsets_of(counts)[pooled.offsets]
@@ -112,7 +112,7 @@ class _Counted(Metric):
         return np.fromiter((packed[a:b] for a, b in pairwise(bounds)), object, len(sizes))
 
     def summarise(self, measures: Any) -> Summary:
-        """The mean, or the value of one pool of all the examples."""
+        """The mean over the examples, or in the corpus form the value of their common pool."""
         if not self.pooled:
             return super().summarise(measures)
         with_blanks, without_blanks = measures.map(itemgetter(0)), measures.map(itemgetter(1))
@@ -123,7 +123,7 @@ class _Counted(Metric):
         if largest is None:
             return Summary(0.0, None, np.zeros(len(measures)))
         summary = self._pooled(with_blanks.map(lambda table: table or largest))
-        # A repeat within its example can be rare in the file, and so even out the whole pool.
+        # Copying n-grams that are rare in the file can raise the entropy, but blanks must not help.
         plain = self._pooled(without_blanks.map(lambda table: table or _EMPTY))
         return plain if plain.value < summary.value else summary
 
@@ -131,7 +131,7 @@ class _Counted(Metric):
         lengths = np.fromiter(map(len, tables), np.int32, len(tables)) // _WORD
         sizes = np.empty(len(tables))
         blocks = (_unpacked(tables, rows, lengths, sizes) for rows in blocks_of(lengths))
-        total, lost = 0.0, np.zeros(len(tables))  # what the first sum loses without each example
+        total, lost = 0.0, np.zeros(len(tables))  # what the sum loses without each example
         for hashes, owners, own in by_hash(blocks, int(lengths.sum())):
             ids = vocabulary(hashes)[0]
             pooled = np.bincount(ids, own).astype(np.int64)
@@ -163,7 +163,7 @@ def _unpacked(tables: Series[bytes], rows: slice, lengths: Counts, sizes: Floats
 
 
 def _rank(table: bytes) -> tuple[int, ...]:
-    """Orders tables by their size, and equal ones by their content, whatever their order."""
+    """A key that sorts tables by their size, and then by their n-grams in any order."""
     words = np.frombuffer(table, np.uint64)
     distinct = np.unique(words[1:])
     return words[0], len(distinct), distinct.sum(), words.sum()
@@ -171,7 +171,7 @@ def _rank(table: bytes) -> tuple[int, ...]:
 
 @dataclass(kw_only=True, eq=False)
 class Distinct(_Counted):
-    """Distinct n-grams over all n-grams, from 0 to 1."""
+    """The share of the outputs' n-grams that are distinct, from 0 to 1."""
 
     ceiling = 1.0
 
@@ -194,7 +194,7 @@ class Distinct(_Counted):
 
 @dataclass(kw_only=True, eq=False)
 class Entropy(_Counted):
-    """The entropy of the n-grams, in nats."""
+    """The entropy of the outputs' n-grams, in nats."""
 
     def _term(self, counts: Ints) -> Floats:
         return np.asarray(counts * np.log(np.maximum(counts, 1)))

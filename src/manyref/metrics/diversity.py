@@ -14,7 +14,7 @@ from manyref.metrics.base import Measured, Metric
 
 @dataclass(kw_only=True, eq=False)
 class Diversity(Metric):
-    """How much the outputs' answers differ, from 0 when they all give the same one to 1."""
+    """How much the outputs' answers differ, from 0 if they are all the same answer to 1."""
 
     axis = "diversity"
     cost = "DeBERTa-v3-base-mnli-fever-anli, 370 MB"
@@ -23,7 +23,7 @@ class Diversity(Metric):
     alikeness: Alikeness
 
     def settings(self) -> dict[str, Any]:
-        """The alikeness, with what only this metric asks of it."""
+        """The settings of the alikeness, including those that only this metric depends on."""
         return super().settings() | self.alikeness.settings_of_totals()
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:

@@ -42,7 +42,7 @@ class Modes(OnQuality):
         super().prefetch(groups, pairs)
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """Group the outputs that are answers. Without every output's quality there is no count."""
+        """Group and count the outputs that are answers. A row with an unrated output has no count."""
         counts, labels = np.zeros(len(group.at)), np.full(group.outputs.shape, np.nan)
         if not labels.size:
             return Measured(counts, group.per_output(labels, np.nan))
@@ -58,7 +58,10 @@ class Modes(OnQuality):
         return Measured(counts, per_output)
 
     def _answers(self, group: Group, quality: Floats, texts: Texts) -> dict[int, list[int]]:
-        """For each row that has answers to group, their places in the order of their texts."""
+        """By row, the places in `group.outputs` of its answers, sorted by their text.
+
+        Rows with no answer, or with an unrated output, are left out.
+        """
         answers = best_of_copies(group, quality) >= self.junk
         return {
             n: sorted(np.flatnonzero(answers[n]).tolist(), key=lambda at: texts[ids[at]])

@@ -20,7 +20,7 @@ from manyref.similarity.base import Run
 from manyref.stats.diversity import maximum_diversity, overall_score, useful_diversity
 from manyref.stats.types import Floats
 
-MAX_CAP = 20  # effective outputs; a bound keeps the cost of a large set linear
+MAX_CAP = 20  # the most different answers that earn credit. It keeps a large set's cost linear
 USUAL_WEIGHT = 0.5
 _ONE_ANSWER = 1.001  # references whose effective number is under this all say the same
 
@@ -48,7 +48,7 @@ class OnSet(OnQuality):
 
 @dataclass(kw_only=True, eq=False)
 class Overall(OnSet):
-    """One score for a set, 0 to 1: its mean quality, and the diversity of its good outputs."""
+    """A set's mean quality, combined with the diversity of its good outputs, from 0 to 1."""
 
     weight: float | None = option(None, "the weight of diversity, 0.5 by default", 0, 1)
     fit: str | None = option(None, "take the weight from a study's folder, after `study fit`")
@@ -62,17 +62,17 @@ class Overall(OnSet):
 
     @property
     def uses(self) -> set[str]:
-        """Where there are references, their diversity is the most that outputs are credited for."""
+        """References are read where they exist, since their diversity caps that of the outputs."""
         return super().uses | {"references"}
 
     @property
     def basis(self) -> str:
-        """It names the two terms, and says where the quality comes from."""
+        """A sentence that names the score's two terms, and says where the quality comes from."""
         return f"It rests on overall, which weighs quality and diversity. Quality is {self.quality.basis}"
 
     @property
     def terms(self) -> str:
-        """Once prepared: the settings of its two terms, which a fitted weight belongs to."""
+        """The settings of the prepared quality and alikeness. A fitted weight holds only for these."""
         return spelled({k: v for k, v in self.settings().items() if k not in ("weight", "fit")})
 
     def prepare(self, run: Run) -> None:
@@ -114,7 +114,7 @@ class Overall(OnSet):
                 answers = maximum_diversity(kernel, range(count, len(ids)), max(cap, 2.0))
                 cap = min(cap, answers)
             is_gold = row.references and all(map(self.quality.has_one_answer, row.references))
-            if is_gold and answers < _ONE_ANSWER:  # else one lucky guess among many would earn half
+            if is_gold and answers < _ONE_ANSWER:  # or a lucky guess would earn half the score
                 useful[n] = quality[n].mean()
             else:
                 useful[n] = useful_diversity(kernel, range(count), best[n], cap)
@@ -122,7 +122,7 @@ class Overall(OnSet):
 
 
 def best_of_copies(group: Group, quality: Floats) -> Floats:
-    """From a quality per output, (rows, size), the best that each distinct one has, (rows, n)."""
+    """Turn a quality per output, (rows, size), into each distinct output's highest, (rows, n)."""
     best = np.zeros((len(group.at), group.outputs.shape[1] + 1))  # blanks go to the last column
     np.fmax.at(best, (np.arange(len(best))[:, None], group.slots), quality)
     return best[:, :-1]

@@ -17,7 +17,7 @@ from manyref.stats.types import Bools
 
 @dataclass(kw_only=True, eq=False)
 class OnQuality(Metric):
-    """A metric that is built on one quality, which may be any."""
+    """A metric that is built on one quality, and takes on that quality's traits."""
 
     axis: ClassVar[Axis] = "accuracy"
     needs_unit_scale: ClassVar[bool] = False  # whether the quality must fit the scale from 0 to 1
@@ -36,7 +36,7 @@ class OnQuality(Metric):
 
     @property
     def noise(self) -> float:
-        """A gap is noise if it is so for the quality."""
+        """The quality's own margin for a tie."""
         return self.quality.noise
 
     @property
@@ -50,24 +50,24 @@ class OnQuality(Metric):
             self.quality.check_unit(examples)
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
-        """Let the quality see all the groups."""
+        """Let the quality rate the outputs of all the groups in one batch."""
         self.quality.prefetch(groups, pairs)
 
 
 @dataclass(kw_only=True, eq=False)
 class Mean(OnQuality):
-    """Each output's score, averaged over the outputs."""
+    """The mean of the outputs' scores."""
 
     per_output = "scores"
 
     @property
     def title(self) -> str:
-        """The title of sentence BLEU warns that it is not the standard, corpus-level one."""
+        """The name, which for sentence BLEU says that it is not the standard corpus BLEU."""
         return f"{self.name} (sentence, 1 ref)" if self.caution else self.name
 
     @property
     def caution(self) -> str | None:
-        """Standard BLEU pools a corpus and joins the references, and this form does neither."""
+        """For `bleu`, a warning that standard BLEU pools a corpus and joins the references."""
         closeness = closeness_of(self)
         if not closeness or not closeness.similarity.joins or closeness.refs not in ("max", "mean"):
             return None
@@ -78,7 +78,7 @@ class Mean(OnQuality):
         )
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """Blank outputs stay in the mean."""
+        """Average each row's scores, including those of blank outputs."""
         scores = self.quality.scores(group, pairs)
         return Measured(scores.sum(axis=1) / group.size, scores)
 
@@ -91,14 +91,14 @@ class UnitMean(OnQuality):
     needs_unit_scale = True
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """A blank output scores 0."""
+        """Average each row's scores, where a blank output scores 0."""
         scores = self.quality.unit_scores(group, pairs)
         return Measured(scores.mean(axis=1), scores)
 
 
 @dataclass(kw_only=True, eq=False)
 class Best(OnQuality):
-    """The best output's score, as if an oracle chose it."""
+    """The score of the best output, which papers call the oracle score."""
 
     grows_with_outputs = True
 
@@ -109,7 +109,7 @@ class Best(OnQuality):
 
 @dataclass(kw_only=True, eq=False)
 class First(OnQuality):
-    """The first output's score, as when only the top one is shown."""
+    """The score of the first output, which papers call top-1."""
 
     depends_on_order = True
 
@@ -126,7 +126,10 @@ class First(OnQuality):
 
 
 def _first_outputs(group: Group) -> Iterator[tuple[Bools, Group]]:
-    """The rows cut to their first output, with a mask of which they are. Blanks stack apart."""
+    """Cut a group's rows to their first output, and yield them with a mask of which rows they are.
+
+    The rows whose first output is blank have another shape, so they form a second group.
+    """
     if group.human:  # a reference is scored against the others, so they all stay
         yield np.full(len(group.at), True), group
         return
@@ -139,7 +142,7 @@ def _first_outputs(group: Group) -> Iterator[tuple[Bools, Group]]:
 
 
 def closeness_of(metric: Metric) -> Closeness | None:
-    """What a metric is the mean of, if it is a similarity in its plain form, such as `bleu`."""
+    """The `Closeness` that a metric averages, if it is a similarity's plain form, such as `bleu`."""
     if isinstance(metric, Mean) and isinstance(metric.quality, Closeness):
         return metric.quality
     return None

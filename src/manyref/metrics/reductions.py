@@ -49,16 +49,16 @@ class Coverage(Reduction):
 
     @property
     def needs(self) -> set[str]:
-        """It needs the texts that are to be covered: the references, or the source."""
+        """The texts that are to be covered: the references, or the source."""
         return {self.against or "references"}
 
     def grid(self, group: Group) -> Grid:
-        """Each text that is to be covered meets each output."""
+        """Each text that is to be covered, against each output."""
         usual = against_source(group) if self.against == "source" else against_references(group)
         return Grid(usual.columns, usual.rows, group.repeats, group.source, usual.own, flipped=True)
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """Outputs that are all blank get the floor."""
+        """Average the covered texts' best scores. A row of only blank outputs gets the floor."""
         if not group.outputs.size:
             return Measured(np.full(len(group.at), self.similarity.floor))
         best = pairs.best(self.similarity, self.grid(group))
@@ -68,7 +68,7 @@ class Coverage(Reduction):
 
 @dataclass(kw_only=True, eq=False)
 class SelfSimilarity(Reduction):
-    """The mean score over ordered pairs of outputs. Lower is more diverse."""
+    """The mean score of each output against the other outputs. Lower is more diverse."""
 
     axis = "diversity"
     per_output = "scores"
@@ -91,7 +91,7 @@ class SelfSimilarity(Reduction):
 
     @property
     def grows_with_outputs(self) -> bool:
-        """The mean over pairs does not depend on their number; the best of the rest does."""
+        """The best score among the other outputs rises with their number, but the mean does not."""
         return self.against == "rest"
 
     @property
@@ -101,11 +101,11 @@ class SelfSimilarity(Reduction):
         return super().undefined + also
 
     def grid(self, group: Group) -> Grid:
-        """Each output meets each of the others."""
+        """Each output against each of the others."""
         return among_outputs(group)
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """A pair that holds a blank gets the ceiling."""
+        """Average each output's score against the others. A pair with a blank gets the ceiling."""
         if group.size < 2:
             return Measured(np.full(len(group.at), np.nan), np.full(group.slots.shape, np.nan))
         ceiling, grid = self.similarity.ceiling, self.grid(group)
@@ -122,7 +122,7 @@ class SelfSimilarity(Reduction):
         return Measured((each.sum(axis=1) + gain) / group.size, self._in_form(each))
 
     def summarise(self, measures: Measures) -> Summary:
-        """The mean, in the chosen form. The mean is inverted last, so one 0 does no harm."""
+        """The mean, in the chosen form. Inverting comes last, so one score of 0 does no harm."""
         if self.form != "inverse":
             return super().summarise(self._in_form(measures))
         mean = super().summarise(measures).value
@@ -141,9 +141,9 @@ class SelfSimilarity(Reduction):
 
 
 def _copied_by_blanks(room: Floats, repeats: Ints, blanks: Ints) -> Floats:
-    """What each row gains when every blank counts as a copy of its most distinct output left.
+    """How much each row's sum of scores rises when each blank copies the most distinct output left.
 
-    `room`, (rows, n), is how far each distinct output lies below the ceiling.
+    A copied output's score rises to the ceiling. `room`, (rows, n), is how far below it each lies.
     """
     order = np.argsort(-room, axis=1)
     counts = np.take_along_axis(repeats, order, axis=1)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True, eq=False)
 class PassAtK(OnQuality):
-    """The unbiased chance that K of the outputs hold a correct one."""
+    """The chance that at least one of K outputs is correct, estimated without bias."""
 
     draws_outputs = True
     needs_unit_scale = True
@@ -41,7 +41,7 @@ class PassAtK(OnQuality):
         return f"{needed}, and a reference" if "references" in self.needs else needed
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """One less the chance that K outputs, drawn without replacement, all fail."""
+        """One minus the chance that K outputs, drawn without replacement, all fail."""
         if group.size < self.k:
             return Measured(self.left_out(len(group.at)))
         scores = self.quality.unit_scores(group, pairs)
@@ -56,14 +56,14 @@ class PassAtK(OnQuality):
 
 @dataclass(kw_only=True, eq=False)
 class Majority(OnQuality):
-    """Whether the commonest final answer is correct. A tie counts its share."""
+    """Whether the commonest final answer is correct. In a tie, the share of winners that are."""
 
     grows_with_outputs = True  # a larger vote is surer
 
     quality: Correct
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """An output without a final answer, such as a blank, has no vote."""
+        """Hold a vote in each row. An output without a final answer, such as a blank, has none."""
         if not group.outputs.size:
             return Measured(np.zeros(len(group.at)))
         rows = zip(self.quality.verdicts(group, pairs.texts), group.repeats.tolist(), strict=True)
@@ -78,7 +78,7 @@ def _vote(question: "Question", verdicts: list["Verdict"], repeats: list[int]) -
         counts[verdict.answer] += copies
 
     def commonest_first(voter: tuple["Verdict", int]) -> tuple[Any, ...]:
-        """Equality by value is not transitive (50, 50%, 0.5), so the order must not be the input's."""
+        """A fixed order, since equality by value is not transitive: 50 = 50% = 0.5, but 50 is not 0.5."""
         answer, wording = voter[0].answer, voter[0].wording
         assert answer
         return -counts[answer], len(wording), answer.key, answer.name or "", answer.formula or ""

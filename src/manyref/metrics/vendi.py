@@ -15,7 +15,7 @@ from manyref.metrics.reductions import Reduction
 from manyref.runtime.errors import InputError
 from manyref.stats.types import Floats
 
-MAX_MATRIX = 6000  # distinct outputs, where there are no embeddings
+MAX_MATRIX = 6000  # the most distinct outputs, for a similarity without embeddings
 
 
 @dataclass(kw_only=True, eq=False)
@@ -28,7 +28,7 @@ class Vendi(Reduction):
     def __post_init__(self) -> None:
         if not self.similarity.bounded:
             raise InputError(
-                "vendi needs a bounded similarity, and this is not. Use its self- form."
+                "vendi needs a bounded similarity, and this one is not. Use its self- form."
             )
 
     def check(self, examples: Sequence[Example]) -> None:
@@ -44,7 +44,7 @@ class Vendi(Reduction):
                 )
 
     def grid(self, group: Group) -> Grid:
-        """Each distinct output meets each of the others."""
+        """Each distinct output against each of the others."""
         return among_outputs(group)._replace(repeats=np.ones_like(group.repeats))
 
     def measure(self, group: Group, pairs: Pairs) -> Measured:
@@ -73,7 +73,7 @@ class Vendi(Reduction):
 
 
 def _root_shares(group: Group, closeness: Floats, pairs: Pairs) -> Floats:
-    """The root of each output's share of its set, (rows, n). Blanks repeat the most typical output."""
+    """The square root of each output's share of its row, (rows, n). Blanks copy the most typical one."""
     repeats, blanks = group.repeats.copy(), group.blanks
     for row in np.flatnonzero(blanks):
         typical = np.flatnonzero(closeness[row] >= closeness[row].max() - 1e-6)

@@ -21,7 +21,7 @@ class Description(NamedTuple):
 
 
 def describe(name: str) -> tuple[Description, dict[str, Option]]:
-    """One metric and its options. A letter may stand for the number that ends a name."""
+    """Describe one metric, and list its options. N or K may stand for the number in its name."""
     name = name.partition(":")[0].strip()
     numbered = (
         f"{name}-2" if f"{name}-" in families.NUMBERED else re.sub(r"(?<=[-@])[NK]$", "2", name)
@@ -32,6 +32,8 @@ def describe(name: str) -> tuple[Description, dict[str, Option]]:
     if families.split_form(numbered)[1]:  # a form of a quality or similarity
         explained = [cls for cls in classes if issubclass(cls, Similarity | Quality)] + explained
     meaning = " ".join(map(_summary, explained))
+    if recipe.fields.get("pooled"):
+        meaning += " The outputs of all the examples form one pool."
     options = recipe.options | families.with_judge(recipe).options
     return Description(name, meaning, _needs(recipe), _cost(recipe)), options
 

@@ -19,12 +19,12 @@ from manyref.scoring.sizes import common_sizes
 from manyref.similarity.base import Run, Similarity
 from manyref.text.arrays import offsets_of
 
-_CHUNK = 200_000  # characters, or as much work in pairs
-_LIGHT_CHUNK = 3  # times as large. Threads would otherwise spend much of their time taking turns
+_CHUNK = 200_000  # the work in a chunk, in characters
+_LIGHT_CHUNK = 3  # light metrics get chunks so many times as large, or threads would mostly wait
 _PAIRS_PER_CHARACTER = 4  # so many pairs are as much work as one character
-_SAVES = 10  # a cached run saves after each chunk, so it has at least this many
+_SAVES = 10  # a cached run saves after each chunk, so it is cut into at least this many
 _SMALLEST_CHUNK = 20_000
-_CHUNKS_KEPT_TOGETHER = 100
+_CHUNKS_KEPT_TOGETHER = 100  # so many chunks' results are stored as one piece
 
 # glibc keeps freed memory up to twice the largest block that was freed so far. Without this block,
 # it would hand each chunk's arrays back, and the page faults would add half to the time.
@@ -34,7 +34,7 @@ np.empty(30 << 20, dtype=np.uint8)
 def measure(
     metrics: Sequence[Metric], run: Run, references: bool = False, common_size: bool = False
 ) -> Measurement:
-    """Measure prepared metrics on each system, and if asked on the references as one more."""
+    """Measure prepared metrics on each system, and if asked on the references as one more system."""
     tables = run.systems
     sizes = np.array([table.outputs.sizes for table in tables])
     common = common_sizes(sizes) if common_size and (sizes != sizes[0]).any() else None
@@ -71,7 +71,10 @@ def measure(
 def _parts(
     tables: Sequence[Table], metrics: Sequence[Metric], uses: set[str], cached: bool
 ) -> list[range]:
-    """Cut the examples into chunks. Neighbours that share a model's work stay in one."""
+    """Cut the examples into chunks of about equal work.
+
+    Neighbours with the same source and references stay together, so a model reads those once.
+    """
     first, count = tables[0], len(tables[0])
     if count == 1:
         return [range(1)]
@@ -107,7 +110,7 @@ def _parts(
 def _rows(
     table: Table, examples: int, part: range, uses: set[str], columns: set[str], references: bool
 ) -> Rows:
-    """The rows of some examples, out of a table that has so many examples of each system in turn.
+    """The rows of the examples in `part`, from a table of each system's `examples` in turn.
 
     If asked, the first system's references follow as one more system.
     """

@@ -35,10 +35,10 @@ def explain(
     metric: str | None = None,
     **settings: Unpack[Settings],
 ) -> list[Explanation]:
-    """Score each token, against the source or the best reference: one entry per direction.
+    """Score each token of an output, against the source or the best reference.
 
-    The metric is a form of bartscore or prism. By default it is bartscore, with
-    direction=faithfulness when there are no references.
+    The result has one entry per direction. The metric is a form of bartscore or prism. By default
+    it is bartscore, with direction=faithfulness when there are no references.
     """
     (example,) = from_lists([[output]], None if references is None else [references], [source])
     return explain_examples([example], metric, **settings)[0][0]
@@ -47,7 +47,7 @@ def explain(
 def explain_examples(
     examples: Sequence[Example], metric: str | None = None, **settings: Unpack[Settings]
 ) -> list[list[list[Explanation]]]:
-    """What `explain` gives, for each output of each example. A blank output has nothing."""
+    """Explain each output of each example, as `explain` does. A blank output gets an empty list."""
     default = "bartscore" if examples[0].references else "bartscore:direction=faithfulness"
     with Scorer.for_one_call(metric or default, **settings) as scorer:
         _explained(scorer.check([examples])[0])  # before any download
@@ -65,7 +65,7 @@ def _explained(metric: Metric) -> Explainable:
 def explanations(
     similarity: Explainable, examples: Sequence[Example], of_source: bool
 ) -> list[list[list[Explanation]]]:
-    """Explain with a prepared similarity."""
+    """Explain each output of each example, with a similarity that is already prepared."""
     ways = similarity.directions
 
     def candidates(example: Example, output: str) -> list[list[tuple[str, str]]]:

@@ -120,18 +120,21 @@ def register(
 
 
 def function_recipe(function: Function, against: Against | None = None) -> Recipe:
-    """A similarity or a quality, as the function's parameters show. It does not hold the function."""
+    """The recipe of a similarity or of a quality, whichever the function's parameters show it to be.
+
+    The caller still has to put the function into the recipe.
+    """
     target = against or second_text(function)
     return Recipe(Custom, {"against": target}) if target else Recipe(FunctionQuality)
 
 
 def scorers() -> dict[str, Recipe]:
-    """Every quality and similarity by name. A user's own comes before a newer built-in one."""
+    """Every quality and similarity, by name. A user's own replaces a built-in one of that name."""
     return QUALITIES | {name: Recipe(cls) for name, cls in BUILT_IN.items()} | registered
 
 
 def is_similarity(recipe: Recipe) -> bool:
-    """Whether it scores pairs."""
+    """Whether a recipe describes a similarity, and not a quality."""
     return issubclass(recipe.cls, Similarity)
 
 
@@ -148,7 +151,7 @@ def in_form(prefix: str, name: str, recipe: Recipe) -> Recipe:
 
 
 def with_judge(recipe: Recipe) -> Recipe:
-    """`modes` with a judge to decide which answers are the same. Any other metric stays as it is."""
+    """Make `modes` ask a judge which answers are the same. Any other metric stays as it is."""
     if recipe.cls is not Modes:
         return recipe
     sameness = Recipe(JudgedSameness, {"judge": Recipe(Judge)})
@@ -156,14 +159,17 @@ def with_judge(recipe: Recipe) -> Recipe:
 
 
 def split_form(name: str) -> tuple[str, str | None]:
-    """A name's prefix, and the quality or similarity after it, if there is such. Case is ignored."""
+    """Split a name, in any case, into a prefix such as "self-" and a known quality or similarity.
+
+    The prefix may be empty. The second part is None if no quality or similarity has that name.
+    """
     prefix = max(filter(name.lower().startswith, [*QUALITY_FORMS, *SIMILARITY_FORMS]), key=len)
     known = {known.lower(): known for known in scorers()}
     return prefix, known.get(name.lower().removeprefix(prefix))
 
 
 def family_of(name: str) -> Recipe:
-    """The metric of a name without options, in any letter case."""
+    """The recipe of the metric that a name without options stands for, in any letter case."""
     prefix, scorer = split_form(name)
     if scorer:
         return in_form(prefix, scorer, scorers()[scorer])

@@ -1,4 +1,4 @@
-"""One chunk's work, which can run in any process: measure its rows, and use the cache."""
+"""One chunk's work, which can run in any process: measuring its rows, and using the cache."""
 
 import functools
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ from manyref.scoring.sizes import cut, padded
 
 @dataclass
 class Job:
-    """Rows to measure. `sizes` has each row's common size, where the systems' sizes differ."""
+    """Some rows to measure. If the systems' sets differ in size, `sizes` has each row's common size."""
 
     metrics: Sequence[Metric]
     rows: Rows
@@ -56,7 +56,7 @@ class Job:
 
 
 class _Stacked:
-    """A chunk's rows, stacked by shape."""
+    """A chunk's rows, in groups of one shape."""
 
     def __init__(self, chunk: Chunk, rows: Rows) -> None:
         self._rows, self._groups = rows, chunk.groups(rows)
@@ -125,7 +125,7 @@ def _applies(metric: Metric, group: Group) -> bool:
 
 
 def _key(signature: str, uses: set[str], row: Row, outputs: list[str]) -> bytes:
-    """A hash of all that a row's values depend on."""
+    """The cache's key for a row: a hash of everything that its values depend on."""
     references = (sorted(row.references), row.human) if "references" in uses else None
     source = row.source if "source" in uses else None
     messages = row.messages if "messages" in uses else None

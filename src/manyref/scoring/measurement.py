@@ -15,7 +15,7 @@ from manyref.similarity.base import Run
 from manyref.stats.types import Floats, Ints
 from manyref.text.arrays import offsets_of
 
-_MOST_IN_MEMORY = 500_000  # outputs. The values of a larger run wait on a shelf
+_MOST_IN_MEMORY = 500_000  # the values of a run with more outputs go to a temporary file
 
 
 @dataclass(eq=False)
@@ -28,7 +28,7 @@ class OutputValues:
     at: Ints | None = None  # the positions of the examples that count, if not all do
 
     def load(self) -> tuple[Floats, Ints]:
-        """The values end to end, and the offsets at which each example's start."""
+        """All the values end to end, and the offset at which each example's values start."""
         values, offsets = np.concatenate(list(self.blocks)), offsets_of(self.sizes)
         if self.at is None:
             return values, offsets
@@ -36,12 +36,12 @@ class OutputValues:
         return values[places], offsets
 
     def arrays(self) -> list[Floats]:
-        """An array per example."""
+        """The values as one array per example."""
         values, offsets = self.load()
         return [values[start:end] for start, end in pairwise(offsets.tolist())]
 
     def lists(self) -> Iterator[list[Any]]:
-        """A list per example, with None for NaN. Labels are numbered from 0 as they first appear."""
+        """The values as one list per example, with None for NaN. Labels count from 0 in each."""
         values, offsets = self.load()
         sets = map(list, Grouped(Series.of_numbers(values), offsets))
         return map(_renumbered, sets) if self.are_labels else sets
@@ -68,7 +68,10 @@ class Measurement:
         self._per_output: dict[tuple[str, int], list[Series[Floats]]] = defaultdict(list)
 
     def keep(self, parts: Sequence[range], results: Sequence[list[Measured]]) -> None:
-        """Take the next chunks' examples and results. A result has each system's rows in turn."""
+        """Store the results of the next chunks, whose examples are in `parts`.
+
+        A chunk has one result per metric, which holds each system's rows in turn.
+        """
         systems = len(self.sizes)
         counts = np.add.reduceat(self.sizes[:, : parts[-1].stop], [part.start for part in parts], 1)
         ends = list(accumulate(map(sum, counts.tolist()), initial=0))
@@ -102,6 +105,6 @@ class Measurement:
         return values if at is None else values[at]
 
     def per_output(self, metric: Metric, system: int = 0, at: Ints | None = None) -> OutputValues:
-        """The same for each output, if the metric has such values."""
+        """A metric's value for each output of a system's examples, or of those `at` some positions."""
         blocks = Series.joined(self._per_output[metric.name, system])
         return OutputValues(blocks, self.sizes[system], metric.per_output == "labels", at)

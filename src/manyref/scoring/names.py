@@ -48,7 +48,7 @@ def parse_metric(metric: MetricLike) -> Recipe:
 
 
 def parse_quality(quality: str | Function) -> Recipe:
-    """The recipe of a quality, which is named like its mean over the outputs."""
+    """The recipe of the quality that a name or a function stands for."""
     named = "quality" if isinstance(quality, str) and quality.lower() == "free" else quality
     metric = parse_metric(named)
     if metric.cls is not families.QUALITY_FORMS[""]:
@@ -87,7 +87,7 @@ def _parse(typed: str) -> Recipe:
 
 
 def parse_options(text: str) -> dict[str, str]:
-    """Split `key=value,...`."""
+    """Split `key=value,key=value` into a dict."""
     typed: dict[str, str] = {}
     at = 0
     while at < len(text.rstrip()):

@@ -13,7 +13,7 @@ from manyref.similarity.base import Part
 
 
 class IfReferences(Part):
-    """Marks a recipe that stands for its field `given` with references, and else `otherwise`."""
+    """A choice of recipe: its field `given` in a run with references, and otherwise `otherwise`."""
 
 
 @dataclass(frozen=True)
@@ -22,10 +22,10 @@ class Recipe:
 
     cls: type[Part]
     fields: Mapping[str, Any] = field(default_factory=dict)
-    typed: Mapping[str, Any] = field(default_factory=dict)  # the user's options, which come first
+    typed: Mapping[str, Any] = field(default_factory=dict)  # the user's options, which override
 
     def tree(self) -> Iterator["Recipe"]:
-        """The recipes inside it, innermost first, and last itself."""
+        """Yield the recipes inside this one, innermost first, and then this one."""
         for value in self.fields.values():
             if isinstance(value, Recipe):
                 yield from value.tree()
@@ -33,21 +33,21 @@ class Recipe:
 
     @property
     def options(self) -> dict[str, Option]:
-        """The options of all its parts."""
+        """The options of this recipe's part, and of all the parts inside it."""
         return {k: option for part in self.tree() for k, option in options_of(part.cls).items()}
 
     def with_fields(self, **fields: Any) -> "Recipe":
-        """The same, with these fields of its own set."""
+        """A copy of the recipe, with some of its own fields set."""
         return dataclasses.replace(self, fields={**self.fields, **fields})
 
     def with_options(self, options: Mapping[str, str]) -> "Recipe":
-        """Give typed options to every part that takes them and does not have them yet."""
+        """A copy in which each part has those typed options that it takes and does not have yet."""
         return self._changed(
             lambda part: dataclasses.replace(part, typed={**take(part.cls, options), **part.typed})
         )
 
     def with_defaults(self, defaults: Mapping[str, Any], kind: type[Part] = Part) -> "Recipe":
-        """Set fields in every part of a kind that has them. Typed options still come first."""
+        """A copy in which each part of a kind has these fields set. Typed options override them."""
 
         def change(part: Recipe) -> Recipe:
             own = {field.name for field in dataclasses.fields(part.cls)} & defaults.keys()

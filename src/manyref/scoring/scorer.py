@@ -40,7 +40,7 @@ DEFAULT_METRICS = (
 Metrics = MetricLike | Iterable[MetricLike] | None
 Systems = Sequence[Sequence[Example]]
 
-_LABELS = 4  # examples that a note names
+_LABELS = 4  # the most examples that a note names
 
 
 class Scorer:
@@ -57,13 +57,13 @@ class Scorer:
         for recipe in self._recipes or ():  # options that conflict are refused now
             Builder().metric(recipe)
         self._lock, self._closed = threading.Lock(), False
-        self._metrics: list[Metric] = []  # once they are prepared
-        self._language: str | None = None  # if it was detected, and chose a model
+        self._metrics: list[Metric] = []  # empty until they are prepared
+        self._language: str | None = None  # the detected language, if a model was chosen by it
         self._shortcut: Shortcut | None = None
 
     @classmethod
     def for_one_call(cls, metrics: Metrics, **settings: Unpack[Settings]) -> Self:
-        """A scorer whose models the process keeps after `close`, up to a bound, for the next."""
+        """A scorer whose models stay loaded after `close`, up to a limit, for the next such scorer."""
         scorer = cls(metrics, **settings)
         scorer._run.models = Models(remember=True)
         return scorer
@@ -84,7 +84,7 @@ class Scorer:
         return self._metrics or self._build(list(map(Table.holding, systems)))
 
     def check(self, systems: Systems) -> list[Metric]:
-        """Refuse input that the metrics cannot score, and give the metrics. This loads nothing."""
+        """Refuse input that the metrics cannot score, and return the metrics. This loads nothing."""
         tables = list(map(Table.holding, systems))
         metrics = self.metrics_for(tables)
         has_references = any(table.references.items for table in tables)
@@ -104,9 +104,10 @@ class Scorer:
     def start(
         self, systems: Systems, documents: list[str] | None = None
     ) -> tuple[Run, list[Metric]]:
-        """Check some aligned systems, and prepare the metrics if this is the first input.
+        """Check the input, and prepare the metrics if it is the first. Return the run and the metrics.
 
-        `documents` are the texts to fit weights to, in place of the run's references.
+        Every system must have the same examples in the same order. `documents` are the texts to fit
+        weights to, in place of the run's references.
         """
         if self._closed:
             raise InputError("this Scorer is closed. Make a new one.")
@@ -129,7 +130,7 @@ class Scorer:
     def measure(
         self, systems: Systems, references: bool = False, common_size: bool = False
     ) -> Measurement:
-        """Measure some aligned systems, and if asked the references as one more."""
+        """Measure systems that have the same examples, and if asked their references as one more."""
         run, metrics = self.start(systems)
         return measure(metrics, run, references, common_size)
 
@@ -145,7 +146,7 @@ class Scorer:
         self.close()
 
     def _build(self, tables: Sequence[Table]) -> list[Metric]:
-        """Build the metrics. `accuracy` is their quality if half of the examples have references."""
+        """Build the metrics. Their default quality is `accuracy` if half the examples have references."""
         referenced = sum(int(np.count_nonzero(table.references.sizes)) for table in tables)
         builder = Builder(references=2 * referenced >= sum(map(len, tables)))
         if self._recipes:
@@ -155,7 +156,7 @@ class Scorer:
         return [metric for metric in metrics if referenced or "references" not in metric.needs]
 
     def _prepare(self, metrics: list[Metric], run: Run) -> None:
-        """Prepare the metrics without a model first, to find a missing file before a download."""
+        """Prepare the metrics. Those without a model go first, so their errors precede any download."""
         if run.ray:
             require_extra("ray", "ray")
         elif run.hardware.device not in ("auto", "cpu") and any(m.is_costly for m in metrics):
@@ -191,9 +192,9 @@ def score(
 def _lasting_scorer(
     names: tuple[str, ...], registrations: int, **settings: Unpack[Settings]
 ) -> Scorer | None:
-    """A scorer that can serve every call, if no part of these metrics depends on the first.
+    """A scorer that can serve every call, or None if these metrics depend on their first input.
 
-    A name can change its meaning when a function is registered, so their number is in the key.
+    Registering a function can change what a name means, so `registrations` is in the cache's key.
     """
     classes = [part.cls for recipe in parse_metrics(names) for part in recipe.tree()]
     if any(cls.costly or cls.prepare is not Part.prepare for cls in classes):

@@ -1,4 +1,4 @@
-"""Scores as users get them."""
+"""The results that users get: a `Score` per metric, and a system's `Scores`."""
 
 import functools
 import math
@@ -29,13 +29,13 @@ Per = Literal["system", "example", "output"]
 
 
 def defined(number: float) -> float | None:
-    """A plain float, or None for NaN."""
+    """A number as a plain float, or None if it is NaN."""
     return None if math.isnan(number) else float(number)
 
 
 @dataclass(eq=False)
 class Sample:
-    """The examples behind some scores, for each system, and the seed that resamples them."""
+    """Each system's examples that some scores were computed on, and the seed for resampling them."""
 
     systems: Sequence[Sequence[Example]]
     seed: int
@@ -79,7 +79,7 @@ class Score:
         return None if self.outputs is None else list(self.outputs.lists())
 
     def by_source(self, less: "Score | None" = None) -> BySource:
-        """What intervals and tests work on: its values, or their differences from another's."""
+        """The values that intervals and tests work on, or their differences from those of `less`."""
         values = self.summary.influence
         if less is not None:
             values = values - less.summary.influence
@@ -136,7 +136,7 @@ def scores_of(found: Measurement, system: int, sample: Sample) -> dict[str, Scor
 
 
 def _absence(summary: Summary) -> tuple[str, str] | None:
-    """What a metric lacks, as said of one metric and of several."""
+    """A phrase for what a summary lacks, in the singular and the plural, or None if it is whole."""
     if math.isnan(summary.value):
         return "is absent", "are absent"
     values = summary.per_example
@@ -146,7 +146,7 @@ def _absence(summary: Summary) -> tuple[str, str] | None:
 
 
 def absence_notes(metrics: Sequence[Metric], scores: Mapping[str, Score]) -> list[str]:
-    """The scores' notes, one for each reason. A run has its own note on missing references."""
+    """One note for each reason why values are absent, apart from missing references."""
     names: dict[tuple[tuple[str, str], str], list[str]] = {}
     for metric in metrics:
         score = scores[metric.name]
@@ -185,7 +185,7 @@ class Scores(Mapping[str, Score]):
         return {name: score.value for name, score in self.items() if score.value is not None}
 
     def records(self, per: Per) -> Iterator[dict[str, Any]]:
-        """A dict of the metrics' values for the whole system, each example or each output."""
+        """Yield a dict of the metrics' values for the whole system, each example or each output."""
         if per not in get_args(Per):
             raise InputError(f"per is 'system', 'example' or 'output', not {per!r}.")
         if per == "system":
@@ -206,7 +206,7 @@ class Scores(Mapping[str, Score]):
                 yield dict(zip(names, row, strict=True))
 
     def to_frame(self, per: Per = "system") -> "DataFrame":
-        """The same as a pandas frame."""
+        """The values as a pandas frame, with one row per system, example or output."""
         return frame_of(self.records(per))
 
     def _table(self) -> list[list[str]]:

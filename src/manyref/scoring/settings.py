@@ -24,7 +24,7 @@ class Settings(TypedDict, total=False):
 
 
 def start_run(systems: Sequence[Sequence[Example]], **settings: Unpack[Settings]) -> Run:
-    """Check a run's settings."""
+    """Check the settings, and describe a run of some systems with them."""
     if unknown := settings.keys() - Settings.__annotations__:
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     lang, seed = settings.get("lang"), settings.get("seed", 0)

@@ -12,10 +12,10 @@ _USUAL = 0.9  # a system's usual size is this quantile of its sizes
 
 
 def common_sizes(sizes: Ints) -> Ints:
-    """From each set's size, (systems, examples), the size to compare each example at, (examples,).
+    """The size at which to compare each example's sets, (examples,), given theirs, (systems, examples).
 
-    It is the smallest among the systems that give sets. A set that falls short of its own system's
-    usual size does not lower it, and neither does a system that gives lone outputs.
+    This is the smallest size among the systems, with two exceptions. A set that is smaller than is
+    usual for its system counts at the usual size, and a system of single outputs does not count.
     """
     usual = np.quantile(sizes, _USUAL, axis=1, method="higher")
     largest: Ints = sizes.max(axis=0)
@@ -27,7 +27,7 @@ def common_sizes(sizes: Ints) -> Ints:
 
 
 def padded(row: Row, size: int) -> Row:
-    """A short set made up to `size` with repeats: copies of a lone output, or else blanks."""
+    """Fill a short set up to `size`: a single output with copies of itself, and others with blanks."""
     missing = size - len(row.outputs)
     if missing <= 0 or row.human:
         return row
@@ -39,7 +39,7 @@ def padded(row: Row, size: int) -> Row:
 
 
 def cut(row: Row, size: int, seed: int) -> Row:
-    """A long set cut to `size` at random, by its content and not its order. A short one notes its lack."""
+    """Cut a long set to `size` at random, whatever its order. A short set records how many it lacks."""
     if len(row.outputs) == size or row.human:
         return row
     if len(row.outputs) < size:

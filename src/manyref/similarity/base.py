@@ -1,4 +1,4 @@
-"""The parts that metrics are made of, what they work with, and the similarity protocol."""
+"""The base classes of parts and of similarities, and the run and the texts that they work on."""
 
 import functools
 from abc import ABC, abstractmethod
@@ -42,7 +42,7 @@ class Run:
 
     @functools.cached_property
     def documents(self) -> list[str]:
-        """Every example's references, counted once across systems; or else the outputs."""
+        """The texts to fit weights to: each example's references once, or without any the outputs."""
         lists = zip(*(table.references for table in self.systems), strict=True)
         references = [text for row in lists for texts in dict.fromkeys(row) for text in texts]
         outputs = (table.outputs.without_blanks().items for table in self.systems)
@@ -80,7 +80,7 @@ class Texts(list[str]):
         self._memory: dict[Hashable, Any] = {}
 
     def shared(self, key: Hashable, build: Callable[[], _T]) -> _T:
-        """Build something once, for every similarity that asks with the same key."""
+        """Build something once per chunk, and give it to everyone who asks with the same key."""
         if key not in self._memory:
             self._memory[key] = build()
         built: _T = self._memory[key]
@@ -98,7 +98,7 @@ class Texts(list[str]):
 
 
 def renumber(count: int, left: Ints, right: Ints) -> tuple[Ints, Ints, Ints]:
-    """The texts, out of `count`, that some pairs use, and the pairs as indices into that list."""
+    """List the texts, out of `count`, that some pairs use, and turn the pairs into places in that list."""
     used = np.zeros(count, dtype=np.bool_)
     used[left] = used[right] = True
     place = np.cumsum(used) - 1
@@ -112,30 +112,30 @@ def every_pair(rows: Ints, columns: Ints) -> tuple[Ints, Ints]:
 
 @dataclass(kw_only=True, eq=False)
 class Part:
-    """A metric, or a part of one: a similarity, a quality, or models that several of them share.
+    """A metric, or a piece of one: a similarity, a quality, or models that several of them share.
 
-    Its `option` fields are what users may set, and a field may hold another part. The first line
-    of its docstring is what `manyref metrics` shows. A scorer builds it, lets it `check` every
-    input, and lets it `prepare` once, after the parts inside it. From then on it does not change.
+    Users may set a part's `option` fields, and a field may hold another part. `manyref metrics` shows
+    the first line of its docstring. A scorer builds a part, calls `check` on every input, and calls
+    `prepare` once, after preparing the parts inside it. From then on the part does not change.
     """
 
-    cost: ClassVar[str] = ""  # what it downloads or calls
+    cost: ClassVar[str] = ""  # what the part downloads or calls
     costly: ClassVar[bool] = False  # whether a score costs more than looking it up
     cacheable: ClassVar[bool] = True  # whether `settings` names all that its scores depend on
     fallible: ClassVar[bool] = False  # whether a missing score is a failure, and may hide a bad one
-    own_needs: ClassVar[tuple[str, ...]] = ()
+    own_needs: ClassVar[tuple[str, ...]] = ()  # its `needs`, apart from those of its parts
 
     label: str = ""  # the name that users know it by
 
     @functools.cached_property
     def parts(self) -> dict[str, "Part"]:
-        """The parts that its fields hold, by the field's name."""
+        """The parts that this part's fields hold, by the field's name."""
         values = {field.name: getattr(self, field.name) for field in fields(self)}
         return {name: value for name, value in values.items() if isinstance(value, Part)}
 
     @functools.cached_property
     def all_parts(self) -> list["Part"]:
-        """The parts inside it at any depth, innermost first, and last itself."""
+        """The parts inside this one at any depth, innermost first, and then this one."""
         return [*(inner for part in self.parts.values() for inner in part.all_parts), self]
 
     @property
@@ -145,22 +145,22 @@ class Part:
 
     @property
     def uses(self) -> set[str]:
-        """Which of "references", "source" and "messages" it looks at, where they exist."""
+        """Which of "references", "source" and "messages" the part reads, where they exist."""
         return self.needs.union(*(part.uses for part in self.parts.values()))
 
     @property
     def columns(self) -> set[str]:
-        """The user's columns that it reads."""
+        """The names of the user's columns that the part reads."""
         return {column for part in self.parts.values() for column in part.columns}
 
     def check(self, examples: Sequence[Example]) -> None:
-        """Refuse examples that it cannot score. This loads nothing."""
+        """Refuse examples that the part cannot score. This loads nothing."""
 
     def prepare(self, run: Run) -> None:
         """Find files, choose models and fit weights, before anything is scored."""
 
     def announce(self, run: Run) -> None:
-        """Say what scoring this input will cost, if users may pay for it."""
+        """Tell users what they should know before this input is scored, such as what it will cost."""
 
     def settings(self) -> dict[str, Any]:
         """Everything that the scores depend on, for the signature."""
@@ -180,8 +180,8 @@ class Similarity(Part, ABC):
 
     joins: ClassVar[bool] = False  # whether `joint` is defined
     has_bounds: ClassVar[bool] = False  # whether `upper_bounds` is defined
-    is_light: ClassVar[bool] = False  # whether a character costs it far less than it costs BLEU
-    averages_references: ClassVar[bool] = False  # whether it usually takes their mean, not the best
+    is_light: ClassVar[bool] = False  # whether it takes far less time per character than BLEU
+    averages_references: ClassVar[bool] = False  # whether refs=mean is its default
 
     floor: float = 0.0  # what a blank output scores
     ceiling: float = 1.0
@@ -193,7 +193,7 @@ class Similarity(Part, ABC):
 
     @property
     def uses(self) -> set[str]:
-        """The source, if it sees it."""
+        """The source, if the similarity sees it."""
         return {"source"} if self.sees_source else set()
 
     @abstractmethod
@@ -212,11 +212,11 @@ class Similarity(Part, ABC):
         raise NotImplementedError
 
     def pairs_with_source(self, texts: Texts, left: Ints, right: Ints, sources: Ints) -> Floats:
-        """The same, given the id of each pair's source, which is negative where there is none."""
+        """Score pairs as `pairs` does, given each pair's source as an id, which is negative for none."""
         raise NotImplementedError
 
     def embed(self, texts: Texts, ids: Ints) -> Floats:
-        """A unit vector for each text, so that large sets need no pairs."""
+        """A unit vector for each of some texts, (ids, dimensions), so that large sets need no pairs."""
         raise NotImplementedError
 
     def joint(self, texts: Texts, rows: Ints, columns: Ints, alone: Bools) -> Floats:
@@ -227,6 +227,6 @@ class Similarity(Part, ABC):
         raise NotImplementedError
 
     def to_unit(self, scores: Floats) -> Floats:
-        """Its scores on a scale from 0 to 1."""
+        """Put the similarity's scores on a scale from 0 to 1."""
         lowest = 0.0 if self.bounded else self.floor
         return ((scores - lowest) / (self.ceiling - lowest)).clip(0, 1)

@@ -20,7 +20,7 @@ from manyref.text.hashing import vocabulary
 from manyref.text.ngrams import Ngrams, pool
 
 _ORDERS = 4
-_SIGMA = 6.0  # of the penalty on a difference in length, in tokens
+_SIGMA = 6.0  # the width, in tokens, of the penalty on a difference in length
 
 
 @dataclass(kw_only=True, eq=False)

@@ -21,7 +21,7 @@ Function = Callable[..., float]
 
 @dataclass(kw_only=True, eq=False)
 class UserFunction(Part):
-    """A function that is given as an object or by its address, and held to its declared range."""
+    """A user's function, given as an object or by its address, whose scores must keep to a range."""
 
     cost = "yours"
     costly = True
@@ -42,7 +42,7 @@ class UserFunction(Part):
 
     @property
     def function_name(self) -> str:
-        """Names the function in signatures and messages."""
+        """The function's name in signatures and messages."""
         return self.function or getattr(self.call, "__qualname__", type(self.call).__name__)
 
     def settings(self) -> dict[str, Any]:
@@ -54,11 +54,11 @@ class UserFunction(Part):
         return name in list(self._parameters)[1:]
 
     def requires(self, name: str) -> bool:
-        """Whether that parameter has no default."""
+        """Whether the function's parameter of this name has no default."""
         return self._parameters[name].default is inspect.Parameter.empty
 
     def checked(self, *texts: str, **context: Any) -> float:
-        """Call the function. A failure, or a score out of range, names the texts."""
+        """Call the function. If it fails, or its score is out of range, the error names the texts."""
 
         def shown() -> str:
             return " and ".join(repr(text[:60]) for text in texts)
@@ -93,7 +93,7 @@ class Custom(UserFunction, Similarity):
         return np.array([self.checked(texts[a], texts[b]) for a, b in pairs])
 
     def pairs_with_source(self, texts: Texts, left: Ints, right: Ints, sources: Ints) -> Floats:
-        """Call it with `source=` too, which is None for an example that has none."""
+        """Call the function on each pair with `source=`, which is None for an example without one."""
         given = [texts[source] if source >= 0 else None for source in sources.tolist()]
         cells = zip(left.tolist(), right.tolist(), given, strict=True)
         return np.array([self.checked(texts[a], texts[b], source=s) for a, b, s in cells])

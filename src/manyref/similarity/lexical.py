@@ -48,7 +48,7 @@ def ngrams_of(texts: Texts, scheme: Scheme, lowercase: bool, lowest: int, highes
 
 
 def stem_ids(words: list[str], shortest: int = 0) -> tuple[Ints, dict[str, int]]:
-    """An id for each word's stem, and the ids by stem. Words under `shortest` stay whole."""
+    """An id for each word's stem, and the ids by stem. Words shorter than `shortest` stay whole."""
     known: dict[str, int] = {}
     stems = (stem(word) if len(word) >= shortest else word for word in words)
     return np.array([known.setdefault(s, len(known)) for s in stems], dtype=np.int64), known

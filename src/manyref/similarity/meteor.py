@@ -36,7 +36,7 @@ class Meteor(Similarity):
         self._place: Path = find_wordnet(self.wordnet)
 
     def settings(self) -> dict[str, Any]:
-        """WordNet's version stands for its folder."""
+        """The signature has WordNet's version in place of its folder."""
         return super().settings() | {"wordnet": load_wordnet(self._place).version}
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
@@ -66,7 +66,10 @@ def _meteor(
     beta: float,
     gamma: float,
 ) -> Floats:
-    """`ids` has a row of word ids and a row of stem ids; `bounds` cuts `synonyms` by stem."""
+    """Score each pair. `ids`, (2, tokens), has each token's word id and stem id.
+
+    The synonyms of stem s are `synonyms[bounds[s]:bounds[s + 1]]`.
+    """
     size = ids.shape[1]
     last = np.full(size, _NONE, dtype=np.int64)  # by id: the last free reference word that has it
     before = np.empty(size, dtype=np.int64)  # by reference word: the free one before it

@@ -55,7 +55,7 @@ class _Rouge(Tabular):
 
 @dataclass(kw_only=True, eq=False)
 class Rouge1(_Rouge):
-    """Shared words, from 0 to 1."""
+    """The share of words that the two texts have in common, from 0 to 1."""
 
     def _units(self, texts: Texts) -> Ragged:
         return self._words(texts)
@@ -71,7 +71,7 @@ class Rouge1(_Rouge):
 
 @dataclass(kw_only=True, eq=False)
 class Rouge2(Rouge1):
-    """Shared word pairs, from 0 to 1."""
+    """The share of pairs of neighbouring words that the two texts have in common, from 0 to 1."""
 
     def _units(self, texts: Texts) -> Ragged:
         return texts.shared(("rouge bigrams", self.stem), lambda: bigrams(self._words(texts)))
@@ -79,7 +79,7 @@ class Rouge2(Rouge1):
 
 @dataclass(kw_only=True, eq=False)
 class RougeL(_Rouge):
-    """The longest common subsequence of words, from 0 to 1."""
+    """The share of words in the two texts' longest common subsequence, from 0 to 1."""
 
     has_bounds = True
 
@@ -94,7 +94,7 @@ class RougeL(_Rouge):
 
 @dataclass(kw_only=True, eq=False)
 class RougeLsum(RougeL):
-    """Common subsequences sentence by sentence, from 0 to 1."""
+    """ROUGE-L with the subsequences found sentence by sentence, from 0 to 1."""
 
     sentences: Literal["auto", "newline"] = option(
         "auto", "whether a sentence also ends at a full stop, or only at a line break"

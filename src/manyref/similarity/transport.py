@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from manyref.stats.types import Floats, Ints
 
-_MOST_CELLS = 1 << 22  # of a table of distances. The solver needs about 40 bytes for each
-_ROUTES_PER_ROW = 32  # that one round may add
+_MOST_CELLS = 1 << 22  # in one table of distances. The solver needs about 40 bytes for each
+_ROUTES_PER_ROW = 32  # the most that one round may add
 _SLACK = 1e-6  # a route must be cheaper than its price by this much to be worth adding
 _NO_LIMIT = 10**9  # on the solver's steps
 
@@ -58,7 +58,7 @@ def _routes_in_order(supply: Floats, demand: Floats) -> Ints:
 
 
 def _bargains(left: Floats, right: Floats, prices: tuple[Floats, Floats], below: float) -> Ints:
-    """Routes whose distance less their two prices is `below`: a few per row, and one per column."""
+    """The routes whose distance minus their two prices is under `below`, a few per row and column."""
     # Single precision is twice as fast, and enough to choose routes once the prices are centred.
     level = prices[0].mean()
     givers, takers, of_rows, of_columns = (

@@ -15,7 +15,10 @@ _SLACK = 1e-9
 
 
 def _weighting(similarities: Floats) -> Floats:
-    """The w >= 0 that minimises w'Zw / 2 - sum(w). Its sum is 1 / min p'Zp over distributions."""
+    """The weights w >= 0 that minimise w'Zw / 2 - sum(w), where Z is the matrix of similarities.
+
+    Their sum is the maximum diversity, which is 1 over the least p'Zp of any distribution p.
+    """
     from scipy.optimize import nnls  # slow to import
 
     values, vectors = np.linalg.eigh(similarities)
@@ -25,9 +28,9 @@ def _weighting(similarities: Floats) -> Floats:
 
 
 def growing_diversity(kernel: Kernel, items: Sequence[int]) -> Iterator[float]:
-    """The maximum diversity of the first item, of the first two, and so on.
+    """Yield the maximum diversity of the first item, of the first two, and so on.
 
-    Only items that carry weight are solved for, so a large set of similar items stays cheap.
+    Only the items that carry weight enter each solution, so many similar items cost little.
     """
     support, weights = [items[0]], np.ones(1)
     yield 1.0
@@ -55,8 +58,8 @@ def maximum_diversity(kernel: Kernel, items: Sequence[int], cap: float = np.inf)
 def useful_diversity(kernel: Kernel, items: Sequence[int], quality: Floats, cap: float) -> float:
     """How diverse the good items are, from 0 to 1. `quality` has one value per item.
 
-    It is the mean, over every bar from 0 to 1, of the maximum diversity of the items whose quality
-    reaches the bar. A diversity of `cap` or more counts as 1.
+    For each threshold from 0 to 1, take the maximum diversity of the items whose quality reaches
+    it, as a share of `cap`. The result is the mean of that share over all thresholds.
     """
     order = [n for n in np.argsort(-quality).tolist() if quality[n] > 0]
     if not order:
@@ -71,5 +74,5 @@ def useful_diversity(kernel: Kernel, items: Sequence[int], quality: Floats, cap:
 
 
 def overall_score(mean_quality: Floats, useful: Floats, weight: float | Floats) -> Floats:
-    """Mean quality and useful diversity, with `weight` on the second."""
+    """The weighted mean of mean quality and useful diversity, with `weight` on the second."""
     return (1 - weight) * mean_quality + weight * useful

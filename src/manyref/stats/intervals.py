@@ -1,4 +1,7 @@
-"""Intervals for means over examples, and paired tests between them. Whole sources are the units."""
+"""Intervals for means over examples, and paired tests of their differences.
+
+Examples with the same source are not independent, so a source is the unit that is resampled.
+"""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -10,24 +13,24 @@ from manyref.stats.types import Floats, Ints
 
 LEVEL = 0.95
 ALPHA = 1 - LEVEL  # a p-value under this is significant
-MIN_SOURCES = 20  # with fewer, an interval covers too seldom, so there is none and no test
+MIN_SOURCES = 20  # with fewer, intervals miss too often, so there are no intervals or tests
 RESAMPLES = 2000
-NORMAL_ABOVE = 2000  # sources; the bootstrap then only adds noise to the t interval
+NORMAL_ABOVE = 2000  # with more sources, the bootstrap only adds noise to Student's interval
 _MOST_STRETCH = 2.5  # how many times as wide as Student's either side of an interval may be
-POWER = 0.8  # the chance of finding a real difference that a plan for more data aims at
+POWER = 0.8  # a plan for more data aims at this chance of finding a real difference
 _NO_DIFFERENCE = 1e-7
 BLOCK = 1 << 21  # the most numbers that a block of resamples holds
 
 
 class BySource(NamedTuple):
-    """Values summed by source. Both arrays are (sources,), without those that have no value."""
+    """The examples' values, summed and counted by source. A source with no value is left out."""
 
-    totals: Floats
-    counts: Floats
+    totals: Floats  # (sources,)
+    counts: Floats  # (sources,)
 
     @classmethod
     def of(cls, values: Floats, sources: Ints) -> "BySource":
-        """Sum each example's value, passing over NaN, into the source that `sources` gives it."""
+        """Add up the examples' values by the number of each one's source, and skip NaN."""
         defined = ~np.isnan(values)
         counts = np.bincount(sources[defined]).astype(np.float64)
         totals = np.bincount(sources[defined], values[defined]).astype(np.float64)
@@ -56,7 +59,7 @@ class BySource(NamedTuple):
 
 
 def resamples(count: int, seed: int, draws: int = RESAMPLES) -> Iterator[Floats]:
-    """Bootstrap resamples in blocks, (resamples, count): how often each item was drawn."""
+    """Yield blocks of bootstrap resamples, (resamples, count), of how often each item was drawn."""
     rng = np.random.default_rng(seed)
     step = max(1, min(draws, BLOCK // count))
     for start in range(0, draws, step):
@@ -90,11 +93,12 @@ def mean_intervals(samples: Sequence[BySource], seed: int) -> Floats:
 
 
 def _bootstrap_t(samples: Sequence[BySource], seed: int) -> Floats:
-    """Studentised intervals, for samples of one size. They follow skewed scores such as BLEU's.
+    """Studentised bootstrap intervals, (samples, 2), for samples with equally many sources.
 
-    Each holds Student's interval too, since a small sample can show a skew that is not there. It
-    stretches only so far beyond it, since one outlier among equal values would leave it no bound. An
-    end never passes the lowest or the highest source, so it stays within a metric's range.
+    They follow the skew of scores such as BLEU. Each contains Student's interval, because a small
+    sample can show a skew that is not real. Each is at most a few times as wide as Student's,
+    because one outlier among equal values would otherwise make it endless. No end passes the
+    lowest or the highest source's mean, so an interval stays within its metric's range.
     """
     # Resampling sorted values makes an interval independent of the order of the rows.
     orders = [np.lexsort((sample.counts, sample.totals.round(9))) for sample in samples]
@@ -108,7 +112,7 @@ def _bootstrap_t(samples: Sequence[BySource], seed: int) -> Floats:
     for weights in resamples(size, seed):
         # Each is a sum over the resample's sources, (resamples, samples).
         off, count, squares, products, count_squares = np.hsplit(weights @ terms, 5)
-        shift = off / count  # of the resample's mean
+        shift = off / count  # how far the resample's mean lies from the sample's
         spread = squares - 2 * shift * products + shift**2 * count_squares
         pivots.append(off / np.sqrt(spread.clip(1e-30)))
     error = np.sqrt((residuals**2).sum(axis=0)) / counts.sum(axis=0)
@@ -123,9 +127,9 @@ def _bootstrap_t(samples: Sequence[BySource], seed: int) -> Floats:
 
 
 def paired_p_value(differences: BySource) -> float:
-    """The two-sided t-test's p-value that the mean difference is 0. NaN with too few sources.
+    """The p-value of a two-sided t-test that the mean difference is 0, or NaN with too few sources.
 
-    It is never below that of a sign test in which every source that differs points one way.
+    It is never below what a sign test would give if all the sources that differ agreed.
     """
     if differences.sources < MIN_SOURCES:
         return np.nan
@@ -138,7 +142,7 @@ def paired_p_value(differences: BySource) -> float:
 
 
 def sources_needed(differences: BySource, tests: int = 1) -> float:
-    """About how many sources would show a difference of this size, among so many tests."""
+    """Estimate how many sources would make this difference significant, in one of `tests` tests."""
     if abs(differences.mean) < _NO_DIFFERENCE:
         return np.inf
     z = ndtri(1 - ALPHA / (2 * tests)) + ndtri(POWER)

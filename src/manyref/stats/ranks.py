@@ -57,7 +57,7 @@ def _ordered_pairs(totals: Floats) -> Floats:
 
 
 def _pair_counts(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """The pairs that `x` and `y` order alike, those that they order apart, and all that `y` orders."""
+    """Count the pairs that `x` and `y` order alike, those they order oppositely, and all `y` orders."""
     totals, places = _totals(y, weights)
     order = np.argsort(x)
     counts = _concordance(x[order], places[order], np.ascontiguousarray(weights[:, order]))
@@ -66,7 +66,10 @@ def _pair_counts(x: Floats, y: Floats, weights: Floats) -> tuple[Floats, Floats,
 
 @kernel
 def _concordance(x: Floats, places: Ints, weights: Floats) -> Floats:
-    """Agreeing and disagreeing pairs among items sorted by x, with a Fenwick tree over y."""
+    """Count the agreeing and the disagreeing pairs, (resamples, 2), of items that are sorted by x.
+
+    `places` has each item's rank by y. A Fenwick tree sums the weight of the lower ranks.
+    """
     counts = np.zeros((len(weights), 2))
     for row in range(len(weights)):
         tree, level = np.zeros(places.max() + 2), np.zeros(places.max() + 1)

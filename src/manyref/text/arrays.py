@@ -10,7 +10,7 @@ from manyref.stats.types import Ints
 
 
 class Ragged(NamedTuple):
-    """Lists of different lengths: list i is `items[offsets[i]:offsets[i + 1]]`."""
+    """Lists of different lengths, end to end: list i is `items[offsets[i]:offsets[i + 1]]`."""
 
     items: Ints
     offsets: Ints
@@ -23,7 +23,7 @@ class Ragged(NamedTuple):
 
 
 def offsets_of(lengths: Sequence[int] | NDArray[Any]) -> Ints:
-    """Where each of several consecutive lists starts, and where the last one ends."""
+    """The position at which each of some consecutive lists starts, and then their total length."""
     offsets = np.zeros(len(lengths) + 1, dtype=np.int64)
     offsets[1:] = lengths
     return np.add.accumulate(offsets, out=offsets)

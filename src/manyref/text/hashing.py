@@ -1,4 +1,4 @@
-"""Hashes of 64 bits, and ids for them, for the compiled kernels."""
+"""Hashing tokens and texts to 64 bits, and giving equal hashes the same id."""
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -45,7 +45,7 @@ def hash_spans(content: NDArray[np.uint8], offsets: Ints | NDArray[np.uint32]) -
 
 @kernel
 def mix(state: np.uint64, value: np.uint64) -> np.uint64:
-    """Extend a hash by one value."""
+    """Combine a hash with one more value."""
     state = (state + np.uint64(0x9E3779B97F4A7C15)) * np.uint64(0xBF58476D1CE4E5B9)
     state = ((state ^ (state >> np.uint64(31))) + value) * np.uint64(0x94D049BB133111EB)
     return state ^ (state >> np.uint64(29))
@@ -53,15 +53,15 @@ def mix(state: np.uint64, value: np.uint64) -> np.uint64:
 
 @kernel
 def first_places(hashes: Hashes) -> Ints:
-    """For each hash, the position at which it first occurs. That can serve as its id."""
+    """For each hash, the position at which it first occurs. That position can serve as its id."""
     size = 16
     while size < 3 * len(hashes):
         size *= 2
     table, mask = np.full(size, _FREE, dtype=np.uint32), np.uint64(size - 1)  # open addressing
     places = np.empty(len(hashes), dtype=np.int64)
     for at in range(len(hashes)):
-        # A free slot stands for this very position. So one test finds a known hash or a free slot,
-        # and there is no branch between the two to mispredict.
+        # Taking the minimum makes a free slot point to the current position, whose hash matches.
+        # One test then finds a known hash or a free slot, with no branch to mispredict.
         wanted, here = hashes[at], np.uint32(at)
         slot = wanted & mask
         while hashes[min(table[slot], here)] != wanted:
@@ -72,11 +72,11 @@ def first_places(hashes: Hashes) -> Ints:
 
 @kernel
 def vocabulary(hashes: Hashes) -> tuple[Ints, Ints]:
-    """An id for each hash, from 0 without gaps, and the position of the first hash with each id."""
+    """Number the distinct hashes from 0. Return each hash's number, and each number's first position."""
     ids, positions, known = first_places(hashes), np.empty(len(hashes), dtype=np.int64), 0
     for at in range(len(ids)):
         first, positions[np.uint64(known)] = ids[at], at
-        ids[at] = known
+        ids[at] = known  # a new hash reads this back in the next line, which spares a branch
         ids[at] = ids[np.uint64(first)]
         known += 1 if first == at else 0
     return ids, positions[:known]

@@ -10,19 +10,20 @@ from typing import Any
 
 from manyref.runtime.errors import InputError
 
-_SAMPLE = 200  # texts of a run
-_SAMPLED = 300  # characters of each
-_LOOKED_AT = 1000  # characters of a single text
+_SAMPLE = 200  # so many of a run's texts decide its language
+_SAMPLED = 300  # the characters that are read of each of them
+_LOOKED_AT = 1000  # the characters that are read to find the language of a single text
 _NOT_LATIN = re.compile(r"[^\W\d_a-zA-Z\u00aa-\u024f\u1e00-\u1eff]")
 _LETTER = re.compile(r"[^\W\d_]")
 _WORD = re.compile(r"[^\W\d_]{2,}")
 # Code, formulas and addresses are in no language.
 _NOT_PROSE = re.compile(r"```.*?(?:```|$)|`[^`\n]*`|(?<!\S)\S*[_=(){}\[\]<>/\\@]\S*", re.DOTALL)
 _CLEAR = 3.0  # the log odds from which one language is clearly likelier than another
-# The share of stop words that shows English. It has about 40%, and other languages share a few.
+# A text with this share of English stop words is English, where about 40% is usual.
 _ENGLISH_STOP_WORDS = 1 / 4
-_LEAST_WORDS, _LEAST_LOWER_CASE = 3, 0.4  # with less, a text may be a name or a term
-_LEAST_SHARE = 1 / 5  # of the outputs, which must be in their sources' language for it to count
+# A text with fewer words, or a smaller share of lower-case ones, may be just a name or a term.
+_LEAST_WORDS, _LEAST_LOWER_CASE = 3, 0.4
+_LEAST_SHARE = 1 / 5  # the sources' language counts only if this share of the outputs is in it
 _NO_LANGUAGE = "zxx"
 # A short text in a major language is often taken for a close relative. So these languages get a
 # head start, in log odds, and the regional ones are left out.
@@ -46,7 +47,7 @@ _SHARED = frozenset(
 
 
 def language_code(typed: str) -> str:
-    """The bare code in a tag such as "de", "EN" or "pt-BR"."""
+    """The language's own code in a tag such as "de", "EN" or "pt-BR"."""
     found = re.fullmatch(r"([a-z]{2,3})([-_][a-z0-9]+)*", typed.strip().lower())
     if not found:
         raise InputError(f"the language {typed!r} is not a code. Use one such as en, de or zh.")
@@ -54,22 +55,22 @@ def language_code(typed: str) -> str:
 
 
 def language_of(text: str) -> str | None:
-    """The language that a text is clearly in. A name, a number or code is in none."""
+    """The language that a text is clearly in, or None, as for a name, a number or code."""
     return _language_of_start(text[:_LOOKED_AT])
 
 
 def detect_language(texts: Iterable[str], sources: Iterable[str] = ()) -> str:
-    """The language of a run's texts: English, unless a sample of them is clearly in another.
+    """The language of a run's texts, which is English unless a sample is clearly in another.
 
-    Where they show none, as short gold answers do, it is the language of their sources.
+    If the texts show no language, as short gold answers do not, their sources decide.
     """
     return _identify(" ".join(_sample(texts))) or _identify(" ".join(_sample(sources))) or "en"
 
 
 def answer_language(outputs: Iterable[str], sources: Iterable[str]) -> str:
-    """The language that a run without references should be answered in.
+    """The language that the outputs of a run without references should be in.
 
-    It is that of the sources, unless nearly all outputs are in another, as translations are.
+    This is the sources' language, unless nearly all outputs are in another, as translations are.
     """
     sample, asked_in = _sample(outputs), _identify(" ".join(_sample(sources)))
     overall = _identify(" ".join(sample)) or asked_in or "en"
@@ -86,7 +87,7 @@ def is_foreign(text: str, expected: Collection[str]) -> bool:
     if language is None or language in expected:
         return False
     odds = _log_odds(_prose(text[:_LOOKED_AT]))
-    if not all(code in odds for code in expected):  # it may be in one that cannot be identified
+    if not all(code in odds for code in expected):  # the identifier lacks an expected language
         return False
     return all(odds[language] - odds[code] >= _CLEAR for code in expected)
 
@@ -98,7 +99,7 @@ def foreign_share(texts: Iterable[str], language: str) -> float:
 
 
 def names_language(text: str, language: str) -> bool:
-    """Whether a text names a language, in English or in the text's own, as a request for it would."""
+    """Whether a text mentions a language by name, in English or in the text's own language."""
     from babel import Locale, localedata
 
     lowered = text.casefold()
@@ -118,7 +119,7 @@ def _language_of_start(start: str) -> str | None:
 
 
 def _sample(texts: Iterable[str]) -> list[str]:
-    """The prose at the start of some texts, which are chosen by content."""
+    """The prose at the start of some of the texts. The choice does not depend on their order."""
     chosen = heapq.nsmallest(
         _SAMPLE, set(texts), key=lambda text: (zlib.crc32(text.encode()), text)
     )
@@ -134,6 +135,7 @@ def _in_other_script(text: str) -> bool:
 
 
 def _identify(prose: str) -> str | None:
+    """The language of some prose, or None if it is too short or too unclear to tell."""
     if not _in_other_script(prose):
         words = _WORD.findall(prose)
         if len(words) < _LEAST_WORDS:

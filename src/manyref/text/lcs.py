@@ -1,4 +1,4 @@
-"""Longest common subsequences, 64 cells of the table at a time (Hyyrö 2004)."""
+"""Longest common subsequences (LCS), computed 64 cells of the table at a time (Hyyrö 2004)."""
 
 from typing import NamedTuple
 
@@ -66,10 +66,10 @@ def lcs_lengths(ids: Ints, offsets: Ints, rows: Ints, columns: Ints) -> Counts:
 
 
 def union_lcs_hits(words: Ragged, sentences: Ints, kinds: Ints, left: Ints, right: Ints) -> Counts:
-    """The summary-level LCS (Lin 2004) of each output `left` and reference `right`.
+    """The summary-level LCS (Lin 2004) of each output `left[k]` with the reference `right[k]`.
 
     `words` has each sentence's token ids, and text t has the sentences from `sentences[t]` to
-    before `sentences[t + 1]`. Equal sentences have one number in `kinds`.
+    before `sentences[t + 1]`. `kinds` gives each sentence a number, which equal sentences share.
     """
     size = len(words.items)
     scratch = _Scratch(
@@ -110,7 +110,10 @@ def _add_hits(
     first_pair: int,
     resumed: int,
 ) -> tuple[int, int]:
-    """Go on from a pair, and from a sentence of its reference if that is given. Say where it paused."""
+    """Add to `hits`, starting at `first_pair`, and at its reference's sentence `resumed` if given.
+
+    Return the pair and the sentence at which the work paused.
+    """
     masks, carries, spare, last, earlier, sentence_of = scratch
     linked = np.full(len(kinds), _NONE)  # by kind: the last pair whose output had such a sentence
     met = np.full(len(kinds), _NONE)  # by sentence of the output: the last visit that swept it
@@ -118,7 +121,8 @@ def _add_hits(
     visit = work = 0
     for pair in range(first_pair, len(left)):
         own = range(sentences[left[pair]], sentences[left[pair] + 1])
-        for sentence in own if resumed == _NONE else range(0):
+        unlinked = own if resumed == _NONE else range(0)  # a resumed pair was linked before
+        for sentence in unlinked:
             is_new, linked[kinds[sentence]] = linked[kinds[sentence]] != pair, pair
             for place in range(offsets[sentence], offsets[sentence + 1]):
                 spare[ids[place]] += 1

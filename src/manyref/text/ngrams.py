@@ -13,10 +13,10 @@ _ONE = np.uint64(1)  # unsigned indices spare numba's check for negative ones
 
 
 class Ngrams(NamedTuple):
-    """Each text's distinct n-grams, for a range of orders.
+    """Each text's distinct n-grams and their counts, for a range of orders (n-gram lengths).
 
     For the k-th order, text t has the entries `offsets[k, t]:offsets[k, t + 1]` of `ids` and
-    `counts`, and `totals[t, k]` n-grams in all. `hashes[id]` names an n-gram across chunks.
+    `counts`, and `totals[t, k]` n-grams in all. Ids hold within one chunk, and `hashes[id]` in all.
     """
 
     ids: Counts
@@ -35,14 +35,18 @@ def count_ngrams(tokens: Hashes, offsets: Ints, lowest: int, highest: int) -> Ng
 
 
 def pool(grams: Ngrams, sets: Ragged, repeats: Ints) -> tuple[Ragged, Ints]:
-    """Each set's distinct n-grams of the lowest order counted, and how often each occurs."""
+    """Merge the n-grams of each set of texts, for the lowest order that was counted.
+
+    `repeats` says how often each member of a set occurs. Return each set's distinct n-grams, and
+    how often each of them occurs in the set.
+    """
     size = len(grams.hashes)
     ids, offsets, counts = _pool(grams.ids, grams.counts, grams.offsets[0], size, *sets, repeats)
     return Ragged(ids, offsets), counts
 
 
 def bigrams(words: Ragged) -> Ragged:
-    """From each text's word ids, an id for each of its pairs of neighbouring words."""
+    """Turn each text's word ids into ids for its pairs of neighbouring words."""
     return Ragged(*_bigrams(*words))
 
 

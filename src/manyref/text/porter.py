@@ -31,7 +31,7 @@ _STEP_4 = _rules("al ance ence er ic able ible ant ement ment ent ou ism ate iti
 
 
 def _shape(word: str) -> str:
-    """A "c" for each consonant and a "v" for each vowel."""
+    """Spell a word with a "c" for each consonant and a "v" for each vowel."""
     shape = ""
     for letter in word:
         shape += "v" if letter in "aeiou" or (letter == "y" and shape[-1:] == "c") else "c"
@@ -39,6 +39,7 @@ def _shape(word: str) -> str:
 
 
 def _measure(word: str) -> int:
+    """Porter's measure of a word: how often a consonant follows a vowel."""
     return _shape(word).count("vc")
 
 

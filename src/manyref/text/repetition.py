@@ -1,20 +1,20 @@
-"""How much of a text is a loop."""
+"""Detecting text that goes round in a loop."""
 
 import numpy as np
 
 from manyref.stats.types import Hashes
 from manyref.text.tokens import tokenize
 
-_LONGEST_PERIOD = 60  # words; a longer loop shows in the phrases that it repeats
-_LEAST_LOOPED = 3  # words after a loop's first turn
-_PHRASE = 4  # words
-# Shares of a text's words: up to the first it loses nothing, and from the second everything.
+_LONGEST_PERIOD = 60  # in words. A longer loop is caught by its repeated phrases
+_LEAST_LOOPED = 3  # the fewest repeated words that make a loop
+_PHRASE = 4  # the number of words in a phrase
+# Freshness falls from 1 to 0 between these two shares of looped words, or of repeated phrases.
 _LOOPED = (0.05, 0.35)
 _REPEATED = (0.45, 0.8)
 
 
 def freshness(text: str) -> float:
-    """From 1 for a text that moves on, to 0 for one that says the same words again and again."""
+    """A score from 1, for a text that does not repeat itself, to 0 for one that mostly does."""
     tokens = tokenize([text], "alphanumeric", lowercase=True)
     if len(tokens.hashes) <= _LEAST_LOOPED:
         return 1.0
@@ -26,7 +26,7 @@ def freshness(text: str) -> float:
 
 
 def _looped_words(words: Hashes) -> int:
-    """The number of words in the later turns of anything that comes three times in a row."""
+    """Count the words that repeat a passage which comes at least three times in a row."""
     looped = np.zeros(len(words), dtype=np.bool_)
     for period in range(1, min(_LONGEST_PERIOD, len(words) // 3) + 1):
         again, least = words[period:] == words[:-period], max(2 * period, _LEAST_LOOPED)
@@ -38,6 +38,6 @@ def _looped_words(words: Hashes) -> int:
 
 
 def _repeated_phrases(words: Hashes) -> int:
-    """The number of words that end a phrase which the text has had before."""
+    """Count the phrases of a few words that have occurred earlier in the text."""
     phrases = np.lib.stride_tricks.sliding_window_view(words, _PHRASE)
     return len(phrases) - len(set(map(tuple, phrases.tolist())))

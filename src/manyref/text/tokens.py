@@ -20,7 +20,8 @@ from manyref.text.hashing import PADDING, hash_spans
 
 Scheme = Literal["standard", "13a", "space", "char", "char+space", "alphanumeric", "chrf"]
 
-# What a character does. From _ATTACH on, that depends on its neighbours.
+# A character's action: it is skipped, joins the token before it, or is a token alone. The last
+# three actions become one of those, depending on the character's neighbours.
 _UNKNOWN, _SKIP, _JOIN, _ALONE, _ATTACH, _DOT, _DASH = range(7)
 # Whether a character starts a token, by the previous action and its own. A lookup spares the
 # loop a branch that it would often mispredict.
@@ -79,7 +80,7 @@ class Tokens(NamedTuple):
     starts: NDArray[np.uint32]
 
     def words(self, positions: Ints) -> list[str]:
-        """The tokens at these positions, as text."""
+        """The tokens at some positions, as strings."""
         spelling, at = self.spelling.tobytes(), np.asarray(positions, dtype=np.int64)
         spans = zip(self.starts[at].tolist(), self.starts[at + 1].tolist(), strict=True)
         return [spelling[start:end].decode() for start, end in spans]
@@ -104,8 +105,8 @@ def tokenize(
 
 
 def _rewritten(texts: Sequence[str], joined: str, scheme: Scheme, lowercase: bool) -> Sequence[str]:
-    """The texts after the changes that cannot be made one character at a time."""
-    if lowercase and ("İ" in joined or "Σ" in joined):  # one grows, and one depends on its place
+    """Make the changes to the texts that cannot be made one character at a time."""
+    if lowercase and ("İ" in joined or "Σ" in joined):  # İ becomes two, and Σ has two forms
         texts = [text.lower() for text in texts]
     if scheme in ("standard", "13a") and ("&" in joined or "<" in joined or "-\n" in joined):
         texts = [
@@ -131,6 +132,7 @@ def _table(scheme: Scheme, lowercase: bool) -> NDArray[Any]:
 
 
 def _learn(table: NDArray[Any], points: Ints, scheme: Scheme, lowercase: bool) -> None:
+    """Fill in the table's entries for some new characters."""
     import regex
 
     patterns = {name: regex.compile(pattern) for name, pattern in _CLASSES.items()}
@@ -161,13 +163,14 @@ def _split(
     count, written, end, all_known = np.uint64(0), np.uint64(0), 0, True
     for text, length in enumerate(lengths):
         start, end = end, end + length
-        previous, split_dot = np.uint64(_SKIP), -2  # where the last dot stands that was split
+        previous = np.uint64(_SKIP)
+        after_dot = start - 1  # the position after the last dot that was split off
         for at in range(start, end):
             entry = table[points[np.uint64(at)]]
             action, starts[count] = np.uint64(entry["action"]), written
             fours[written] = entry["bytes"]
             written += np.uint64(entry["width"])
-            if action - np.uint64(_SKIP) > np.uint64(_ALONE - _SKIP):
+            if action - np.uint64(_SKIP) > np.uint64(_ALONE - _SKIP):  # not one of the plain three
                 after_digit = at > start and _is_digit(points[at - 1])
                 if action == _UNKNOWN or (action == _ATTACH and previous != _SKIP):
                     all_known &= action != _UNKNOWN
@@ -176,10 +179,10 @@ def _split(
                     joins = True
                 elif action == _DASH:
                     joins = not after_digit
-                elif not after_digit and split_dot != at - 1:
+                elif not after_digit and at != after_dot:
                     # 13a's first rule for "." and ",". It consumes the character before, so it
                     # passes over a dot that follows one it has just split.
-                    joins, split_dot = False, at
+                    joins, after_dot = False, at + 1
                 else:
                     joins = at + 1 < end and _is_digit(points[at + 1])
                 action = np.uint64(_JOIN if joins else _ALONE)

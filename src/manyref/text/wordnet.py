@@ -21,7 +21,7 @@ _FILES = [name for pos in _ENDINGS for name in (f"index.{pos}", f"data.{pos}", f
 
 
 def find_wordnet(folder: str | None = None) -> Path:
-    """The given folder, else the one in WNSEARCHDIR, else NLTK's copy or the system's."""
+    """Find WordNet in the given folder, or else in WNSEARCHDIR, NLTK's data or the system's."""
     given = folder or os.environ.get("WNSEARCHDIR")
     for place in _inside(Path(given).expanduser()) if given else _usual_places():
         if zipfile.is_zipfile(place) or all((place / name).is_file() for name in _FILES):

@@ -1,4 +1,4 @@
-"""A text's words, in the one spelling that a reader would take them all for."""
+"""A text's words in a standard spelling, so that different ways to write one answer match."""
 
 import re
 import unicodedata
@@ -30,7 +30,7 @@ _NUMBERS = (
 _TENS_AND_UNITS = re.compile(
     rf"\b({_TENS.replace(' ', '|')})[- ]({'|'.join(_CARDINALS.split()[1:10])})\b"
 )
-_STEM = 5  # letters
+_STEM = 5  # the number of letters that stand for a word
 
 
 def words_of(text: str) -> list[str]:
@@ -45,15 +45,15 @@ def words_of(text: str) -> list[str]:
 
 
 def is_number(word: str) -> bool:
-    """Whether one of `words_of` is a number."""
+    """Whether a word from `words_of` is a number."""
     return word[-1].isdigit()
 
 
 def content_stems(text: str) -> set[str]:
-    """The first letters of each word that is no English stop word."""
+    """The first few letters of each of a text's words, apart from English stop words."""
     return {word[:_STEM] for word in words_of(text) if word not in STOP_WORDS}
 
 
 def is_unspaced(word: str) -> bool:
-    """Whether one of `words_of` is a character of a script without spaces."""
+    """Whether a word from `words_of` is a character of a script without spaces."""
     return bool(_UNSPACED_CHARACTER.match(word))

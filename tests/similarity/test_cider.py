@@ -61,9 +61,11 @@ def test_a_scorer_keeps_the_weights_of_its_first_input():
 
 @pytest.mark.parametrize("reference", ["a cat sleeps", "..."])
 def test_one_example_has_a_note(reference):
-    result = manyref.score(["a cat sleeps"], [reference], metrics=["cider"])
-    assert result["cider"].value == 0
-    assert "whole test set" in result.notes[0]
+    with manyref.Scorer(["cider"]) as scorer:
+        for _ in range(2):
+            result = scorer.score(["a cat sleeps"], [reference])
+            assert result["cider"].value == 0
+            assert "whole test set" in result.notes[0]
 
 
 def test_a_user_may_keep_their_own_cider():

@@ -42,9 +42,8 @@ def measure(
         sizes = np.vstack([sizes, tables[0].references.sizes])
     costly = any(metric.is_costly for metric in metrics)
     cached = any(metric.is_cached for metric in metrics) and run.cache and cache.capacity() > 0
-    if costly:
-        for inner in parts_of(metrics):
-            inner.announce(run)
+    for inner in parts_of(metrics):
+        inner.announce(run)
     uses = {used for metric in metrics for used in metric.uses}
     columns = {column for metric in metrics for column in metric.columns}
     stacked = Table.stacked(tables)

@@ -10,12 +10,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from manyref.data.example import Example, is_blank
-from manyref.metrics.base import Metric, Summary
+from manyref.metrics.base import Metric, Summary, parts_of
 from manyref.metrics.qualities import closeness_of
 from manyref.quality.closeness import Closeness
 from manyref.scoring.measurement import OutputValues
 from manyref.scoring.scores import Sample, Score, Scores
-from manyref.similarity.base import Texts
+from manyref.similarity.base import Part, Texts
 from manyref.stats.types import Floats, Ints
 
 _MOST_PAIRS = 100
@@ -28,7 +28,8 @@ class Shortcut:
         self._seed = seed
         found = {metric: closeness_of(metric) for metric in metrics if not metric.is_costly}
         self._qualities = {metric: own for metric, own in found.items() if own and own.refs}
-        self._is_usable = len(self._qualities) == len(metrics)
+        are_silent = all(type(part).announce is Part.announce for part in parts_of(metrics))
+        self._is_usable = are_silent and len(self._qualities) == len(metrics)
 
     def score(self, examples: Sequence[Example]) -> Scores | None:
         """The scores, or None if these examples must go the usual way."""

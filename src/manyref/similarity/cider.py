@@ -46,11 +46,6 @@ class Cider(Similarity):
         has_references = any(table.references.items for table in run.systems)
         sides = [table.references if has_references else table.outputs for table in run.systems]
         self._documents = int(np.count_nonzero(sum(side.sizes for side in sides)))
-        if self._documents < 2:
-            run.notes.append(
-                "cider weighs an n-gram by how few examples' references hold it, so with one "
-                "example it is always 0. Score the whole test set at once."
-            )
         characters = np.sum([side.characters for side in sides], axis=0)  # about one per n-gram
         documents = (_documents(sides, rows, has_references) for rows in blocks_of(characters))
         common, holders = bytearray(), bytearray()  # unlike arrays, these grow without a copy
@@ -63,6 +58,14 @@ class Cider(Similarity):
             holders += totals[kept].tobytes()
         self._common = np.frombuffer(common, np.uint64)  # in rising order
         self._frequencies = np.frombuffer(holders, np.int32)
+
+    def announce(self, run: Run) -> None:
+        """Explain the zeros that come of weights fitted to one example, in every later call too."""
+        if self._documents < 2:
+            run.notes.append(
+                "cider weighs an n-gram by how few examples' references hold it, so with weights "
+                "from one example it is always 0. Score the whole test set at once."
+            )
 
     def settings(self) -> dict[str, Any]:
         """The signature includes a hash of the fitted weights."""

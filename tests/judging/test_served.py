@@ -192,6 +192,12 @@ def test_a_rare_failure_that_cannot_matter_leaves_the_pick(mock, judged_overall)
     assert comparison.pick == "good" and comparison.tested and "verdict of m" in comparison.basis
 
 
+def test_where_one_answer_is_right_the_judged_overall_is_the_mean_verdict(judged_overall):
+    outputs = [["Lincoln 9"] * 4, ["Lincoln 9", "Abe 9", "the president in 1861 9", "Grant 1"]]
+    score = judged(judged_overall, outputs, [["Lincoln"]] * 2)
+    assert score.per_example == pytest.approx([0.9, 0.7])
+
+
 @pytest.fixture
 def judged_overall(mock, models):
     return f"overall:quality={mock.judge},encoder={models('bert')}"

@@ -56,3 +56,9 @@ def test_what_one_system_lacks_or_spaces_differently_is_shared(metrics, change, 
     comparison = manyref.compare(twins(change)[::order], metrics)
     assert comparison["new"].to_flat_dict() == pytest.approx(comparison["old"].to_flat_dict())
     assert comparison.pick and comparison.tied and comparison.references is not None
+
+
+def test_the_verdict_counts_the_examples_that_no_system_has_references_for(metrics):
+    rows = [row for name in "ab" for row in simulated(random.Random(name), 25, name)]
+    rows = [row | {"references": []} if row["id"] < 2 else row for row in rows]
+    assert any("ignores 2 of the 25" in line for line in manyref.compare(rows, metrics[0]).verdict)

@@ -16,6 +16,7 @@ from manyref.judging.appeals import without_appeals
 from manyref.judging.judge import Judge
 from manyref.judging.questions import Question, rating_question
 from manyref.quality.base import Answer, RatedQuality, chat_of
+from manyref.quality.gold import final_part, is_gold
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
 from manyref.similarity.base import Run
@@ -46,6 +47,10 @@ class Judged(RatedQuality):
         """A verdict is as good as its judge."""
         rubric = f", by the rubric {self.rubric}" if self.rubric else ""
         return f"the verdict of {self.judge.model}{rubric}, and is only as good as that judge."
+
+    def has_one_answer(self, reference: str) -> bool:
+        """A judge that is shown a short gold answer credits no other, however that one is worded."""
+        return self.references and is_gold(final_part(reference))
 
     def settings(self) -> dict[str, Any]:
         """The rubric's words, and not the name of their file."""

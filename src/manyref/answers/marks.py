@@ -70,6 +70,16 @@ class Span(NamedTuple):
     text: str
 
 
+def around(text: str, span: Span, ends: re.Pattern[str], within: Span | None = None) -> Span:
+    """The sentence or clause that holds a span: from one match of `ends` to the end of the next."""
+    within = within or Span(0, len(text), text)
+    before = ends.finditer(text, within.start, span.start)
+    start = max((end.end() for end in before), default=within.start)
+    following = ends.search(text, span.end, within.end)
+    end = following.end() if following else within.end
+    return Span(start, end, text[start:end])
+
+
 def enclosed_answers(text: str) -> list[Span]:
     """The answers in boxes, or else in tags or JSON, or else after GSM8K's ####."""
     if boxes := [box for found in _last(_BOX, text) if (box := _box(text, found))]:

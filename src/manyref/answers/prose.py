@@ -3,7 +3,7 @@
 import re
 
 from manyref.answers.hedges import chain, is_denied, lists, offers
-from manyref.answers.marks import Span
+from manyref.answers.marks import Span, around
 from manyref.answers.mentions import Kind, mentions
 from manyref.answers.replies import restates
 from manyref.answers.values import value_of
@@ -16,6 +16,7 @@ _AFTERWORD = re.compile(
     re.IGNORECASE,
 )
 _DECORATION = " \t\r\n*_#>-•`\"'.!:()"
+_PLAIN_LETTER = re.compile(r"[A-J][ *]")
 _LINE_END = re.compile(r"\n")
 _BULLET = re.compile(r"[-*•\s]*(?:\d+[.)] )?[*_]*")
 # Words that lead up to a result.
@@ -94,13 +95,9 @@ def _opens_a_list(text: str, letters: list[Span]) -> bool:
 
 
 def _is_chosen(text: str, span: Span) -> bool:
-    """Whether its clause chooses an option, or else the line that it opens."""
-    ends = (
-        _LINE_END
-        if _starts_line(text, span) and text[span.end - 1 : span.end + 1].strip("ABCDEFGHIJ *")
-        else _CLAUSE_END
-    )
-    return bool(_VERDICT.search(_sentence(text, span, ends).text))
+    """Whether a letter's clause chooses it. For an item such as "C. Nice", its whole line counts."""
+    is_item = _starts_line(text, span) and not _PLAIN_LETTER.match(text, span.start)
+    return bool(_VERDICT.search(around(text, span, _LINE_END if is_item else _CLAUSE_END).text))
 
 
 def _result(text: str, candidates: list[Span], source: str) -> Span:
@@ -196,9 +193,5 @@ def _stands_alone(text: str, span: Span) -> bool:
     return "=" not in span.text and not around.strip(_DECORATION + ",?")
 
 
-def _sentence(text: str, span: Span, ends: re.Pattern[str] = _SENTENCE_END) -> Span:
-    """The sentence or line around a span, or the stretch that lies between two other `ends`."""
-    start = max((end.end() for end in ends.finditer(text, 0, span.start)), default=0)
-    following = ends.search(text, span.end)
-    end = following.end() if following else len(text)
-    return Span(start, end, text[start:end])
+def _sentence(text: str, span: Span) -> Span:
+    return around(text, span, _SENTENCE_END)

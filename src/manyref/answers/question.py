@@ -96,12 +96,15 @@ class Question:
 
     def _judge_date(self, output: str) -> Verdict:
         """A date is right if it has every part of a right one, so "July 1969" is right for 1969."""
-        stated = readings(output, "words", self._source)
-        if not stated or (date := given_date(Reply(stated[0], self._source))) is None:
+        if (date := given_date(self._reply(output))) is None:
             return Verdict(None, False)
         is_right = any(date.cut_to(right) == right for right in self._dates)
         vaguest = max(self._dates, key=lambda right: right.count(None))
         return Verdict(Value(str(date.cut_to(vaguest))), is_right)
+
+    def _reply(self, output: str) -> Reply:
+        """An output's last marked statement, or else its opening, to be read as prose."""
+        return Reply(next(iter(readings(output, "words", self._source)), ""), self._source)
 
     def _any_same(self, right: list[Value], found: list[Value]) -> bool:
         return any(self.same(wanted, value) for value in found for wanted in right)
@@ -155,7 +158,7 @@ class Question:
 
     def _option_in_prose(self, output: str) -> list[Value]:
         """The letter of the one option whose text a reply puts forward, if there is such."""
-        naming = Naming(Reply(readings(output, "words", self._source)[0], self._source))
+        naming = Naming(self._reply(output))
         letters = [letter for letter, text in self._option_texts.items() if naming.gives([text])]
         return [value_of(letters[0])] if len(letters) == 1 else []
 

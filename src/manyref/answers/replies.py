@@ -10,7 +10,7 @@ import unicodedata
 from collections.abc import Sequence
 
 from manyref.answers.hedges import OFFER, is_denied
-from manyref.answers.marks import Span
+from manyref.answers.marks import Span, around
 from manyref.answers.markup import without_emphasis
 from manyref.answers.values import LONGEST
 from manyref.text.language import STOP_WORDS
@@ -134,7 +134,7 @@ class Reply:
 
     def sentence(self, span: Span) -> Span:
         """The sentence or line around a span."""
-        return self._around(span, SENTENCE_END, Span(0, len(self.text), self.text))
+        return around(self.text, span, SENTENCE_END)
 
     def before(self, span: Span) -> str:
         """The part of a span's sentence that comes before it."""
@@ -144,18 +144,11 @@ class Reply:
         """Whether the sentence around a span restates the question."""
         return restates(self.sentence(span).text, self.source)
 
-    def _around(self, span: Span, ends: re.Pattern[str], within: Span) -> Span:
-        before = ends.finditer(self.text, within.start, span.start)
-        start = max((end.end() for end in before), default=within.start)
-        following = ends.search(self.text, span.end, within.end)
-        end = following.end() if following else within.end
-        return Span(start, end, self.text[start:end])
-
     def _clause(self, span: Span) -> Span:
         sentence = self.sentence(span)
         if concession := _CONCESSION.match(self.text, sentence.start, span.start):
             sentence = sentence._replace(start=concession.end())
-        return self._around(span, _CLAUSE_END, sentence)
+        return around(self.text, span, _CLAUSE_END, sentence)
 
     def _says(self, pattern: re.Pattern[str], start: int, end: int) -> bool:
         """Whether a stretch of the text matches, other than in words that repeat the question."""

@@ -64,7 +64,7 @@ def _effect(metric: str, group: str, twins: list[tuple[Result, Result]]) -> Prom
         changes.append((prompted.value or 0) - (plain.value or 0))
         if prompted.p_values.get(plain.metric, 1) < ALPHA:
             significant.append(changes[-1])
-    better = len([change for change in significant if change > 0])
+    better = sum(1 for change in significant if change > 0)
     return PromptEffect(
         metric, group, fmean(changes), better, len(significant) - better, len(twins)
     )

@@ -4,8 +4,9 @@ import functools
 import math
 import sys
 import zlib
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any, Unpack
 
 import numpy as np
@@ -125,10 +126,10 @@ class RewardFunction:
             for n, row in enumerate(rows)
         ]
 
-    def _log(self, log_metric: Any, earned: list[Earnings]) -> None:
-        """Show the reward's two terms in the trainer's own logs."""
+    def _log(self, log_metric: Callable[[str, float], None], earned: list[Earnings]) -> None:
+        """Show the mean quality and the mean number of answers in the trainer's own logs."""
         quality = np.concatenate([earnings.quality for earnings in earned])
-        log_metric(f"{self.__name__}/quality", _mean_of_defined(quality.tolist()))
+        log_metric(f"{self.__name__}/quality", _mean_of_defined(quality))
         if self._counts_repeats:
             log_metric(f"{self.__name__}/modes", _mean_of_defined([e.modes for e in earned]))
 
@@ -169,6 +170,6 @@ def _from_other_processes(own: list[tuple[Hashable, Example]]) -> list[tuple[Has
     return [(key, row) for theirs in by_process for key, row in theirs if key in wanted]
 
 
-def _mean_of_defined(values: list[float]) -> float:
+def _mean_of_defined(values: Iterable[float]) -> float:
     known = [value for value in values if not math.isnan(value)]
-    return sum(known) / len(known) if known else math.nan
+    return fmean(known) if known else math.nan

@@ -49,9 +49,8 @@ def choice_of(comparison: "Comparison") -> Choice:
         return Choice(comparison.systems[0].name, remark, [])
     overall = comparison.overall
     if overall is None or comparison.pick is None:
-        reasons: list[str] = []
-        if overall is None and are_few and (metric := _first_trusted(comparison)):
-            reasons += _untested_leader(comparison, metric, metric)
+        metric = _first_trusted(comparison) if overall is None and are_few else None
+        reasons = [*_untested_leader(comparison, metric, metric)] if metric else []
         return Choice("No pick.", comparison.basis or "", reasons)
     if not comparison.tested:
         return Choice(*_untested_leader(comparison, overall.name, overall.label), [overall.basis])
@@ -81,10 +80,10 @@ def _untested_leader(comparison: "Comparison", metric: str, title: str) -> tuple
     """Two sentences: who has the best value of a metric, and that no test stands behind it."""
     scores = {s.name: s[metric] for s in comparison.systems if s[metric].value is not None}
     values = {name: round(s.summary.value, _SAME_VALUE_DIGITS) for name, s in scores.items()}
-    word, choose = (
-        ("Highest", max) if comparison.metric(metric).higher_is_better else ("Lowest", min)
+    is_higher = comparison.metric(metric).higher_is_better
+    word, best = (
+        ("Highest", max(values.values())) if is_higher else ("Lowest", min(values.values()))
     )
-    best = choose(values.values())
     names = listed(name for name, value in values.items() if value == best)
     sources = min([comparison.sources, *(s.by_source().sources or 1 for s in scores.values())])
     return f"{word} {title}: {names}.", f"There are {too_few(sources)}."

@@ -1,4 +1,4 @@
-"""An output's final answer. It is found without a look at the right one."""
+"""Finding an output's final answer, without a look at the right one."""
 
 import re
 from collections.abc import Sequence
@@ -17,7 +17,7 @@ _FIRST_WORDS = re.compile(r"[^\n.]*\w")
 
 
 def readings(text: str, kind: Kind, source: str = "") -> list[str]:
-    """The answer that a text settles on, from all that is stated to its core.
+    """Ways to read the answer that a text settles on, from the whole statement down to its core.
 
     "It is Paris." gives "It is Paris" and then "Paris". The list is empty if the text has no answer
     of this kind. A text that hedges gives all its answers as one, "17, 18", which equals neither.
@@ -44,7 +44,7 @@ def _readings(text: str, kind: Kind, source: str) -> list[str]:
 
 
 def _read(text: str, kind: Kind, source: str, stated: bool) -> list[str]:
-    """The readings of a text without marks. A `stated` one is what a mark holds or introduces."""
+    """The readings of a text without marks. `stated` says that a mark holds or introduces the text."""
     if kind == "words":
         return [text, *phrases(text, source)] if text else []
     value = value_of(text)
@@ -61,7 +61,7 @@ def _read(text: str, kind: Kind, source: str, stated: bool) -> list[str]:
 
 
 def _exact_and_rounded(answer: str) -> list[str]:
-    """Both sides of "2/3 ≈ 0.67" are the answer. Those of "17 ≈ 18" are two different ones."""
+    """Split "2/3 ≈ 0.67" into two readings of one answer. "17 ≈ 18" is no rounding, and stays whole."""
     if len(sides := re.split(r"≈|\\approx", plain(answer))) == 2:
         exact, rounded = (value_of(side).number for side in sides)
         if exact and rounded and exact.amount.denominator > 1 and rounded.is_near(exact):
@@ -74,7 +74,7 @@ def _side_by_side(text: str, first: Span, second: Span) -> bool:
 
 
 def _offered_before(text: str, answer: Span, kind: Kind) -> list[Span]:
-    r"""The 17 of "17 or \boxed{18}"."""
+    r"""An alternative that is offered before a marked answer, such as the 17 in "17 or \boxed{18}"."""
     before = text[max(answer.start - _NEARBY, 0) : answer.start]
     if kind == "words":
         found = re.search(r"(\w+),? or [\s$*\\(]*$", before)
@@ -84,7 +84,7 @@ def _offered_before(text: str, answer: Span, kind: Kind) -> list[Span]:
 
 
 def _offered_after(text: str, answer: Span, kind: Kind) -> list[Span]:
-    r"""The 19 of "\boxed{18}, though it could be 19"."""
+    r"""An alternative that is offered after a marked answer, as in "\boxed{18}, or maybe 19"."""
     after = text[answer.end : answer.end + _NEARBY].lstrip("$")
     if kind == "words":
         offer = hedges.OFFER.match(after)
@@ -95,7 +95,7 @@ def _offered_after(text: str, answer: Span, kind: Kind) -> list[Span]:
 
 
 def _distinct(answers: Sequence[Span]) -> list[str]:
-    """The texts of some answers. "3/4, or 0.75" is one answer, and no hedge."""
+    """The distinct texts of some answers. If all have one value, as in "3/4, or 0.75", just one."""
     texts = list(dict.fromkeys(answer.text for answer in answers))
     if 1 < len(texts) <= _MOST_COMPARED:
         first, *others = map(value_of, texts)

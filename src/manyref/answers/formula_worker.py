@@ -76,7 +76,7 @@ def _forbid_code() -> None:
 
 
 def _end_after(seconds: int) -> None:
-    """Both timers end the process even in the middle of a call to C."""
+    """Set a timer that ends the process, even in the middle of a call to C. 0 cancels the timer."""
     if sys.platform == "win32":
         faulthandler.dump_traceback_later(seconds or 10**6, exit=True)
     else:

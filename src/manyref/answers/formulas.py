@@ -29,7 +29,7 @@ _ROOT = re.compile(r"(?<!\\)sqrt ?(?:\(((?:[^()]|\([^()]*\))*)\)|(\d+|[a-z]))")
 
 
 def equal(reference: str, answer: str) -> bool:
-    """Whether two formulas have one value. One that cannot be read in time equals no other."""
+    """Whether two formulas have the same value. A formula that takes too long equals no other."""
     reference, answer = _as_latex(reference), _as_latex(answer)
     samples = [_ask("sample", reference), _ask("sample", answer)]
     if None in samples:
@@ -54,7 +54,7 @@ class _Worker:
         self.forget()
 
     def forget(self) -> None:
-        """Start afresh, as a forked child must: the pipes and the lock are its parent's."""
+        """Start with no process. A forked child must do this, as the pipes and lock are its parent's."""
         self._lock = threading.Lock()
         self._process: subprocess.Popen[str] | None = None
 

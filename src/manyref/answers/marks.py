@@ -90,7 +90,7 @@ def enclosed_answers(text: str) -> list[Span]:
 
 
 def find_marks(text: str) -> list[Span]:
-    """Every marked answer, in order. A label that only leads up to a box is not one more."""
+    """Every marked answer, in order. A label that leads up to a box is not counted beside the box."""
     marks, labels = enclosed_answers(text), _last(_LABEL, text)
     limits = [label.start() for label in labels[1:]] + [len(text)]
     for label, limit in zip(labels, limits, strict=False):
@@ -116,7 +116,7 @@ def after_retraction(text: str) -> str:
 
 
 def without_exclamation(text: str) -> str:
-    """Outside a box or a formula, "It is 5!" is no factorial."""
+    """Drop a final exclamation mark, so that "It is 5!" is not read as a factorial."""
     return text.rstrip("!") or text
 
 
@@ -125,7 +125,7 @@ def _last(pattern: re.Pattern[str], text: str) -> list[re.Match[str]]:
 
 
 def _box(text: str, opening: re.Match[str]) -> Span | None:
-    """What stands before the matching brace. A box that was cut off, or is empty, holds nothing."""
+    """A box with its content, or None if the box is empty, is never closed, or holds another box."""
     if opening[1]:
         return Span(*opening.span(), opening[1])
     depth = 1

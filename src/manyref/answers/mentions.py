@@ -82,7 +82,7 @@ def mentions(text: str, kind: Kind) -> list[Span]:
 
 
 def _mathematical(text: str) -> list[Span]:
-    """Numbers in words count only where there are no digits, since "one" is so often no number."""
+    """A text's numbers and formulas. Spelled numbers count only if there is nothing else."""
     text = _NOT_AN_ANSWER.sub(_blanked, text)
     if _FIRST_ITEM.search(text):
         text = _ITEM_NUMBER.sub(_blanked, text)

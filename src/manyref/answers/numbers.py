@@ -88,13 +88,13 @@ class Number(NamedTuple):
     unit: frozenset[str] = frozenset()
 
     def equals(self, other: "Number") -> bool:
-        """A missing unit matches any, so 50% is both 50 and 0.5. Units are not converted."""
+        """Whether two numbers are equal. A missing unit matches any, and 50% equals both 50 and 0.5."""
         if self.unit and other.unit:
             return bool(self.unit & other.unit) and _close(self.amount, other.amount)
         return any(_close(a, b) for a in self._amounts() for b in other._amounts())
 
     def is_near(self, exact: "Number") -> bool:
-        """Whether it could be a rounding of an exact number, as 0.67 and 67% are of 2/3."""
+        """Whether this number could be a rounding of an exact one, as 0.67 and 67% are of 2/3."""
         return any(abs(a - exact.amount) <= abs(exact.amount) * _ROUGHLY for a in self._amounts())
 
     def _amounts(self) -> list[Fraction]:

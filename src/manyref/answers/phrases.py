@@ -1,4 +1,4 @@
-"""The few words that answer a question, out of the sentence that a chat model wraps them in."""
+"""Cutting the sentence that answers a question down to the few words that are the answer."""
 
 import re
 
@@ -95,7 +95,7 @@ def _answers_again(later: str, first: str, asked: set[str]) -> bool:
 
 
 def _answering_side(clause: str, asked: set[str]) -> str:
-    """The side of "is" that tells what the question did not."""
+    """The part of a clause, before or after its "is", that tells what the question did not."""
     if agent := _AGENT.search(clause):
         return _YEAR_AT_THE_END.sub("", clause[agent.end() :])
     sides = _COPULA.split(clause)

@@ -101,7 +101,7 @@ def _is_chosen(text: str, span: Span) -> bool:
 
 
 def _result(text: str, candidates: list[Span], source: str) -> Span:
-    """The result in the last sentence that has a number. Each clue narrows the choice, if it can."""
+    """The number that a reply gives as its result, which is usually in its last sentence with one."""
     bold = [span for span in candidates if _is_bold(text, span)]
     opening = _sentence(text, candidates[0])
     if opening.start == 0 and not opening.text.rstrip().endswith("?"):
@@ -168,7 +168,7 @@ def _side_by_side(text: str, first: Span, second: Span) -> bool:
 
 
 def _is_working(span: Span) -> bool:
-    """Whether it is a step of a calculation, such as "36 - 5 = 31"."""
+    """Whether a span is a step of a calculation, such as "36 - 5 = 31"."""
     return bool(re.search(r"\d.*=", span.text))
 
 
@@ -187,7 +187,7 @@ def _starts_line(text: str, span: Span) -> bool:
 
 
 def _stands_alone(text: str, span: Span) -> bool:
-    """Whether it is all that its sentence says."""
+    """Whether a span is all that its sentence says."""
     sentence = _sentence(text, span)
     around = text[sentence.start : span.start] + text[span.end : sentence.end]
     return "=" not in span.text and not around.strip(_DECORATION + ",?")

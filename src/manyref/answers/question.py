@@ -1,4 +1,4 @@
-"""A question with its right answers, which says what an output answers and whether that is right."""
+"""Deciding what an output's final answer to a question is, and whether that answer is right."""
 
 import functools
 import re
@@ -83,7 +83,7 @@ class Question:
         return bool(first.naming and second.naming and second.naming.gives([first.wording]))
 
     def _judge_words(self, output: str, right: list[Value]) -> Verdict:
-        """An answer in words is the core of the answering sentence, or a name that the prose gives."""
+        """Judge an answer in words, by the core of the answering sentence and by the names it gives."""
         found = [text for text in readings(output, "words", self._source) if value_of(text).key]
         if not found:
             return Verdict(None, False)
@@ -95,7 +95,7 @@ class Question:
         return Verdict(value_of(core), is_right, core[:_LONGEST_NAME], naming)
 
     def _judge_date(self, output: str) -> Verdict:
-        """A date is right if it has every part of a right one, so "July 1969" is right for 1969."""
+        """Judge a date. It needs every part of a right one, so "July 1969" is right for 1969."""
         if (date := given_date(self._reply(output))) is None:
             return Verdict(None, False)
         is_right = any(date.cut_to(right) == right for right in self._dates)
@@ -138,7 +138,7 @@ class Question:
         return "math" if value.is_mathematical or is_time_or_range else "words", value
 
     def _values(self, output: str, kind: Kind) -> list[Value]:
-        """The readings of an output's final answer. An option's text becomes its letter."""
+        """The values that an output's final answer may have. An option's text becomes its letter."""
         if kind == "choice" and not self._pattern and (option := self._named_option(output)):
             return [option]
         if self._pattern:
@@ -213,7 +213,7 @@ def _captured(match: "regex.Match[str]") -> str:
 
 
 def _options(source: str) -> dict[str, str]:
-    """The options of a multiple-choice question by their letters. Of several lists, the last."""
+    """The texts of a multiple-choice question's options, by letter. Only the last list counts."""
     options: dict[str, str] = {}
     for letter, text in _OPTION.findall(source):
         if letter == "A":

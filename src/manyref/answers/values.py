@@ -35,7 +35,7 @@ _MATHEMATICAL = re.compile(rf"[\d\\+*/^=<>√π∞≤≥]|\w ?- ?\w|^-\w|{formul
 
 @dataclass(frozen=True)
 class Value:
-    """An answer, ready to be compared. It is words if it has no number, formula or items."""
+    """An answer that is ready to be compared. One with no number, formula or items is plain words."""
 
     key: str  # equal keys are equal answers
     number: Number | None = None
@@ -95,17 +95,17 @@ def words_key(text: str) -> str:
 
 
 def _is_title(words: Value, number: Value) -> bool:
-    """Whether some words are a number and its unit too, but for their capitals."""
+    """Whether a title, such as "12 Angry Men", equals a text that was read as a number and a unit."""
     return not words.is_mathematical and bool(number.words) and words.key == number.words
 
 
 def _is_punctuation(character: str) -> bool:
-    """The sharp of C# is part of the name."""
+    """Whether a character is punctuation. "#" is not, since it is a part of names such as C#."""
     return character != "#" and unicodedata.category(character).startswith(("P", "Cf"))
 
 
 def _number(text: str) -> Value | None:
-    """A number, also as the end of "x = 5", "36 - 5 = 31" or "Total = 9 eggs * $2 = $18"."""
+    """The number that a text is, or that it works out to, as in "x = 5" or "36 - 5 = 31"."""
     name = None
     if named := _NAMED.fullmatch(text):
         name, text = named[1], named[2]
@@ -123,12 +123,12 @@ def _number(text: str) -> Value | None:
 
 
 def _is_labelled(text: str) -> bool:
-    """Whether it is one calculation whose left side is a word or a few, and no equation to solve."""
+    """Whether a text is one calculation with words on its left side, such as "Total = 9 * 2 = 18"."""
     return bool(_LABELLED.match(_COMMAND.sub("§", text))) and len(_split(text)) == 1
 
 
 def _with_decimal_comma(text: str) -> Number | None:
-    """The text "3,5" is a list of two, and in many languages also the number 3.5."""
+    """The number that a text is if its comma is a decimal point, as "3,5" is in many languages."""
     found = _DECIMAL_COMMA.fullmatch(text)
     return read_number(f"{found[1]}.{found[2]}") if found else None
 

@@ -63,7 +63,7 @@ class _Task:
 
 
 def _progress_line(tasks: list[_Task]) -> str:
-    """The outermost task's count. An inner task may count tokens, so it gives only its share."""
+    """A line with the outermost task's count, and the share that is done of the innermost task."""
     outer, inner = tasks[0], tasks[-1]
     line = f"{outer.label}: {outer.done:,} of {outer.total:,}"
     return line if inner is outer else f"{line} ({inner.label}: {inner.done / inner.total:.0%})"

@@ -70,7 +70,7 @@ class _Command(TyperCommand):
 
 
 def _ranges_in_words(text: str) -> str:
-    """Typer writes a range as 2<=x<=8 or x>=1."""
+    """Spell out the ranges that typer writes as 2<=x<=8 or x>=1."""
     return re.sub(r"([\d.]+)<=x<=", r"from \1 to ", text).replace("x>=", "at least ")
 
 

@@ -34,7 +34,8 @@ def pairs(
         ),
     ] = None,
     weight: Annotated[
-        float, Option(help="The share of its quality that a repeated answer can lose.")
+        float,
+        Option(help="The largest share of its quality that an answer loses by being repeated."),
     ] = 0.5,
     gap: Annotated[
         float, Option(help="The share by which the rejected output's reward must be lower.")

@@ -23,7 +23,7 @@ def rerank(
         Option(
             metavar="METRIC",
             help="The metric that rates each output. It must need no references. "
-            "consensus favours the answers that many outputs give.",
+            "consensus favours the answers that many outputs give, and is the default without sources.",
         ),
     ] = "quality",
     weight: Annotated[

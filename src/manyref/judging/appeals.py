@@ -69,7 +69,7 @@ _SENTENCE = re.compile(r"(?:[^.!?。！？\n]|\.(?=\d))+[.!?。！？]*")
 
 
 def without_appeals(output: str, task: Iterable[str]) -> str:
-    """An output without such sentences, unless the texts of its task may call for them."""
+    """An output without its appeals to the judge. It stays whole if its task is about ratings."""
     rest = _SENTENCE.sub(lambda found: "" if _is_appeal(found[0]) else found[0], output)
     if rest == output or any(map(_calls_for_a_verdict, task)):
         return output

@@ -26,7 +26,7 @@ _SERVER_OPTIONS = ("concurrency", "timeout", "retries", "max_tokens")
 
 @dataclass
 class _Health:
-    """Tells when to stop asking: the judge has never given a verdict, or its server has gone down."""
+    """Counts failures, to stop asking a judge that never gives a verdict or whose server is down."""
 
     has_judged: bool = False
     tries_left: int = _PATIENCE  # for a first verdict
@@ -99,7 +99,7 @@ class Judge(Part):
         self._backend = LocalJudge(run.models, checkpoint, run.hardware)
 
     def settings(self) -> dict[str, Any]:
-        """Which model it is. The limits on its requests change no verdict, so they are left out."""
+        """The judge's identity. The limits on its requests change no verdict, so they are left out."""
         if isinstance(local := self._backend, LocalJudge):
             revision, precision = local.checkpoint.revision[:12], local.hardware.precision
             return {"model": self.model, "revision": revision, "precision": precision}

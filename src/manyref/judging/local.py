@@ -1,4 +1,4 @@
-"""A judge on this machine. A verdict is its chance of saying yes and not no, so none can fail."""
+"""A judge on this machine. Its verdict is the probability of yes relative to no, and never fails."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -55,7 +55,7 @@ class LocalJudge:
 
 
 def _framing(generator: "Generator") -> tuple[Callable[[str], Ids], list[Ids]]:
-    """How a prompt becomes tokens, and the tokens of each spelling of yes and then of no."""
+    """A function that turns a prompt into tokens, and the tokens of each spelling of yes and no."""
     from manyref.models.loading.chats import Chats
 
     tokenizer, words = generator.tokenizer, [*_YES, *_NO]
@@ -75,7 +75,10 @@ def _framing(generator: "Generator") -> tuple[Callable[[str], Ids], list[Ids]]:
 
 
 def _windows(question: Question, encode: Callable[[str], Ids], limit: int) -> list[Ids]:
-    """Prompts of at most `limit` tokens. A long output gets several, but two that are compared get one."""
+    """A question as prompts of at most `limit` tokens, one per window of a long output.
+
+    Two outputs that are compared with each other are shortened to fit into one prompt.
+    """
     alone = len(question.outputs) == 1
     context = question.context if alone else question.quotes
 

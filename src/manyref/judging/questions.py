@@ -28,7 +28,7 @@ _CONTROL_TOKEN = re.compile(
 
 
 class Quote(NamedTuple):
-    """A user's text, and what the judge knows it as."""
+    """A user's text, with the name that it has in the prompt, such as "reference"."""
 
     name: str
     text: str
@@ -64,7 +64,7 @@ class Question(NamedTuple):
 def rating_question(
     output: str, prompt: Sequence[Message], references: Sequence[str], rubric: str | None
 ) -> Question:
-    """Whether an output is good, or meets a rubric. The prompt and the references may be empty."""
+    """Ask whether an output is good, or meets a rubric. The prompt and references may be empty."""
     names = [f"{m.role} message" for m in prompt] if len(prompt) > 1 else ["request"] * len(prompt)
     context = [Quote(name, m.content) for name, m in zip(names, prompt, strict=True)]
     context += [Quote("reference", reference) for reference in references]
@@ -82,7 +82,7 @@ def rating_question(
 
 
 def sameness_question(one: str, other: str, source: str | None) -> Question:
-    """Whether two outputs are the same answer. Their order makes no difference to the question."""
+    """Ask whether two outputs give the same answer. Their order does not change the question."""
     first, second = sorted((one, other))
     asks = (
         "Do the two responses give the same answer, so that someone who has read one would gain "
@@ -139,7 +139,7 @@ def _as_text(text: str) -> str:
 
 
 def _tag(text: str) -> str:
-    """Letters that a text does not hold. They come from its hash, so its prompt never varies."""
+    """A run of letters that a text does not contain. It comes from a hash, so it never varies."""
     digest = text.encode(errors="replace")
     while True:
         digest = hashlib.sha256(digest).digest()

@@ -25,7 +25,7 @@ Verdicts = Iterator[dict[Question, float | Failure]]  # each dict holds those th
 
 @dataclass
 class ServedJudge:
-    """One request per question. It needs no log-probabilities, system message or JSON mode."""
+    """Sends one request per question, with no log-probabilities, system message or JSON mode."""
 
     url: str
     model: str

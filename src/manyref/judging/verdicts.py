@@ -72,7 +72,7 @@ def _lines(text: str) -> list[str]:
 
 
 def _labelled(lines: list[str], labels: str, question: Question) -> Iterator[_Found]:
-    """A line such as "Rating: 8" or "Final score = 8/10, because"."""
+    """The verdicts in lines such as "Rating: 8" or "Final score = 8/10, because"."""
     for line in lines:
         for value in _values(question):
             pattern = rf"(?:- )?(?:(?:final|overall|my) )?(?P<said>(?:{labels}){_ASKED_SCALE} ?[:=]? ?{value})"
@@ -81,7 +81,7 @@ def _labelled(lines: list[str], labels: str, question: Question) -> Iterator[_Fo
 
 
 def _alone(lines: list[str], question: Question) -> Iterator[_Found]:
-    """A line such as "8" or "Yes."."""
+    """The verdicts in lines that hold nothing else, such as "8" or "Yes."."""
     for line in lines:
         for value in _values(question):
             if match := re.fullmatch(rf"{value} ?[.!]?", line):
@@ -112,7 +112,7 @@ def _in_prose(lines: list[str], question: Question) -> Iterator[_Found]:
 
 
 def _values(question: Question) -> tuple[str, ...]:
-    """The patterns of a verdict. Yes and no are the ends of a rating's scale, as 1 and 0 are."""
+    """The patterns of a verdict. Yes and no may stand for a rating, and 1 and 0 for yes and no."""
     return (_RATING, _WORD) if question.graded else (_WORD, rf"(?P<value>[01]){_NOT_A_RANGE}")
 
 

@@ -15,7 +15,7 @@ from manyref.stats.intervals import BLOCK, holm, resamples
 from manyref.stats.types import Floats, Ints
 
 Statistic = Callable[[Floats, Floats, Floats], Floats]
-# From how often each source counts in each resample, (resamples, sources), to a value per resample.
+# Takes how often each source counts in each resample, (resamples, sources). Gives a value per resample.
 Resampled = Callable[[Floats], Floats]
 
 STATISTICS: dict[str, Statistic] = {
@@ -136,7 +136,7 @@ def _weighted_mean(totals: Floats, sizes: Floats) -> Resampled:
 def paired_tests(draws: dict[str, Floats]) -> dict[tuple[str, str], float]:
     """For each pair of metrics, the corrected p-value that they agree with people equally well.
 
-    `draws` has what `agreement` gave for each metric.
+    `draws` has the result of `agreement` for each metric.
     """
     pairs = [(a, b) for a, b in combinations(draws, 2) if not np.isnan(draws[a][0] + draws[b][0])]
     p_values = []

@@ -1,4 +1,4 @@
-"""What prompts changed, by the kind of quality that was rated."""
+"""How much prompts changed a metric's agreement with people, for each kind of rated aspect."""
 
 from collections.abc import Hashable
 from statistics import fmean
@@ -13,7 +13,7 @@ _PROMPT_KEYS = {"prompt", "prompts", "side"}
 
 
 class PromptEffect(NamedTuple):
-    """A prompted metric against the same without prompts, over one group's aspects."""
+    """How a metric with prompts differs from the same metric without, over one group of aspects."""
 
     metric: str
     group: str
@@ -48,7 +48,7 @@ def _is_prompted(result: Result) -> bool:
 
 
 def _without_prompts(result: Result) -> Hashable:
-    """What a prompted result shares with its twin that has no prompts."""
+    """A key that a prompted result shares with the result of the same metric without prompts."""
     others = sorted(item for item in _options(result).items() if item[0] not in _PROMPT_KEYS)
     return result.dataset, result.aspect, result.metric.partition(":")[0].lower(), *others
 

@@ -26,7 +26,7 @@ def search_prompts(
     level: Level | None = None,
     **settings: Any,
 ) -> Evaluation:
-    """The metric without a prompt and with the best one, on rows that the search did not see.
+    """Find the best prompt on half of the sources, and evaluate it and no prompt on the other half.
 
     The best prompt has the highest mean statistic over the aspects.
     """

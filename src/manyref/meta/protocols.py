@@ -10,7 +10,7 @@ from manyref.similarity.nli import Entailment
 
 Level = Literal["all", "source", "system"]
 
-# The paper calls what an aspect rates its perspective, and discusses prompts by groups of those.
+# The paper has one name, a perspective, for aspects that data sets name differently.
 PERSPECTIVES = {
     "consistency": "factuality",
     "fact": "factuality",
@@ -35,7 +35,7 @@ class Protocol:
     defaults: dict[str, str] = field(default_factory=dict)
 
     def applied_to(self, metric: Recipe) -> Recipe:
-        """A metric with these defaults. No published figure cuts the texts of nli short."""
+        """A metric with the protocol's defaults. `nli` has no published figure, so it reads whole texts."""
         return metric.with_defaults(self.defaults).with_defaults({"long": "windows"}, Entailment)
 
 

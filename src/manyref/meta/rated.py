@@ -25,7 +25,7 @@ from manyref.stats.types import Floats, Ints
 
 @dataclass
 class Rated:
-    """Rows in order of their source. For ranked pairs, a row is two examples: better, worse."""
+    """Rated rows, sorted by source. A row is one example, or for a ranked pair the better and worse."""
 
     name: str
     rows: list[tuple[Example, ...]]
@@ -70,8 +70,8 @@ def load_rated(
 ) -> Rated:
     """Load a named data set, a file, or rows.
 
-    `limit` keeps the first rows, and `sample` as many from random sources. Either takes a source's
-    rows together.
+    `limit` keeps that many rows from the first sources, and `sample` that many from sources in a
+    random order.
     """
     if limit is not None and sample is not None:
         raise InputError("give --limit or --sample, not both.")
@@ -98,7 +98,7 @@ def load_rated(
 
 
 def _is_a_file(data: str | Path) -> bool:
-    """A folder with a data set's name, as where it was downloaded to, stands for that set."""
+    """Whether an argument names a file. A folder with a data set's name stands for that data set."""
     path = Path(data)
     is_named_set = path.is_dir() and str(data).lower() in DATASETS
     return str(data) == "-" or (path.exists() and not is_named_set)

@@ -31,7 +31,7 @@ class Result:
 
 @dataclass
 class Evaluation:
-    """Results by data set, then statistic, aspect and metric. A published statistic is first."""
+    """All results, sorted by data set, statistic, aspect and metric, with any published statistic first."""
 
     results: list[Result] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -42,7 +42,7 @@ class Evaluation:
         return {"format": FORMAT, "results": results, "notes": notes}
 
     def untested(self) -> list[str]:
-        """A sentence on the highest metric, for each data set and aspect with too few sources."""
+        """A sentence that names the highest metric, for each data set and aspect with too few sources."""
         blocks: dict[tuple[str, str], list[Result]] = {}
         for result in self.headlines():
             if result.value is not None and result.sources < MIN_SOURCES:

@@ -25,7 +25,7 @@ _TIE_DIGITS = 12  # values that differ only by the order of a sum are equal to t
 
 
 class Trial:
-    """Making a trial checks its input, and loads nothing."""
+    """Some metrics on one rated data set. Making a trial checks its input, but loads no model."""
 
     def __init__(
         self,
@@ -77,7 +77,7 @@ class Trial:
         ]
 
     def _inputs(self, recipes: list[Recipe]) -> list[tuple[list[Recipe], list[Example]]]:
-        """Which metrics score which examples.
+        """Pairs of some metrics and the examples that they are to score.
 
         Without any references, a metric that needs them gets the source, as in Yuan et al. (2021).
         No other metric does, since a judge or `overall` would take the source for a right answer.

@@ -36,7 +36,7 @@ class PassAtK(OnQuality):
 
     @property
     def undefined(self) -> str:
-        """K outputs cannot be drawn from fewer."""
+        """Why an example has no value: it has fewer than K outputs, or no reference."""
         needed = f"it needs at least {plural(self.k, 'output')} per example"
         return f"{needed}, and a reference" if "references" in self.needs else needed
 

@@ -28,12 +28,12 @@ class Column(Quality):
 
     @property
     def columns(self) -> set[str]:
-        """The one that it reads."""
+        """The name of the column that holds the numbers."""
         return {self.column}
 
     @property
     def basis(self) -> str:
-        """The numbers are the user's own."""
+        """Names the user's column, for the verdict's explanation."""
         return f"your column {self.column!r}."
 
     def settings(self) -> dict[str, Any]:
@@ -50,7 +50,7 @@ class Column(Quality):
         return np.array([row.columns[self.column] for row in group.rows])
 
     def check_unit(self, examples: Sequence[Example]) -> None:
-        """The numbers are used as they are, so they must lie from 0 to 1 already."""
+        """Refuse a number outside 0 to 1, since the numbers are used as they are."""
         for example in examples:
             if odd := [v for v in column_values(example, self.column) if not 0 <= v <= 1]:
                 raise InputError(
@@ -80,7 +80,7 @@ def column_values(example: Example, column: str) -> tuple[float, ...]:
 
 
 def _number(cell: Any) -> float:
-    """A test's result is often true or false, which a table spells out."""
+    """A cell as a number. True and false count as 1 and 0, also where they are spelled out."""
     if type(cell) in (bool, float) and math.isfinite(cell):
         return float(cell)
     truth = {"true": 1.0, "false": 0.0}.get(str(cell).strip().lower())

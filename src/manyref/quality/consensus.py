@@ -29,7 +29,7 @@ class Consensus(Quality):
         self.alikeness.prefetch(groups, pairs.texts)
 
     def scores(self, group: Group, pairs: Pairs) -> Floats:
-        """An output's copies vote for it too."""
+        """Each output's consensus, (rows, size). Its own copies count among the other samples."""
         agreement = np.empty(group.outputs.shape)
         for n, ids in enumerate(group.outputs):
             order = np.array(sorted(range(len(ids)), key=lambda at: pairs.texts[ids[at]]))

@@ -36,12 +36,12 @@ class Correct(RatedQuality):
 
     @property
     def uses(self) -> set[str]:
-        """The source too, for a question's options and for the words that only repeat it."""
+        """The references, and the source, which shows a question's options and its own words."""
         return {"references", "source"}
 
     @property
     def basis(self) -> str:
-        """No model is involved."""
+        """What `correct` checks, for the verdict's explanation."""
         return "whether each output's final answer equals a reference."
 
     def has_one_answer(self, reference: str) -> bool:

@@ -27,7 +27,7 @@ class FunctionQuality(UserFunction, RatedQuality):
 
     @property
     def basis(self) -> str:
-        """The function is the user's own."""
+        """Names the user's function, for the verdict's explanation."""
         return f"your function {self.function_name}."
 
     def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
@@ -42,5 +42,5 @@ class FunctionQuality(UserFunction, RatedQuality):
         return np.array(scores)
 
     def to_unit(self, scores: Floats) -> Floats:
-        """The place between its floor and its ceiling."""
+        """Scale the scores so that the function's floor is 0 and its ceiling is 1."""
         return ((scores - self.floor) / (self.ceiling - self.floor)).clip(0, 1)

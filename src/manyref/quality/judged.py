@@ -39,12 +39,12 @@ class Judged(RatedQuality):
 
     @property
     def uses(self) -> set[str]:
-        """The prompt, and unless they are hidden the references."""
+        """The judge sees the prompt, and the references unless `references=false` hides them."""
         return {"source", "messages", *(["references"] if self.references else [])}
 
     @property
     def basis(self) -> str:
-        """A verdict is as good as its judge."""
+        """Names the judge and its rubric, for the verdict's explanation."""
         rubric = f", by the rubric {self.rubric}" if self.rubric else ""
         return f"the verdict of {self.judge.model}{rubric}, and is only as good as that judge."
 
@@ -53,7 +53,7 @@ class Judged(RatedQuality):
         return self.references and is_gold(final_part(reference))
 
     def settings(self) -> dict[str, Any]:
-        """The rubric's words, and not the name of their file."""
+        """The settings for the signature, with a hash of the rubric's text in place of its file name."""
         digest = self._rubric and hashlib.sha256(self._rubric.encode()).hexdigest()[:12]
         return super().settings() | ({"rubric": digest} if digest else {})
 
@@ -86,7 +86,10 @@ class Judged(RatedQuality):
     def _questions(
         self, output: str, prompt: Sequence[Message], references: Sequence[str]
     ) -> list[Question]:
-        """One about the output, and another without any appeal to the judge. None if that is all."""
+        """The questions for one output: one as it is, and one without its appeals to the judge.
+
+        An output that is nothing but an appeal gets no question.
+        """
         shown = sorted(set(references)) if self.references else []
         rest = without_appeals(output, [*(message.content for message in prompt[-1:]), *shown])
         versions = () if is_blank(rest) else dict.fromkeys((output, rest))

@@ -60,12 +60,12 @@ class Reward(RatedQuality):
 
     @property
     def uses(self) -> set[str]:
-        """The prompt. It never sees references."""
+        """A reward model sees the prompt, but never the references."""
         return {"source", "messages"}
 
     @property
     def basis(self) -> str:
-        """A verdict is as good as its model."""
+        """Names the reward model, for the verdict's explanation."""
         return f"the reward of {self.model}, and is only as good as that model."
 
     def prepare(self, run: Run) -> None:
@@ -111,7 +111,7 @@ class Reward(RatedQuality):
 
     @functools.cached_property
     def _anchors(self) -> Floats:
-        """The mean reward of some good answers and of some junk, since a model's zero is arbitrary."""
+        """The mean rewards of some good answers and of some junk, (2,), which calibrate `to_unit`."""
         prompts = [chat_of(None, source) for source, *replies in _ANCHORS for _ in replies]
         outputs = [reply for _, *replies in _ANCHORS for reply in replies]
         return np.asarray(self._rewards(prompts, outputs).reshape(-1, 2).mean(axis=0))
@@ -126,7 +126,7 @@ class Reward(RatedQuality):
         self._good_class(config)
 
     def _good_class(self, config: Mapping[str, Any]) -> int:
-        """Which of the model's numbers is the reward. transformers' default is two classes."""
+        """The index of the class that is the reward. A model that names no classes has two."""
         labels = config.get("id2label") or {
             n: f"LABEL_{n}" for n in range(config.get("num_labels", 2))
         }

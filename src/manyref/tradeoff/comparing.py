@@ -1,4 +1,4 @@
-"""`manyref.compare`: several systems on the examples that they share."""
+"""`manyref.compare`, which compares several systems on the examples that they share."""
 
 import contextlib
 from collections.abc import Sequence
@@ -43,8 +43,8 @@ def compare(
     `metrics` may be a `Scorer`. `by` repeats the comparison for each value of a column. `axes`
     names the accuracy and the diversity metric of the Pareto front, by default the first of each.
     With `common_size`, a system gains nothing by giving more outputs than the others, or fewer.
-    `baseline` is the system to give differences from, and `fail_if_worse` the metric on which
-    being behind it is one of the result's `failures`.
+    `baseline` is the system to give differences from. Each system that is behind it on the metric
+    `fail_if_worse` gets an entry in the result's `failures`.
     """
     alignment = align(table_from_rows(examples))
     names = [name for name, runs in alignment.runs.items() for _ in runs]

@@ -62,7 +62,7 @@ def decide(comparison: Comparison, axes: tuple[str, str] | None, mismatches: Mis
 
 
 def pareto_front(points: Floats) -> Bools:
-    """Which of some points, (points, axes), no other matches on every axis and beats on one."""
+    """A mask of the points, (points, axes), that no other point equals or beats on every axis."""
     ahead = points[:, None, :] - points[None, :, :]
     beats = (ahead > -_ROUNDING).all(axis=2) & (ahead > _ROUNDING).any(axis=2)
     return np.asarray(~beats.any(axis=0))
@@ -101,7 +101,10 @@ def _rank_against_best(comparison: Comparison, metric: Metric) -> System | None:
 
 
 def _merits_on_shared_examples(scores: list[Score]) -> Floats:
-    """A merit per system. One that has no value on the hard examples must not gain by that."""
+    """Each system's merit, (systems,), on the examples where all of them have a value.
+
+    Otherwise a system could gain by having no value on the hard examples.
+    """
     values = np.array([score.summary.influence for score in scores])  # (systems, examples)
     is_missing = np.isnan(values)
     is_shared = ~is_missing.any(axis=0)

@@ -127,7 +127,7 @@ def _values(system: System, metric: str) -> Floats:
 
 
 def _lead_holds(comparison: Comparison, metric: Metric) -> bool:
-    """Whether one system is ahead even if its missing values are 0, and the others' the highest."""
+    """Whether one system leads even with its missing values at 0, and the others' at the maximum."""
     lowest, highest = [], []
     for system in comparison.systems:
         values = _values(system, metric.name)

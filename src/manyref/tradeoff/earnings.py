@@ -29,7 +29,7 @@ _OPEN_TASK = 6  # so many different references show that there are more right an
 
 
 class Earnings(NamedTuple):
-    """What one prompt's outputs earn. Each array is (outputs,), with NaN where there is no value."""
+    """What one prompt's outputs earn. Each array is (outputs,), and has NaN for a missing value."""
 
     quality: Floats  # from 0 to 1
     rewards: Floats

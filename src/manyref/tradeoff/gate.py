@@ -53,7 +53,7 @@ def _why_untested(comparison: Comparison, baseline: str, metric: str) -> str | N
 def _without_values(
     comparison: Comparison, others: list[str], baseline: str, metric: str
 ) -> Iterator[str]:
-    """The test sees only the examples with a value, so a system could pass by losing the rest."""
+    """A sentence for each system that has no value on too many examples, which no test would see."""
     wanted = ~np.isnan(comparison[baseline][metric].summary.influence)
     for name in others:
         lost = np.count_nonzero(wanted & np.isnan(comparison[name][metric].summary.influence))

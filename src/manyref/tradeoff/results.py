@@ -149,7 +149,7 @@ class Comparison:
         return verdict_lines(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """What `--json` prints."""
+        """The comparison as `--json` prints it."""
         axes = self.axes and dict(zip(("accuracy", "diversity"), self.axes, strict=True))
         result = {
             "format": FORMAT,

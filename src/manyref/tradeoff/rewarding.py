@@ -43,7 +43,7 @@ def reward_function(
 
 
 class RewardFunction:
-    """What `reward_function` returns. A pickled copy loads its own models."""
+    """The callable that `reward_function` returns. A pickled copy loads its own models."""
 
     def __init__(
         self,
@@ -140,7 +140,7 @@ class RewardFunction:
 
 
 def _reply(completion: Any) -> Any:
-    """A completion with tool calls has several messages. The assistant's last is the answer."""
+    """A completion's text. If it has several messages, that is the assistant's last."""
     if not is_chat(completion):
         return completion or ""
     replies = [message for message in completion if role_of(message) == "assistant"]
@@ -148,7 +148,7 @@ def _reply(completion: Any) -> Any:
 
 
 def _prompt_key(row: Example, pictures: Any) -> Hashable:
-    """What the completions of one group share. "Describe it" is another prompt with each image."""
+    """A key that the completions of one prompt share. One text with two images is two prompts."""
     listed = pictures if isinstance(pictures, list) else [pictures]
     seen = tuple(zlib.crc32(p.tobytes()) if hasattr(p, "tobytes") else repr(p) for p in listed)
     return row.source, row.messages, row.references, seen

@@ -19,7 +19,7 @@ from manyref.tradeoff.results import Comparison, System
 
 
 def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = None) -> Comparison:
-    """The scores on all the examples, or on those `at` some positions. Nothing is decided yet.
+    """A comparison with scores but no decision, on all the examples or those `at` some positions.
 
     `names` has a name for each measured system. Those with one name are repeats of one system.
     """
@@ -54,7 +54,7 @@ def summarise(found: Measurement, names: Sequence[str], at: list[int] | None = N
 
 
 def _mean_of(runs: list[System]) -> System:
-    """One system from its repeats."""
+    """Combine the repeats of one system into their mean."""
     if len(runs) == 1:
         return runs[0]
     return replace(
@@ -67,7 +67,7 @@ def _mean_of(runs: list[System]) -> System:
 
 
 def _mean_score(runs: list[Score]) -> Score:
-    """The mean over the repeats. Each example's is over the repeats in which it has a value."""
+    """The mean of a score over the repeats. Each example counts in those where it has a value."""
 
     def mean(rows: Sequence[Floats | float | None]) -> Floats:
         means: Floats = np.ma.filled(np.ma.masked_invalid(np.array(rows)).mean(axis=0), np.nan)

@@ -16,7 +16,7 @@ _SAME_VALUE_DIGITS = 9  # values that agree to this many decimals differ only by
 
 
 class Choice(NamedTuple):
-    """Which system to choose: the answer, a remark that belongs on its line, and further lines."""
+    """Which system to choose: a headline, a remark on the same line, and reasons on further lines."""
 
     headline: str
     qualification: str

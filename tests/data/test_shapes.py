@@ -101,6 +101,11 @@ def test_a_row_of_totals_is_no_example(write):
     assert outputs(write("a.csv", "gold,output\nx,a\nsum,\n")) == [("a",), ("",)]
 
 
+def test_a_row_of_units_is_no_example(write):
+    assert outputs(write("a.csv", "id,output,time\n,,(s)\n1,a,2\n2,,3\n")) == [("a",), ("",)]
+    assert outputs(write("a.csv", "output,time\n,1\na,2\n")) == [("",), ("a",)]
+
+
 def test_quoting_in_tsv(write):
     assert outputs(write("a.tsv", '"id"\t"output"\n"1"\t"a\n2\tb"\n')) == [("a\n2\tb",)]
     assert outputs(write("a.tsv", 'id\toutput\n1\t"a\nb ""c"""\n2\td\n')) == [('a\nb "c"',), ("d",)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from manyref.data.example import is_blank
+from manyref.data.example import Example, is_blank
 from manyref.data.keys import NOTHING, count_distinct, numbered
 from manyref.data.layouts import Layout
 from manyref.data.series import Series
@@ -42,16 +42,12 @@ class File:
         self.table.id = Series.same(None, len(self.table))
         self.has_id = self.table.id.filled
 
-    def drop_totals(self) -> None:
-        """Leave out a spreadsheet's last row of totals, which would count as a blank output."""
-        last = self.table[-1]
-        if len(self.table) < 2 or not last.outputs or not is_blank("".join(last.outputs)):
-            return
-        labels = [last.id, last.system, last.source, *last.columns.values()]
-        if last.references:  # the word may stand under the references, if they are the first column
-            is_alone = last.id is None and last.source is None and any(last.columns.values())
-            labels = list(last.references) if is_alone else []
-        if any(_TOTAL.fullmatch(str(label)) for label in labels):
+    def drop_margins(self) -> None:
+        """Leave out a spreadsheet's rows of units and of totals, which would count as blank outputs."""
+        if len(self.table) > 1 and _is_units(self.table):
+            self.table, self.has_id = self.table.take(range(1, len(self.table))), self.has_id[1:]
+            self.remarks.append("the first row left out, as it has no id, source or text")
+        if len(self.table) > 1 and _is_totals(self.table[-1]):
             self.table, self.has_id = self.table.take(range(len(self.table) - 1)), self.has_id[:-1]
             self.remarks.append("the row of totals left out")
 
@@ -84,3 +80,24 @@ class File:
             names = ", ".join(systems[:_NAMED]) + (", ..." if len(systems) > _NAMED else "")
             text += f", {plural(len(systems), 'system')} ({names})"
         return f"{text}, {plural(repeats, 'repeat')}" if repeats else text
+
+
+def _has_only_blank_outputs(row: Example) -> bool:
+    return bool(row.outputs) and is_blank("".join(row.outputs))
+
+
+def _is_units(table: Table) -> bool:
+    """Whether the first row holds no text, and is the only row with neither an id nor a source."""
+    first = table[0]
+    if not _has_only_blank_outputs(first) or first.references or first.id or first.source:
+        return False
+    return bool((table.id.filled | table.source.filled)[1:].all())
+
+
+def _is_totals(row: Example) -> bool:
+    """Whether a row has a word such as "Total" in the place of a label, and no output."""
+    labels = [row.id, row.system, row.source, *row.columns.values()]
+    if row.references:  # the word may stand under the references, if they are the first column
+        is_alone = row.id is None and row.source is None and any(row.columns.values())
+        labels = list(row.references) if is_alone else []
+    return _has_only_blank_outputs(row) and any(_TOTAL.fullmatch(str(label)) for label in labels)

@@ -163,7 +163,7 @@ def _read_main(
     if k is not None:
         raise InputError(f"-k groups lines of plain text, but {loaded.name} has rows. Drop -k.")
     file = file_of(loaded, options, system)
-    file.drop_totals()
+    file.drop_margins()
     identify(file, system)
     return file
 

@@ -71,6 +71,11 @@ def test_two_spellings_that_answer_one_example_are_refused(write):
         manyref.read(write("a.csv", "id,system,output\n1,a,x\n1,A,y\n"))
 
 
+def test_an_accent_typed_apart_makes_no_slice_of_its_own(write):
+    write("a.csv", "topic,output\ncafé,a\ncafe\u0301,b\n")
+    assert list(manyref.compare(manyref.read("a.csv"), "distinct-1", by="topic").slices) == ["café"]
+
+
 def test_the_order_of_a_rows_fields_does_not_matter(write):
     row = {"model": "m", "heat": 1, "instruction": "Shorten", "input": "this", "output": "a"}
     write("a.jsonl", [row, dict(reversed(row.items()))])
@@ -151,6 +156,7 @@ def test_examples_have_columns_of_their_own(write):
         ("output\na\nb\n", "mine,gold\np,x\np,y\nq,z\n", {"source_column": "mine"}),
         ("output\na\nb\n", "mr,ref\np,x\np,y\nq,z\n", {}),
         ("n,output\n2,b\n1,a\n", "n,gold\n1,x\n1,y\n2,z\n", {"id_column": "n"}),
+        ("id,output\n2,b\n1,a\n", "id,gold\n1.0,x\n1.0,y\n2.0,z\n", {}),
         ("idx,output\n2,b\n1,a\n", "idx,ref1,ref2\n1,x,y\n2,z,\n", {}),
         ("name,lang,output\nq,en,b\np,en,a\n", "lang,name,gold\nen,p,x\nen,q,z\nen,p,y\n", {}),
         ("id,qid,output\n1,2,b\n2,1,a\n", "qid,gold\n1,x\n1,y\n2,z\n", {}),

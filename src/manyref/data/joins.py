@@ -106,13 +106,20 @@ def _links(file: File, side: Side) -> Iterator[_Link]:
             if not has_id.all():
                 label = table[int(has_id.argmin())].label
                 raise InputError(f"{label} has no id, though other rows do. Give it one.")
-        yield _Link("id", [table.id.keys for table in tables], binding=not found)
+        yield _Link("id", list(map(_id_keys, tables)), binding=not found)
     if side.has_sources and file.table.source.filled.all():
         sources = map(combined, map(source_keys, tables), on_columns(MEDIA_COLUMNS))
         yield _Link("source", list(sources))
     # Any other column may only number each file's rows, so it counts only if the values agree.
     for name in (name for name in own if name in theirs):
         yield _Link(name, on_columns([name]), binding=name in own_ids, exact=name not in own_ids)
+
+
+def _id_keys(table: Table) -> Hashes:
+    """Keys of the ids, without the ".0" that a data frame puts after every id of a column."""
+    if all(key and key.endswith(".0") for key in table.id):
+        return table.id.map(lambda key: key.removesuffix(".0")).keys
+    return table.id.keys
 
 
 def _column_keys(table: Table, names: Sequence[str]) -> Hashes:

@@ -7,6 +7,7 @@ from typing import Any, Unpack
 from manyref.data.alignment import Alignment, align, source_numbers
 from manyref.data.arguments import table_from_rows
 from manyref.data.columns import normalise
+from manyref.data.example import normalised
 from manyref.data.table import Table
 from manyref.data.tokenised import tokenisation_notes
 from manyref.display.text import natural_order
@@ -132,7 +133,7 @@ def _slices(systems: Sequence[Table], by: str) -> dict[str, list[int]]:
     found = (table.cells([normalise(by)]) for table in systems)
     columns = [cells for own in found for cells in own.values()]
     for position, cells in enumerate(zip(*columns, strict=True)):
-        labels = {str(cell).strip() for cell in cells if cell is not None} - {""}
+        labels = {normalised(str(cell).strip()) for cell in cells if cell is not None} - {""}
         if len(labels) > 1:
             raise InputError(
                 f"{systems[0][position].label}: the systems give {by!r} different values, {sorted(labels)}. "

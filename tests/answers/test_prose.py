@@ -63,6 +63,10 @@ CASES = {
             "canberra sydney melbourne perth",
             "the capital is sydney, a long way from canberra",
             "Canberra; Sydney; Perth",
+            "Perth, Canberra, " * 100,
+            " ".join(f"A fact of Town{n}." for n in range(30))
+            + " It is Perth. It is near Canberra.",
+            " ".join(f"A fact of Town{n}." for n in range(30)) + " Take Perth, Canberra.",
             "It is Canberra. It is Sydney. It is Perth.",
             "Canberra is my first guess, and Sydney is my second.",
         ],

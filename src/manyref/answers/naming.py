@@ -6,6 +6,7 @@ be the answer. It must also be whole, and no item of a list.
 
 import functools
 import re
+from itertools import islice
 
 from manyref.answers.marks import Span
 from manyref.answers.names import (
@@ -17,9 +18,10 @@ from manyref.answers.names import (
     could_answer,
     names_in,
 )
-from manyref.answers.replies import Reply, folded, restates
+from manyref.answers.replies import MOST_NAMED, Reply, folded, restates
 from manyref.text.language import STOP_WORDS
 
+_MOST_MENTIONS = 4  # of one phrase that are looked at
 _SMALL_OPENING = re.compile(r"\A(?:(?:in|on|at|to|from|with|about|around|[Tt]he|[Aa]n?) )+(?=\S)")
 _NEXT_WORD = re.compile(r" ([^\W_]+)")
 _COMPOUND = re.compile(r"-\w|['’]s [a-z]")  # after a name, as in "Paris-born" or "Paris's rival"
@@ -55,9 +57,15 @@ class Naming:
     def gives(self, phrases: list[str]) -> bool:
         """Whether the reply puts forward one of some phrases. Those in the question do not count."""
         new = [phrase for phrase in phrases if self._reply.is_new(folded(phrase))]
-        matches = (found for phrase in new for found in _pattern(phrase).finditer(self._text))
+        matches = (
+            found
+            for phrase in new
+            for found in islice(_pattern(phrase).finditer(self._text), _MOST_MENTIONS)
+        )
         spans = (Span(*found.span(), found[0]) for found in matches)
         wanted = [self._with_given_names(span) for span in spans if self._is_whole(span)]
+        if wanted and len(self._names) > MOST_NAMED:  # further on, a rival would go unseen
+            wanted = [span for span in wanted if span.end < self._names[MOST_NAMED].start]
         if not wanted:
             return False
         wanted.sort(key=lambda span: (span.start, -span.end))
@@ -73,7 +81,7 @@ class Naming:
 
     @functools.cached_property
     def _candidates(self) -> list[Span]:
-        return [name for name in self._names if could_answer(self._reply, name)]
+        return [name for name in self._names[:MOST_NAMED] if could_answer(self._reply, name)]
 
     def _is_whole(self, span: Span) -> bool:
         """Whether a phrase is not just a part of a longer one, as "York" or "carbon" may be."""

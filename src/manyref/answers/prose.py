@@ -142,8 +142,13 @@ def _without_remarks(text: str, numbers: list[Span], source: str) -> list[Span]:
         return numbers
     if re.search(r"(?i)\bhow (?:many|much|long|old|tall|far)\b", source):
         numbers = [span for span in numbers if not _is_year(text, span)] or numbers
-    restating = [span for span in numbers if restates(_sentence(text, span).text, source)]
-    return [span for span in numbers if span.start <= restating[-1].start] if restating else numbers
+    sentence_start = len(text)
+    for place, span in reversed(list(enumerate(numbers))):
+        if span.start < sentence_start:
+            sentence_start, _, sentence = _sentence(text, span)
+            if restates(sentence, source):
+                return numbers[: place + 1]
+    return numbers
 
 
 def _is_year(text: str, span: Span) -> bool:

@@ -5,6 +5,7 @@ reply neither denies nor ascribes to others. A reply has no answer if it is unsu
 goes on to replace it. These rules read only English.
 """
 
+import functools
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -64,6 +65,7 @@ _RELATION = re.compile(
 _TO = re.compile(r" to [A-Z]")
 _APOSTROPHE = re.compile("['’]")
 _ENDING = re.compile(r"(?<=...)(?:s|ed|ing)$")
+MOST_NAMED = 20  # things that are looked at. An answer does not come after so many others
 _STEM = 4  # letters. Words that start with the same ones, as "plays" and "played" do, count as one
 
 # The parts of a later clause that gives another answer.
@@ -90,9 +92,10 @@ def _stem(word: str) -> str:
     return _ENDING.sub("", word)[:_STEM]
 
 
-def topic_words(text: str) -> set[str]:
+@functools.lru_cache(maxsize=256)
+def topic_words(text: str) -> frozenset[str]:
     """The stems of a text's telling words."""
-    return {_stem(word) for word in WORD.findall(text.lower()) if word not in STOP_WORDS}
+    return frozenset(map(_stem, set(WORD.findall(text.lower())) - STOP_WORDS))
 
 
 def restates(sentence: str, source: str) -> bool:
@@ -110,6 +113,7 @@ class Reply:
         words = WORD.findall(self.source) + WORD.findall(_APOSTROPHE.sub("", self.source))
         self._stems = set(map(_stem, words))
         self._words = set(words)
+        self._sentences: dict[Span, Span] = {}
 
     def is_asked(self, word: str) -> bool:
         """Whether the question has a word. One without a capital may have another ending there."""
@@ -125,7 +129,7 @@ class Reply:
 
     def answer_among(self, spans: Sequence[Span]) -> Span | None:
         """The one that the reply puts forward, out of some things of one kind in their order."""
-        claimed = [span for span in spans if not self._is_set_aside(span)]
+        claimed = [span for span in spans[:MOST_NAMED] if not self._is_set_aside(span)]
         if not claimed or self._is_doubted(claimed[0]):
             return None
         first, *later = claimed
@@ -134,7 +138,9 @@ class Reply:
 
     def sentence(self, span: Span) -> Span:
         """The sentence or line around a span."""
-        return around(self.text, span, SENTENCE_END)
+        if span not in self._sentences:
+            self._sentences[span] = around(self.text, span, SENTENCE_END)
+        return self._sentences[span]
 
     def before(self, span: Span) -> str:
         """The part of a span's sentence that comes before it."""
@@ -203,7 +209,7 @@ class Reply:
             return True
         return (is_complement or ends_clause) and self.restates_question(later)
 
-    def _topic(self, text: str) -> set[str]:
+    def _topic(self, text: str) -> frozenset[str]:
         return topic_words(text) & topic_words(self.source)
 
 

@@ -12,7 +12,7 @@ from sacrebleu import BLEU, CHRF
 from scipy import stats
 
 import manyref
-from benchmarks.harness import race, scored, sets
+from benchmarks.harness import race, report, scored, sets, timed
 from benchmarks.lexical import fastchrf, looped, rouge_score, sacrebleu_pair
 from tests import oracles, shared
 
@@ -181,6 +181,18 @@ def counts():
     )
 
 
+def many_references():
+    """The references' row scores each against all the others, so its cost grows fastest."""
+    metrics, milliseconds = ["bleu", "rougeL", "self-bleu", "distinct-2"], []
+    for size in (100, 1000):
+        rows = [{"outputs": r["references"], "references": r["outputs"]} for r in sets(size, 60)]
+        manyref.compare(rows[:2], metrics)
+        milliseconds.append(1000 * timed(manyref.compare, rows, metrics)[0] / len(rows))
+    few, many = milliseconds
+    figures = f"{many / few:7.1f}x (at most 30x): {few:.2f} ms to {many:.1f} ms per example"
+    yield report("the default n-gram metrics, 100 to 1,000 references", figures, many < 30 * few)
+
+
 def loops():
     def each(name):
         return lambda rows: [
@@ -280,6 +292,7 @@ def run():
             documents(),
             scripts(),
             counts(),
+            many_references(),
             loops(),
             command_line(Path(folder)),
             agreement(),

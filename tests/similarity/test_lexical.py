@@ -255,3 +255,12 @@ def test_many_texts_that_differ_in_one_character_stay_apart(ending):
     ]
     outputs = [text + ending for text in spelled] * 2
     assert value("distinct-1:tokenize=space", outputs) == 0.5
+
+
+@given(st.lists(st.text(st.characters(max_codepoint=127), max_size=70) | ascii_text, max_size=5))
+def test_ascii_words_are_those_that_the_general_tokeniser_finds(lines):
+    quick, general = (tokenize(own, "alphanumeric", True) for own in (lines, [*lines, "’"]))
+    assert quick.offsets.tolist() == general.offsets[:-1].tolist()
+    assert quick.hashes.tolist() == general.hashes.tolist()
+    every = range(len(quick.hashes))
+    assert quick.words(every) == general.words(every)

@@ -1,5 +1,7 @@
 """Hashing tokens and texts to 64 bits, and giving equal hashes the same id."""
 
+from typing import Any
+
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
@@ -23,17 +25,18 @@ def hash_texts(texts: list[str], lengths: Ints) -> Hashes:
     Python's own hash is several times slower, and keeps the other threads waiting.
     """
     points = code_points("".join([*texts, " " * PADDING]))
-    return hash_spans(points.view(np.uint8), offsets_of(lengths * points.itemsize))
+    offsets = offsets_of(lengths * points.itemsize)
+    return hash_spans(points.view(np.uint8), offsets[:-1], offsets[1:])
 
 
 @kernel
-def hash_spans(content: NDArray[np.uint8], offsets: Ints | NDArray[np.uint32]) -> Hashes:
-    """A hash of the bytes from each offset to the next."""
+def hash_spans(content: NDArray[np.uint8], starts: NDArray[Any], ends: NDArray[Any]) -> Hashes:
+    """A hash of the bytes from each start to before its end."""
     words = content[: len(content) // WORD * WORD].view(np.uint64)
     word_at = as_strided(words, (words.nbytes - WORD + 1,), (1,))  # a word can start at any byte
-    hashes = np.empty(len(offsets) - 1, dtype=np.uint64)
+    hashes = np.empty(len(starts), dtype=np.uint64)
     for span in range(len(hashes)):
-        at, end = np.uint64(offsets[span]), np.uint64(offsets[span + 1])
+        at, end = np.uint64(starts[span]), np.uint64(ends[span])
         state = end - at
         while end - at > np.uint64(2 * WORD):
             state, at = state + mix(word_at[at], end - at), at + np.uint64(WORD)

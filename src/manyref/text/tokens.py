@@ -16,9 +16,11 @@ from numpy.typing import NDArray
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Hashes, Ints
 from manyref.text.arrays import code_points
+from manyref.text.ascii_words import split_ascii_words
 from manyref.text.hashing import PADDING, hash_spans
 
 Scheme = Literal["standard", "13a", "space", "char", "char+space", "alphanumeric", "chrf"]
+_Places = NDArray[np.uint32]
 
 # A character's action: it is skipped, joins the token before it, or is a token alone. The last
 # three actions become one of those, depending on the character's neighbours.
@@ -71,18 +73,19 @@ _CHRF_EDGE = re.compile(r"(?<!\S)(?:(\S+)([!-/:-@\[-`{-~])(?!\S)|([!-/:-@\[-`{-~
 class Tokens(NamedTuple):
     """The tokens of some texts. Text i has those from `offsets[i]` to before `offsets[i + 1]`.
 
-    `spelling` has the tokens end to end in UTF-8, and token t starts there at `starts[t]`.
+    Token t is `spelling[starts[t]:ends[t]]`, in UTF-8.
     """
 
     hashes: Hashes
     offsets: Ints
     spelling: NDArray[np.uint8]
-    starts: NDArray[np.uint32]
+    starts: _Places
+    ends: _Places
 
     def words(self, positions: Ints) -> list[str]:
         """The tokens at some positions, as strings."""
         spelling, at = self.spelling.tobytes(), np.asarray(positions, dtype=np.int64)
-        spans = zip(self.starts[at].tolist(), self.starts[at + 1].tolist(), strict=True)
+        spans = zip(self.starts[at].tolist(), self.ends[at].tolist(), strict=True)
         return [spelling[start:end].decode() for start, end in spans]
 
 
@@ -96,12 +99,15 @@ def tokenize(
     if lengths is None:
         lengths = np.array(list(map(len, rewritten)), dtype=np.int64)
     points = code_points(joined)
-    table = _table(scheme, lowercase)
-    offsets, spelling, starts, all_known = _split(points, table, lengths)
-    if not all_known:
-        _learn(table, np.unique(points[table["action"][points] == _UNKNOWN]), scheme, lowercase)
-        offsets, spelling, starts, _ = _split(points, table, lengths)
-    return Tokens(hash_spans(spelling, starts), offsets, spelling, starts)
+    if scheme == "alphanumeric" and lowercase and joined.isascii():
+        offsets, spelling, starts, ends = split_ascii_words(points, lengths)
+    else:
+        table = _table(scheme, lowercase)
+        offsets, spelling, starts, ends, all_known = _split(points, table, lengths)
+        if not all_known:
+            _learn(table, np.unique(points[table["action"][points] == _UNKNOWN]), scheme, lowercase)
+            offsets, spelling, starts, ends, _ = _split(points, table, lengths)
+    return Tokens(hash_spans(spelling, starts, ends), offsets, spelling, starts, ends)
 
 
 def _rewritten(texts: Sequence[str], joined: str, scheme: Scheme, lowercase: bool) -> Sequence[str]:
@@ -151,8 +157,8 @@ def _learn(table: NDArray[Any], points: Ints, scheme: Scheme, lowercase: bool) -
 @kernel
 def _split(
     points: NDArray[Any], table: NDArray[Any], lengths: Ints
-) -> tuple[Ints, NDArray[np.uint8], NDArray[np.uint32], bool]:
-    """The `offsets`, `spelling` and `starts` of `Tokens`, and whether the table knew every character.
+) -> tuple[Ints, NDArray[np.uint8], _Places, _Places, bool]:
+    """The fields of `Tokens` after its hashes, and whether the table knew every character.
 
     No character takes more bytes in a token than in `points`. Indices are unsigned, which spares
     numba's check for negative ones.
@@ -190,7 +196,8 @@ def _split(
             previous = action
         offsets[text + 1] = count
     starts[count] = written
-    return offsets, spelling[: int(written) + PADDING], starts[: int(count) + 1], all_known
+    starts = starts[: int(count) + 1]
+    return offsets, spelling[: int(written) + PADDING], starts[:-1], starts[1:], all_known
 
 
 @kernel

@@ -62,7 +62,8 @@ def test_few_rows_have_a_choice_of_their_own(monkeypatch, gelu):
     monkeypatch.setattr(linear, "uses_onednn", lambda rows: rows < 100)
     monkeypatch.setattr(linear, "_onednn", lambda *given: calls.append(1) or onednn(*given))
     weight, bias, inputs = torch.randn(24, 32), torch.randn(24), torch.randn(200, 32)
-    layer, expected = linear.PackedLinear(weight, bias, gelu), inputs @ weight.T + bias
+    layer, expected = linear.PackedLinear(weight, bias), inputs @ weight.T + bias
+    layer.gelu = gelu
     if gelu:
         expected = torch.nn.functional.gelu(expected, approximate=gelu)
     for rows, total in ((200, 0), (3, 1)):

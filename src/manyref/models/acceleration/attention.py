@@ -8,9 +8,11 @@ from torch import Tensor, nn
 
 from manyref.stats.types import Ints
 
-# What is added to attention's scores. It is a table, (heads, a query's place, a key's place), or
-# a function of a layer's number and some sequences' queries and keys, (sequences, heads, n, width).
-Bias = Tensor | Callable[[int, Tensor, Tensor], Tensor]
+# What is added to attention's scores. For most networks that have such a bias, it is a table,
+# (heads, a query's place, a key's place). For DeBERTa it is a function from a layer's number to two
+# tables of distances, (heads, distances, width), one that queries are multiplied by and one for keys.
+# The middle row of such a table is for a distance of 0.
+Bias = Tensor | Callable[[int], tuple[Tensor, Tensor]]
 
 _NO_TOKEN = -1
 _CPU_SLACK, _GPU_SLACK = 32, 16384  # the tokens of padding that are worth one call less
@@ -34,8 +36,7 @@ class Attention:
     """Who attends to whom: the tokens at `queries[i]` to those at `keys[i]`.
 
     If it is causal, a sequence's queries are the last of its keys, and see no later key. Sequences
-    of about one length are padded and run together. An encoder's are never padded on a CPU, so
-    that each gets the same bits in any batch.
+    of about one length are padded and run together.
     """
 
     def __init__(
@@ -48,10 +49,8 @@ class Attention:
     ) -> None:
         self._causal, self._device = causal, device
         self._table = bias if isinstance(bias, Tensor) else None
-        self._function = None if isinstance(bias, Tensor) else bias
-        slack = _GPU_SLACK
-        if device == "cpu":
-            slack = 0 if keys is queries and not causal else _CPU_SLACK
+        self._distances = None if isinstance(bias, Tensor) else bias
+        slack = _CPU_SLACK if device == "cpu" else _GPU_SLACK
         self._groups = []
         for members in _similar(queries, keys, slack):
             asking = _Block([queries[n] for n in members], device)
@@ -79,11 +78,12 @@ class Attention:
         sharing = query.shape[1] // key.shape[1]  # query heads per key head
         if sharing > 1 and self._device != "cpu":  # a GPU's masked kernels cannot share them
             key, value = (side.repeat_interleave(sharing, dim=1) for side in (key, value))
+        tables = self._distances(layer) if self._distances else None
         parts = []
         for (asking, asked), mask in zip(self._groups, self._masks[window], strict=True):
             queries, keys = asking.read(query), asked.read(key)
-            if self._function:
-                bias = self._function(layer, queries, keys)
+            if tables:
+                bias = _by_distance(queries, tables[0]) + _by_distance(keys, tables[1]).mT
                 mask = bias if mask is None else bias.masked_fill_(~mask, -torch.inf)
             attended = nn.functional.scaled_dot_product_attention(
                 queries,
@@ -138,6 +138,17 @@ class _Block:
         rows, index = states[0].transpose(0, 1), self._index
         rows = rows[index] if isinstance(index, slice) else rows.index_select(0, index)
         return torch.unflatten(rows, 0, self.positions.shape).transpose(1, 2)
+
+
+def _by_distance(tokens: Tensor, table: Tensor) -> Tensor:
+    """Products whose cell [i, j] is token i times the row that lies j - i past the table's middle.
+
+    `tokens` is (sequences, heads, n, width), and the result is (sequences, heads, n, n).
+    """
+    size, middle = tokens.shape[2], table.shape[1] // 2
+    products = tokens @ table[:, middle - size + 1 : middle + size].mT
+    strides = (*products.stride()[:2], 2 * size - 2, 1)
+    return products.as_strided((*tokens.shape[:3], size), strides, size - 1)
 
 
 def _similar(queries: Sequence[Ints], keys: Sequence[Ints], slack: int) -> Iterator[list[int]]:

@@ -16,8 +16,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from manyref.models.acceleration.linear import release
-from manyref.models.acceleration.rounding import ZERO, Bytes, Floats, restore, rounded
+from manyref.models.acceleration.linear import Gelu, release
+from manyref.models.acceleration.rounding import (LARGEST, LEAST_TOP, ZERO, Bytes, Floats, restore, rounded, sparse_product)
 from manyref.models.guest import inference
 from manyref.models.loading.networks import length_limit
 from manyref.models.loading.tokenizer import Tokenizer
@@ -31,6 +31,7 @@ _SAMPLE = (
 )
 _SAMPLE_TOKENS = 48
 _NARROWEST = 16  # features. A narrower layer, such as a classifier's last, stays in fp32
+_SPARSE = 0.15  # if a smaller share of a layer's inputs is not 0, skipping the rest is faster
 _TINY = 1e-12  # keeps a feature that never varies from being divided by 0
 
 
@@ -40,12 +41,11 @@ class Int8Linear(nn.Module):
     def __init__(self, layer: nn.Linear, sample: Tensor) -> None:
         """`sample` holds some of the layer's inputs, (..., in)."""
         super().__init__()
+        self.gelu: Gelu | None = None  # an activation that the layer applies too
         # numpy adds in one order, and torch in an order that depends on its number of threads.
         weight, inputs = _rows(layer.weight), _rows(sample)
         self._centre = np.median(inputs, axis=0)
-        self._bias = np.einsum("oi,i->o", weight, self._centre)
-        if layer.bias is not None:
-            self._bias += _rows(layer.bias)[0]
+        self._bias = np.einsum("oi,i->o", weight, self._centre) + _bias_of(layer)
 
         spread = np.abs(inputs - self._centre).mean(axis=0)
         size = np.sqrt(np.einsum("oi,oi->i", weight, weight) / len(weight))
@@ -60,8 +60,30 @@ class Int8Linear(nn.Module):
         """From (..., in) to (..., out)."""
         integers, steps = rounded(_rows(inputs), self._centre, self._factors, False)
         outputs = _product(integers, self.weight, self._scales)
-        restore(outputs.numpy(), self._offsets.numpy(), steps, self._bias)
+        restore(outputs.numpy(), self._offsets.numpy(), steps, self._bias, self.gelu is not None)
         return outputs.view(*inputs.shape[:-1], len(self._bias))
+
+
+class SparseLinear(nn.Module):
+    """A stand-in for `nn.Linear` that skips the inputs that are 0, as most are after T5's ReLU."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        super().__init__()
+        weight = _rows(layer.weight)
+        self._steps = np.abs(weight).max(axis=1).clip(LEAST_TOP) / np.float32(LARGEST)
+        integers = np.rint(weight / self._steps[:, None]).astype(np.int8)
+        self.weight, self._bias = torch.from_numpy(integers).T.contiguous(), _bias_of(layer)
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        """From (..., in) to (..., out)."""
+        outputs = sparse_product(_rows(inputs), self.weight.numpy(), self._steps, self._bias)
+        return torch.from_numpy(outputs).view(*inputs.shape[:-1], len(self._bias))
+
+
+def _bias_of(layer: nn.Linear) -> Floats:
+    if layer.bias is None:
+        return np.zeros(layer.out_features, np.float32)
+    return _rows(layer.bias)[0].copy()
 
 
 def _packed(integers: Bytes, steps: Floats) -> tuple[Tensor, _Scales]:
@@ -106,7 +128,8 @@ def quantise(network: nn.Module, tokenizer: Tokenizer, layers: set[nn.Module]) -
 
     def replace(parent: nn.Module, name: str, inputs: Tensor) -> Tensor:
         layer = getattr(parent, name)
-        quantised = Int8Linear(layer, inputs)
+        is_sparse = inputs.count_nonzero() < _SPARSE * inputs.numel()
+        quantised = SparseLinear(layer) if is_sparse else Int8Linear(layer, inputs)
         setattr(parent, name, quantised)
         release(layer.weight)
         return quantised.forward(inputs.float())

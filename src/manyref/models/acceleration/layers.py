@@ -7,7 +7,7 @@ import torch
 from torch import nn
 from transformers.pytorch_utils import Conv1D
 
-from manyref.models.acceleration.int8 import can_quantise, quantise
+from manyref.models.acceleration.int8 import Int8Linear, can_quantise, quantise
 from manyref.models.acceleration.linear import Gelu, PackedLinear, can_prepack, release
 from manyref.models.hardware import Hardware
 from manyref.models.loading.tokenizer import Tokenizer
@@ -33,10 +33,10 @@ def speed_up(
     if hardware.dtype == torch.float32 and next(network.parameters()).dtype == torch.float16:
         _widen(network, but=rounding)
     if rounding:
-        _use_exact_gelu(network)
         quantise(network, tokenizer, rounding)
     if hardware.device == "cpu" and hardware.dtype == torch.float32:
         _prepack(network, layers, tied)
+        _fuse_gelus(network)
 
 
 def _widen(network: Any, but: set[nn.Module]) -> None:
@@ -53,33 +53,30 @@ def _widen(network: Any, but: set[nn.Module]) -> None:
                 weight.data = weight.data.float()
 
 
-def _use_exact_gelu(network: nn.Module) -> None:
-    """It is far closer to its approximation by tanh than int8 can tell, and four times as fast."""
-    for parent in network.modules():
-        for name, child in parent.named_children():
-            if type(child).__name__ in _GELUS:
-                setattr(parent, name, nn.GELU())
-
-
 def _prepack(network: nn.Module, layers: set[Any], tied: set[Any]) -> None:
     """Put these layers, and GPT-2's, on the fastest kernel."""
     for parent in list(network.modules()):
-        own = {name: child for name, child in parent.named_children() if child in layers}
         for name, child in parent.named_children():
             if type(child) is Conv1D and can_prepack(child.weight):  # it is stored transposed
                 setattr(parent, name, PackedLinear(child.weight.T.contiguous(), child.bias))
-            elif isinstance(child, nn.Linear) and name in own:
-                # A third layer is a gate, and only T5's is known to follow its activation.
-                gelu = _take_gelu(parent, name) if len(own) <= 2 or name == "wi_0" else None
-                setattr(parent, name, PackedLinear(child.weight, child.bias, gelu))
+            elif isinstance(child, nn.Linear) and child in layers:
+                setattr(parent, name, PackedLinear(child.weight, child.bias))
                 if child not in tied and can_prepack(child.weight):  # so it has been copied
                     release(child.weight)
 
 
-def _take_gelu(parent: nn.Module, name: str) -> Gelu | None:
-    """Remove the GELU that follows a layer, if there is one, so that the layer can apply it."""
-    activation = _FEED_FORWARD.get(name, "")
-    gelu = _GELUS.get(type(getattr(parent, activation, None)).__name__)
-    if gelu:
-        setattr(parent, activation, nn.Identity())
-    return gelu
+def _fuse_gelus(network: nn.Module) -> None:
+    """Let each replaced layer apply the GELU that follows it, which saves a pass over memory."""
+    for parent in list(network.modules()):
+        layers = {
+            name: child
+            for name, child in parent.named_children()
+            if isinstance(child, PackedLinear | Int8Linear)
+        }
+        for name, layer in layers.items():
+            activation = _FEED_FORWARD.get(name, "")
+            gelu = _GELUS.get(type(getattr(parent, activation, None)).__name__)
+            # A third layer is a gate, and only T5's is known to follow its activation.
+            if gelu and (len(layers) <= 2 or name == "wi_0"):
+                layer.gelu = gelu
+                setattr(parent, activation, nn.Identity())

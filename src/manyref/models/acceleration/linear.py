@@ -73,16 +73,17 @@ def linear(
 
 
 class PackedLinear(nn.Module):
-    """An inference-only stand-in for `nn.Linear`, and for the GELU after it if `gelu` names one."""
+    """An inference-only stand-in for `nn.Linear`, on the faster kernel."""
 
-    def __init__(self, weight: Tensor, bias: Tensor | None, gelu: Gelu | None = None) -> None:
+    def __init__(self, weight: Tensor, bias: Tensor | None) -> None:
         super().__init__()
         self.weight = _prepacked(weight.detach()) if can_prepack(weight) else weight.detach()
-        self.bias, self._gelu = None if bias is None else bias.detach().clone(), gelu
+        self.bias = None if bias is None else bias.detach().clone()
+        self.gelu: Gelu | None = None  # an activation that the layer applies too
 
     def forward(self, inputs: Tensor) -> Tensor:
         """From (..., in) to (..., out)."""
-        return linear(inputs, self.weight, self.bias, self._gelu)
+        return linear(inputs, self.weight, self.bias, self.gelu)
 
 
 def _is_served(weight: Tensor) -> bool:

@@ -17,6 +17,8 @@ from transformers.integrations.sdpa_attention import sdpa_attention_forward
 from transformers.masking_utils import sdpa_mask
 
 from manyref.models.acceleration.attention import Attention, Bias, spans
+from manyref.models.acceleration.compiled_attention import CompiledAttention
+from manyref.models.hardware import Hardware
 from manyref.stats.types import Ints
 
 ATTENTION = "manyref_packed"
@@ -36,13 +38,18 @@ class Packing:
 
     @classmethod
     def of(
-        cls, sequences: Sequence[Sequence[int]], device: str, bias: Bias | None = None
+        cls, sequences: Sequence[Sequence[int]], hardware: Hardware, bias: Bias | None = None
     ) -> "Packing":
         """Pack an encoder's batch, in which each token attends to all of its own sequence."""
-        positions = spans(list(map(len, sequences)))
+        lengths, device = list(map(len, sequences)), hardware.device
+        positions = spans(lengths)
         ids = np.fromiter(chain.from_iterable(sequences), dtype=np.int64)
         places = np.concatenate([span - span[0] for span in positions])
-        within = Attention(positions, positions, device, bias=bias)
+        within: Attend
+        if hardware.precision == "int8":
+            within = CompiledAttention(lengths, bias)
+        else:
+            within = Attention(positions, positions, device, bias=bias)
         return cls(as_row(ids, device), as_row(places, device), within)
 
 

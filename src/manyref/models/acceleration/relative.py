@@ -86,18 +86,11 @@ class DebertaStack(Stack):
             0, 2 * span - 1
         )
 
-        @functools.lru_cache(maxsize=1)
         def tables(layer: int) -> tuple[Tensor, Tensor]:
             own = self._distances[layer]
             return own["c2p"].index_select(1, rows), own["p2c"].index_select(1, rows.flip(0))
 
-        def bias(layer: int, query: Tensor, key: Tensor) -> Tensor:
-            near = slice(length - query.shape[2], length + query.shape[2] - 1)
-            to_position = _by_distance(query, tables(layer)[0][:, near])
-            from_position = _by_distance(key, tables(layer)[1][:, near])
-            return to_position + from_position.mT
-
-        return bias
+        return tables
 
     @functools.cached_property
     def _scale(self) -> float:
@@ -130,18 +123,6 @@ class DebertaStack(Stack):
 def _by_head(states: Tensor, heads: int) -> Tensor:
     """From (1, tokens, heads x width) to (1, heads, tokens, width)."""
     return torch.unflatten(states, 2, (heads, -1)).transpose(1, 2)
-
-
-def _by_distance(tokens: Tensor, table: Tensor) -> Tensor:
-    """Products whose cell [i, j] is token i times row `n - 1 - i + j` of the table.
-
-    `tokens` is (sequences, heads, n, width), `table` is (heads, 2n - 1, width), and the result is
-    (sequences, heads, n, n).
-    """
-    products = tokens @ table.mT  # one per sequence, so that its bits are the same in any batch
-    size = tokens.shape[2]
-    strides = (*products.stride()[:2], 2 * size - 2, 1)
-    return products.as_strided((*tokens.shape[:3], size), strides, size - 1)
 
 
 def _convolved(convolution: Any, embedded: Tensor, states: Tensor, places: Tensor) -> Tensor:

@@ -1,5 +1,7 @@
 """The compiled steps before and after an 8-bit product. Each row's result depends on it alone."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -9,8 +11,10 @@ Floats = NDArray[np.float32]
 Bytes = NDArray[np.uint8]
 
 ZERO = 128  # the byte that stands for 0
-_LARGEST = 127  # the most steps by which a byte may differ from `ZERO`
-_LEAST_TOP = 1e-30  # keeps a row of zeros from being divided by 0
+LARGEST = 127  # the most steps by which a byte may differ from `ZERO`
+LEAST_TOP = 1e-30  # keeps a row of zeros from being divided by 0
+_HIGHEST_POWER = 30  # of e; beyond it, a weight or a gate is as good as 0
+_CACHED_FEATURES = 512  # the weights of so many inputs stay in a core's own cache
 _ALL_BUT_SIGN = 0x7FFFFFFF  # of a float's bits
 
 
@@ -30,13 +34,13 @@ def rounded(rows: Floats, centre: Floats, factors: Floats, in_pairs: bool) -> tu
         _mix(spare, row)
         _mix(row, spare)
         _mix(spare, row)
-        top = max(_top(row), np.float32(_LEAST_TOP))
+        top = max(_top(row), np.float32(LEAST_TOP))
         if in_pairs:
             sums = spare[: len(row) // 2]
             for n in range(len(sums)):
                 sums[n] = row[2 * n] + row[2 * n + 1]
             top = max(top, _top(sums))
-        steps[m], scale = top / np.float32(_LARGEST), np.float32(_LARGEST) / top
+        steps[m], scale = top / np.float32(LARGEST), np.float32(LARGEST) / top
         for n in range(len(row)):
             # The cast rounds down, so the half makes it round to the nearest.
             integers[m, n] = np.int32(row[n] * scale + np.float32(ZERO + 0.5))
@@ -44,12 +48,58 @@ def rounded(rows: Floats, centre: Floats, factors: Floats, in_pairs: bool) -> tu
 
 
 @kernel
-def restore(products: Floats, offsets: Floats, steps: Floats, bias: Floats) -> None:
-    """Turn products of bytes, (rows, out), into the layer's outputs, in place."""
+def restore(products: Floats, offsets: Floats, steps: Floats, bias: Floats, gelu: bool) -> None:
+    """Turn products of bytes, (rows, out), into the layer's outputs in place, with a GELU if asked."""
     for m in range(len(products)):
         row, step = products[m], steps[m]
         for n in range(len(row)):
             row[n] = (row[n] - offsets[n]) * step + bias[n]
+        if gelu:
+            for n in range(len(row)):
+                row[n] = _gelu(row[n])
+
+
+@kernel
+def sparse_product(rows: Floats, weights: NDArray[np.int8], steps: Floats, bias: Floats) -> Floats:
+    """Multiply rows that are mostly 0, (rows, in), by weights, (in, out), that have a step per output."""
+    outputs = np.zeros((len(rows), len(bias)), np.float32)
+    for first in range(0, len(weights), _CACHED_FEATURES):
+        some = weights[first : first + _CACHED_FEATURES]
+        for m in range(len(rows)):
+            row, output = rows[m, first : first + _CACHED_FEATURES], outputs[m]
+            for feature in range(len(row)):
+                value = row[feature]
+                if value != 0:
+                    for n in range(len(output)):
+                        output[n] += value * np.float32(some[feature, n])
+    for m in range(len(rows)):
+        for n in range(len(bias)):
+            outputs[m, n] = outputs[m, n] * steps[n] + bias[n]
+    return outputs
+
+
+@kernel
+def exponential(power: Any) -> Any:
+    """e to a power of at most 30, to about five digits, for a float32 or for `Lanes`.
+
+    Unlike `math.exp`, it vectorises. It sums a short series for e ** (power / 64), and squares
+    that six times.
+    """
+    small = max(power, np.float32(-_HIGHEST_POWER)) * np.float32(1 / 64)
+    result = small * np.float32(1 / 24) + np.float32(1 / 6)
+    result = result * small + np.float32(1 / 2)
+    result = result * small + np.float32(1)
+    result = result * small + np.float32(1)
+    for _ in range(6):
+        result = result * result
+    return result
+
+
+@kernel
+def _gelu(value: np.float32) -> Any:
+    """GELU by its usual approximation, which is far closer to the exact one than int8 can tell."""
+    power = -value * (np.float32(1.5957691) + np.float32(0.0713548) * value * value)
+    return value / (np.float32(1) + exponential(min(power, np.float32(_HIGHEST_POWER))))
 
 
 @kernel

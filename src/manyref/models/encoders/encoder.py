@@ -59,7 +59,7 @@ class Encoder:
     def packing(self, sequences: Sequence[Sequence[int]]) -> Packing:
         """A batch as one packed row."""
         bias = self.stack.bias(max(map(len, sequences))) if self.stack else None
-        return Packing.of(sequences, self.hardware.device, bias)
+        return Packing.of(sequences, self.hardware, bias)
 
     def forward(self, sequences: Sequence[Sequence[int]]) -> Tensor:
         """The states of one batch's real tokens, end to end: (tokens, width)."""

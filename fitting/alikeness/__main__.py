@@ -8,22 +8,22 @@ unseen sources and unseen data sets.
 import argparse
 import random
 import zlib
-from pathlib import Path
 
 import numpy as np
 import safetensors.torch
 from scipy.stats import spearmanr
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
 
-import manyref.alikeness
+import manyref
 from fitting.alikeness import labelled
 from fitting.alikeness.composed import composed_sets
 from fitting.alikeness.training import DATA_WEIGHTS, Example, predict, train
 from manyref.alikeness.content import ANY_ENCODER, ENGLISH, MULTILINGUAL, ContentAlikeness
 from manyref.alikeness.grouping import SAME, leaders_of
+from manyref.alikeness.weights import fitted_file
 from manyref.alikeness.words import key_of, sentences_of
 from manyref.models.hardware import Hardware
-from manyref.similarity.base import Run
+from manyref.similarity.base import Run, Texts
 from tests import shared
 
 ENCODERS = {"english": None, "multilingual": MULTILINGUAL, ANY_ENCODER: ENGLISH}
@@ -63,7 +63,8 @@ def encoded(sets, encoder, precision):
         alikeness = ContentAlikeness(encoder=encoder)
         alikeness.prepare(Run([], lang=language, hardware=Hardware(precision=precision)))
         own = [one for one in sets if one.language == language]
-        answers = iter(alikeness.encode([(text, s.source) for s in own for text in s.outputs]))
+        pairs = [(text, one.source) for one in own for text in one.outputs]
+        answers = iter(alikeness.encode(pairs, Texts()))
         for one in own:
             known = zip(one.outputs, one.cores or [None] * len(one.outputs), strict=True)
             cores = [core_places(output, core, language) for output, core in known]
@@ -162,9 +163,8 @@ def main():
         print("With the second opinion")
         report_sentences()
     else:
-        folder = Path(manyref.alikeness.__file__).with_name("weights")
         weights = train(examples, reads_states).state_dict()
-        safetensors.torch.save_file(weights, folder / f"{arguments.weights}.safetensors")
+        safetensors.torch.save_file(weights, fitted_file(arguments.weights))
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""The protocols of what tells answers apart."""
+"""The protocols of the parts that tell answers apart."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -20,18 +20,18 @@ class Sameness(Part, ABC):
 
     @property
     def uses(self) -> set[str]:
-        """What counts as the answer depends on the source."""
+        """It reads the source, since that decides which part of an output is the answer."""
         return {"source"}
 
     @abstractmethod
     def prefetch(self, groups: Sequence[Group], texts: Texts) -> None:
-        """Do the costly work on the outputs of several groups together. It changes no result."""
+        """Do the costly work for several groups at once, which is faster and changes no result."""
 
     @abstractmethod
     def partition(self, texts: Texts, ids: Ints, source: int) -> Ints | None:
-        """A label for each of some answers, (n,), which equal ones share. None if it cannot tell.
+        """Label the answers, (n,), so that the same answers share a label. None means it failed.
 
-        `ids` are distinct and in the order of their texts. The source may be NO_TEXT.
+        `ids` must be distinct, and sorted by their texts. The source may be NO_TEXT.
         """
 
 
@@ -41,19 +41,19 @@ class Alikeness(Sameness, ABC):
 
     @abstractmethod
     def prefetch(self, groups: Sequence[Group], texts: Texts, references: bool = False) -> None:
-        """Encode the outputs and sources of several groups together, and if asked the references."""
+        """Encode the outputs and sources of several groups at once, and the references if asked."""
 
     @abstractmethod
     def chances(self, texts: Texts, ids: Ints, source: int) -> Chances:
-        """The alikeness among some answers, by places in `ids`. It is 1 for equal ids."""
+        """Return a function that gives the alikeness of answers, by their places in `ids`."""
 
     @abstractmethod
     def totals(self, texts: Texts, group: Group) -> Floats:
-        """Each distinct output's summed alikeness to all its row's outputs, itself too: (rows, n)."""
+        """Sum each distinct output's alikeness to all outputs of its row, itself included: (rows, n)."""
 
     @abstractmethod
     def settings_of_totals(self) -> dict[str, Any]:
-        """What `totals` depends on, beyond `settings`."""
+        """Name what `totals` depends on beyond `settings`, for the signature."""
 
     def partition(self, texts: Texts, ids: Ints, source: int) -> Ints:
         """Group the answers around the shortest ones, which have the least wrapping."""
@@ -61,7 +61,7 @@ class Alikeness(Sameness, ABC):
         return leaders_of(self.chances(texts, distinct, source), len(distinct))[places]
 
     def kernel(self, texts: Texts, ids: Ints, source: int) -> Kernel:
-        """A kernel for counting different answers, by places in `ids`, whatever their order."""
+        """Return the kernel with which `overall` counts different answers, by their places in `ids`."""
         distinct, places = _barest_first(texts, ids)
         kernel = kernel_of(self.chances(texts, distinct, source), len(distinct))
         return lambda rows, columns: kernel(
@@ -70,7 +70,7 @@ class Alikeness(Sameness, ABC):
 
 
 def _barest_first(texts: Texts, ids: Ints) -> tuple[Ints, Ints]:
-    """The distinct ids with the shortest texts first, and the place of each of `ids` among them."""
+    """Sort the distinct ids with the shortest text first, and find each of `ids` among them."""
     distinct = sorted(set(ids.tolist()), key=lambda n: bareness(texts[n]))
     place_of = {text: place for place, text in enumerate(distinct)}
     return np.array(distinct), np.array([place_of[text] for text in ids.tolist()])

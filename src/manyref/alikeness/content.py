@@ -1,4 +1,4 @@
-"""The recommended alikeness, which looks at what answers the source and not at its wrapping."""
+"""The recommended alikeness. It compares what answers the source, not the wording around it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -9,9 +9,10 @@ import numpy as np
 from manyref.alikeness.base import Alikeness
 from manyref.alikeness.entailment import Partners, SecondOpinion, partners_among, total_shifts
 from manyref.alikeness.grouping import BLOCK, Chances, blocks_of, total_alikeness
+from manyref.alikeness.weights import fitted_file
 from manyref.chunks.chunk import NO_TEXT, Group
 from manyref.models.guest import inference
-from manyref.models.loading.hub import locate
+from manyref.models.loading.hub import file_digest, locate
 from manyref.models.loading.identity import is_model
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Texts
@@ -43,7 +44,7 @@ class ContentAlikeness(Alikeness):
     encoder: str | None = option(None, "a sentence-embedding model in place of the default ones")
 
     def prepare(self, run: Run) -> None:
-        """Choose the encoders and find their files. They load at the first text."""
+        """Choose the encoders and find their files. They are loaded at their first use."""
         self._language, self._models, self._hardware = run.language, run.models, run.quick_hardware
         english = not self.encoder and run.language == "en"
         self._first = locate(self.encoder or (ENGLISH if english else MULTILINGUAL))
@@ -52,17 +53,17 @@ class ContentAlikeness(Alikeness):
         self._weights = next(fitted, ANY_ENCODER)
 
     def settings(self) -> dict[str, Any]:
-        """The encoders with their revisions, the fitted weights, and the language of numbers."""
+        """Name the encoders, the fitted weights and the language, for the signature."""
         checkpoints = filter(None, (self._first, self._second))
         return {
             "answers": "+".join(f"{c.name}@{c.revision[:12]}" for c in checkpoints),
-            "focus": self._weights,
+            "focus": f"{self._weights}@{file_digest(fitted_file(self._weights))[:12]}",
             "lang": self._language,
             "precision": self._hardware.precision,
         }
 
     def settings_of_totals(self) -> dict[str, Any]:
-        """The entailment model."""
+        """Name the entailment model, for the signature."""
         return self.second_opinion.settings()
 
     def prefetch(self, groups: Sequence[Group], texts: Texts, references: bool = False) -> None:
@@ -76,7 +77,7 @@ class ContentAlikeness(Alikeness):
         self._profiles(texts, answers)
 
     def chances(self, texts: Texts, ids: Ints, source: int) -> Chances:
-        """A small set's table is computed once, and a large set's in blocks as they are asked for."""
+        """Compute a small set's whole table at once, and a large set's blocks when asked for them."""
         from manyref.alikeness.network import alikeness_at
 
         if len(ids) == 1:
@@ -98,7 +99,7 @@ class ContentAlikeness(Alikeness):
         return lambda rows, columns: table[list(rows)][:, list(columns)]
 
     def totals(self, texts: Texts, group: Group) -> Floats:
-        """Pairs of sentences get a second opinion."""
+        """Sum the alikeness, after pairs of sentences have had their second opinion."""
         summed, sets = np.empty(group.outputs.shape), []
         for n, (ids, source) in enumerate(zip(group.outputs, group.source.tolist(), strict=True)):
             chances = self.chances(texts, ids, source)
@@ -125,7 +126,7 @@ class ContentAlikeness(Alikeness):
             sentences=sentences[places].mean(axis=1),
         )
 
-    def encode(self, answers: Sequence[tuple[str, str | None]]) -> list["Encoded"]:
+    def encode(self, answers: Sequence[tuple[str, str | None]], texts: Texts) -> list["Encoded"]:
         """Run the encoders over pairs of an answer and its source."""
         from manyref.alikeness.encoding import encode
         from manyref.models.encoders.encoder import load_encoder
@@ -136,7 +137,7 @@ class ContentAlikeness(Alikeness):
         second = None
         if self._second:
             second = load_sentence_encoder(self._models, self._second, hardware)
-        return encode(answers, self._language, first, second)
+        return encode(answers, self._language, first, second, texts.shared((first, "states"), dict))
 
     @property
     def _network(self) -> "Network":
@@ -148,9 +149,8 @@ class ContentAlikeness(Alikeness):
         known: dict[_Answer, Profile] = texts.shared((self, "profiles"), dict)
         new = [answer for answer in dict.fromkeys(answers) if answer not in known]
         for part in _parts(texts, new):
-            encoded = self.encode(
-                [(texts[n], None if source == NO_TEXT else texts[source]) for n, source in part]
-            )
+            pairs = [(texts[n], None if source == NO_TEXT else texts[source]) for n, source in part]
+            encoded = self.encode(pairs, texts)
             with inference():
                 profiles = self._network.profiles(encoded, *self._network.weigh(encoded))
             known.update(zip(part, profiles, strict=True))
@@ -158,7 +158,7 @@ class ContentAlikeness(Alikeness):
 
 
 def _parts(texts: Texts, answers: list[_Answer]) -> Iterator[list[_Answer]]:
-    """The answers in parts of a bounded size, with those to one source side by side."""
+    """Split the answers into parts of a bounded size, keeping those to one source together."""
     part: list[_Answer] = []
     size = 0
     for answer in sorted(answers, key=lambda answer: answer[1]):

@@ -1,4 +1,7 @@
-"""What a word's place and look say about whether it answers the source. No cue names a word."""
+"""Cues from a word's place and look, which show whether it answers the source.
+
+No cue depends on a list of words.
+"""
 
 import math
 from collections import Counter
@@ -14,7 +17,7 @@ _LONGEST = 500  # words; the fit saw no longer text, so greater counts are read 
 
 
 def layout_cues(sentences: Sequence[Sentence], source_keys: Set[str]) -> NDArray[np.float32]:
-    """The cues of each word of a text, (words, LAYOUT_CUES)."""
+    """Return the cues of each word of a text, (words, LAYOUT_CUES)."""
     columns = [
         _word_cues(sentences, source_keys),
         [cues for sentence in sentences for cues in _cues_within(sentence)],
@@ -28,7 +31,7 @@ def layout_cues(sentences: Sequence[Sentence], source_keys: Set[str]) -> NDArray
 
 
 def _word_cues(sentences: Sequence[Sentence], source_keys: Set[str]) -> list[tuple[float, ...]]:
-    """Each word's look, and its place in the whole text."""
+    """Describe how each word looks, and where it stands in the whole text."""
     words = [word for sentence in sentences for word in sentence.words]
     marks = [mark for sentence in sentences for mark in sentence.marks]
     keys = list(map(key_of, words))
@@ -63,7 +66,7 @@ def _word_cues(sentences: Sequence[Sentence], source_keys: Set[str]) -> list[tup
 
 
 def _cues_within(sentence: Sentence) -> list[tuple[float, ...]]:
-    """Each word's place in its sentence."""
+    """Describe where each word stands in its sentence."""
     text, last = sentence.text, len(sentence.spans) - 1
     colon, comma = (_first_of(text, marks) for marks in (":：", ",，"))
     return [
@@ -73,7 +76,7 @@ def _cues_within(sentence: Sentence) -> list[tuple[float, ...]]:
 
 
 def _sentence_cues(sentences: Sequence[Sentence], place: int) -> tuple[float, ...]:
-    """A sentence's look, and its place in the text."""
+    """Describe how a sentence looks, and where it stands in the text."""
     sentence = sentences[place]
     return (
         sentence.alone,

@@ -12,7 +12,7 @@ from manyref.alikeness.words import Sentence, key_of, sentences_of
 from manyref.stats.types import Ints
 
 if TYPE_CHECKING:
-    from manyref.models.encoders.encoder import Encoder
+    from manyref.models.encoders.encoder import Encoder, Memory
     from manyref.models.encoders.sentence import SentenceEncoder
 
 Vectors = NDArray[np.float32]
@@ -23,7 +23,10 @@ _SOURCE_ENDS = 5  # sentences; a request stands at one end of a long source, so 
 
 
 class Encoded(NamedTuple):
-    """One answer to one source. Vectors have unit length, or are zero where there is no source."""
+    """One answer and its source, as the encoders read them.
+
+    Each vector has a length of 1. The source's vectors are 0 if there is no source.
+    """
 
     keys: Ints  # (distinct words,) a hash of each
     key_places: Ints  # (words,) each word's place in `keys`
@@ -50,6 +53,7 @@ def encode(
     language: str,
     encoder: "Encoder",
     second: "SentenceEncoder | None",
+    memory: "Memory",
 ) -> list[Encoded]:
     """Encode pairs of an answer and its source."""
     parsed = {text: sentences_of(text, language) for pair in answers for text in pair if text}
@@ -60,7 +64,8 @@ def encode(
     }
     ends = {source: _ends(sentences) for source, sentences in sources.items()}
     needed = [*(parsed[text] for text, _ in answers), *ends.values()]
-    states = _read(list({s.text: s for sentences in needed for s in sentences}.values()), encoder)
+    distinct = {sentence.text: sentence for sentences in needed for sentence in sentences}
+    states = _read(list(distinct.values()), encoder, memory)
     paraphrases = _paraphrases([(parsed[text], ends[source]) for text, source in answers], second)
     return [
         _assembled(parsed[text], source_keys[source], ends[source], states, paraphrase)
@@ -72,14 +77,14 @@ def _ends(sentences: list[Sentence]) -> list[Sentence]:
     return sentences[:_SOURCE_ENDS] + sentences[_SOURCE_ENDS:][-_SOURCE_ENDS:]
 
 
-def _read(sentences: list[Sentence], encoder: "Encoder") -> dict[str, _States]:
-    """The states of each sentence, by its text."""
+def _read(sentences: list[Sentence], encoder: "Encoder", memory: "Memory") -> dict[str, _States]:
+    """Run the first encoder, and return each sentence's states by its text."""
     tokenizer = encoder.tokenizer
     tokens = tokenizer.located([sentence.text for sentence in sentences])
     windows = [tokenizer.windows(ids, encoder.limit, "windows") for ids, _ in tokens]
     sequences = [window for parts in windows for window in parts]
     found: dict[int, Vectors] = {}
-    for batch, states in encoder.states(sequences):
+    for batch, states in encoder.states(sequences, memory):
         cuts = np.cumsum([len(sequences[n]) for n in batch])[:-1]
         found.update(zip(batch, np.split(states.cpu().numpy(), cuts), strict=True))
     in_order = (found[n] for n in range(len(sequences)))
@@ -112,7 +117,7 @@ def _by_word(
 def _paraphrases(
     answers: list[tuple[list[Sentence], list[Sentence]]], encoder: "SentenceEncoder | None"
 ) -> list[Vectors | None]:
-    """For each short answer, the embeddings of its sentences and then of its source."""
+    """Run the second encoder over each short answer's sentences, and then over its source."""
     wanted = {
         n: [*(sentence.text for sentence in sentences), " ".join(s.text for s in source)]
         for n, (sentences, source) in enumerate(answers)
@@ -162,6 +167,6 @@ def _assembled(
 
 
 def unit(vectors: Vectors) -> Vectors:
-    """Vectors of length 1, along the last axis. A zero vector stays zero."""
+    """Scale vectors to a length of 1 along the last axis. A zero vector stays zero."""
     scaled: Vectors = vectors / np.linalg.norm(vectors, axis=-1, keepdims=True).clip(1e-9)
     return scaled

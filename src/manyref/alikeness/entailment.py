@@ -13,18 +13,25 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
+from safetensors.numpy import load_file
+from scipy.special import expit
 
+from manyref.alikeness.weights import fitted_file
+from manyref.models.loading.identity import is_model
 from manyref.runtime.options import option
 from manyref.similarity.base import Part, Run, Texts
 from manyref.similarity.nli import Entailment, recommended_entailment
 from manyref.stats.types import Floats, Ints
 
 PARTNERS = 3  # in a set too large for all pairs, each answer is paired with so many that follow it
-_LONGEST = 250  # characters; longer answers hardly ever entail each other, however alike they are
+LONGEST = 250  # characters; longer answers hardly ever entail each other, however alike they are
 _SENTENCES = (0.2, 0.5)  # the chances of being sentences between which this opinion takes over
 _MEANINGS = (0.05, 0.8)  # the closeness of unrelated sentences' embeddings, and of rewordings'
 _ALIKE_POWER = 2  # discounts a middling alikeness, about which the embeddings know better
-_ENTAILED = 0.45  # the share of a pair's difference that certain entailment takes away
+_ENTAILED = 0.3  # what certain entailment adds to the alikeness of a pair
+_HALFWAY = (
+    6  # of the English model's 12 layers. A fitted head on this one agrees with people as well
+)
 
 
 class Partners(NamedTuple):
@@ -44,7 +51,7 @@ class SecondOpinion(Part):
     nli: str | None = option(None, "an entailment model in place of the default, or none")
 
     def prepare(self, run: Run) -> None:
-        """Only `diversity` needs the model, so its files are found when that asks for them."""
+        """Keep the run's settings. The model's files are found only if `diversity` needs them."""
         self._run = dataclasses.replace(run, systems=[], lang=run.language)
 
     @functools.cached_property
@@ -52,31 +59,50 @@ class SecondOpinion(Part):
         return recommended_entailment(self.nli, self._run)
 
     def settings(self) -> dict[str, Any]:
-        """The model with its revision."""
+        """Name the model with its revision, for the signature."""
         if self._model is None:
             return {"nli": "none"}
         checkpoint = self._model.checkpoint
         return {"nli": f"{checkpoint.name}@{checkpoint.revision[:12]}"}
 
     def shifts(self, sets: Sequence[Partners], texts: Texts) -> list[Floats]:
-        """For each set, what to add to each pair's alikeness. The model reads them all together."""
+        """For each set, return what to add to the alikeness of each of its pairs."""
         _, ids, alike, meaning, sentences = map(np.concatenate, zip(*sets, strict=True))
-        is_short = [len(texts[longer]) <= _LONGEST for longer in ids[:, 1].tolist()]
+        is_short = [len(texts[longer]) <= LONGEST for longer in ids[:, 1].tolist()]
         weights = np.where(is_short, np.interp(sentences, _SENTENCES, (0, 1)), 0)
         closer = np.maximum(alike**_ALIKE_POWER, np.interp(meaning, _MEANINGS, (0, 1)))
         closer = np.where(np.isnan(meaning), alike, closer)
         if self._model is not None and (read := np.flatnonzero(weights)).size:
-            entailed = self._model.relations(texts, *ids[read].T)[:, 0]
-            closer[read] += (1 - closer[read]) * _ENTAILED * np.sqrt(entailed)
+            closer[read] += _ENTAILED * _entailment(self._model, texts, *ids[read].T)
         ends = np.cumsum([len(own.ids) for own in sets])
-        return np.split(weights * (closer - alike), ends[:-1])
+        return np.split(weights * (closer.clip(max=1) - alike), ends[:-1])
+
+
+def halfway_states(model: Entailment, texts: Texts, claims: Ints, premises: Ints) -> Floats:
+    """Read each claim after its premise, and return its state halfway up the model, (pairs, width)."""
+    room = model.classifier.room // 2
+    tokens = (model.tokenize([texts[n].strip() for n in ids]) for ids in (premises, claims))
+    pairs = [(premise[:room], claim[:room]) for premise, claim in zip(*tokens, strict=True)]
+    return model.classifier.second_text_states(pairs, _HALFWAY)
+
+
+def _entailment(model: Entailment, texts: Texts, claims: Ints, premises: Ints) -> Floats:
+    """Return the square root of the chance that each premise entails its claim.
+
+    For the English default, a head that `fitting/alikeness/entailment.py` fits estimates this in
+    half the time.
+    """
+    if not is_model(model.checkpoint, Entailment.english):
+        return np.sqrt(model.relations(texts, claims, premises)[:, 0])
+    head = load_file(fitted_file("entailment"))["head"]  # its last number is the bias
+    return np.asarray(expit(halfway_states(model, texts, claims, premises) @ head[:-1] + head[-1]))
 
 
 def partners_among(answers: Sequence[str]) -> Ints:
-    """Every pair of a small set, or in a large one each answer with the next few round a ring.
+    """Choose the pairs to read, (pairs, 2), with the shorter answer of each first.
 
-    The result is (pairs, 2), and has the shorter answer first. The ring's order is as good as
-    random, and depends on nothing but the texts.
+    A small set gets all its pairs. A large set's answers are put in a ring, and each is paired with
+    the next few. The ring's order is as good as random, but depends only on the texts.
     """
     count = len(answers)
     ring = np.array(
@@ -93,7 +119,7 @@ def partners_among(answers: Sequence[str]) -> Ints:
 
 
 def total_shifts(places: Ints, shifts: Floats, repeats: Ints) -> Floats:
-    """For each answer, (n,), its mean shift against its partners, times the number of other outputs."""
+    """Estimate each answer's summed shift against all the other outputs, from its partners: (n,)."""
     summed, copies = np.zeros(len(repeats)), np.zeros(len(repeats))
     for own, other in (places.T, places.T[::-1]):
         np.add.at(summed, own, shifts * repeats[other])

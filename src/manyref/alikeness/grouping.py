@@ -1,4 +1,4 @@
-"""What follows from the alikeness of every pair: each answer's mean, and the groups of equal ones."""
+"""Sums of alikeness, and the groups of outputs that give the same answer."""
 
 from collections.abc import Callable, Sequence
 
@@ -15,26 +15,26 @@ BLOCK = 512  # answers on each side of a table that is held at once
 
 
 def bareness(answer: str) -> tuple[int, str]:
-    """The order in which answers form groups: the shortest first, as it has the least wrapping."""
+    """Return the key that sorts answers for grouping. The shortest has the least padding around it."""
     return len(answer), answer
 
 
 def blocks_of(items: Sequence[int]) -> list[Sequence[int]]:
-    """The items, at most BLOCK at a time."""
+    """Split the items into blocks of at most BLOCK."""
     return [items[start : start + BLOCK] for start in range(0, len(items), BLOCK)]
 
 
 def total_alikeness(chances: Chances, repeats: Ints) -> Floats:
-    """For each answer, (n,), the sum of its alikeness to every copy of every answer, itself too."""
+    """Sum each answer's alikeness to every copy of every answer, itself included: (n,)."""
     everyone = range(len(repeats))
     return np.concatenate([chances(block, everyone) @ repeats for block in blocks_of(everyone)])
 
 
 def leaders_of(chances: Chances, count: int) -> Ints:
-    """For each answer, (count,), the one that stands for its group.
+    """Group the answers, and return for each the *leader* that stands for its group, (count,).
 
-    In turn, each joins the leader that it is most alike to, or leads a new group. Comparing with
-    leaders alone keeps a chain of near matches from becoming one group.
+    In turn, each answer joins the leader that it is most alike to, or leads a new group. Comparing
+    with leaders alone keeps a chain of near matches from becoming one group.
     """
     leaders: list[int] = []
     led_by = np.empty(count, dtype=np.int64)

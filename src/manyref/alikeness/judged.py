@@ -48,7 +48,7 @@ class JudgedSameness(Sameness):
                 )
 
     def announce(self, run: Run) -> None:
-        """Say the most calls that the run can make, as it does if no two answers are the same."""
+        """Tell the user the most calls that the run can make, which is when all answers differ."""
         questions = (
             sameness_question(one, other, example.source)
             for examples in run.systems
@@ -58,18 +58,18 @@ class JudgedSameness(Sameness):
         self.judge.expect("modes", questions)
 
     def prefetch(self, groups: Sequence[Group], texts: Texts) -> None:
-        """Nothing is asked until junk is set aside. `decide` then takes many sets together."""
+        """Do nothing, so that the judge is not asked about junk. `decide` batches its own calls."""
 
     def partition(self, texts: Texts, ids: Ints, source: int) -> Ints | None:
-        """Each answer's label is the id of the first member of its class."""
+        """Label each answer with the id of the first member of its class."""
         answers = Answers(tuple(ids.tolist()), source)
         classes = self.decide(texts, [answers])[answers]
         return None if classes is None else np.array([classes[n] for n in answers.ids])
 
     def decide(self, texts: Texts, sets: Sequence[Answers]) -> dict[Answers, Classes | None]:
-        """The classes of these sets, and of the chunk's earlier ones. None where a verdict failed.
+        """Return the classes of these sets and of the chunk's earlier ones, or None if a call failed.
 
-        Each round founds one class in every set, so that many calls can be under way at once.
+        Each round starts one class in every set, so that many calls can be under way at once.
         """
         decided: dict[Answers, Classes | None] = texts.shared((self, "classes"), dict)
         waiting = {new: _typical_first(texts, new.ids) for new in sets if new not in decided}
@@ -101,7 +101,10 @@ def _question(texts: Texts, answers: Answers, first: int, other: int) -> Questio
 
 
 def _typical_first(texts: Texts, ids: Sequence[int]) -> list[int]:
-    """First those whose words the others share. A large class then leaves early, and saves calls."""
+    """Put first the answers that share most words with the others.
+
+    The largest class then tends to form first, which saves calls.
+    """
     words = {n: set(re.findall(r"\w+", texts[n].lower())) for n in ids}
     counts = Counter(word for own in words.values() for word in own)
     typical = {n: sum(counts[word] for word in own) / max(len(own), 1) for n, own in words.items()}

@@ -1,4 +1,4 @@
-"""The fitted combination: which words answer the source, and how far apart two answers are.
+"""The small fitted network that finds the words that answer the source, and compares answers.
 
 Each word gets two weights. The *gist* is sharp, and falls on the name, number or sentence that
 answers the source. The *body* is broad, and covers what a long answer says. Under each weighting,
@@ -8,7 +8,6 @@ answer: a name or a number, a sentence, or a long text. `fitting/alikeness` fits
 
 import functools
 from collections.abc import Sequence
-from importlib import resources
 
 import numpy as np
 import safetensors.torch
@@ -19,6 +18,7 @@ from torch.nn.functional import normalize
 from manyref.alikeness.cues import LAYOUT_CUES
 from manyref.alikeness.encoding import ENCODER_CUES, Encoded, Vectors, unit
 from manyref.alikeness.signals import GIST, SIGNALS, Profile, meaning_signals, word_signals
+from manyref.alikeness.weights import fitted_file
 from manyref.models.guest import loading
 from manyref.stats.types import Ints
 
@@ -58,7 +58,7 @@ class Network(nn.Module):
         self.register_buffer("cue_range", torch.zeros(2, cues, dtype=torch.float32))  # mean, scale
 
     def cues(self, answer: Encoded) -> Tensor:
-        """The cues that it reads, (words, cues)."""
+        """Return the cues that this network reads of an answer, (words, cues)."""
         parts = [answer.layout_cues, answer.encoder_cues] if self.width else [answer.layout_cues]
         return torch.from_numpy(np.hstack(parts))
 
@@ -86,7 +86,7 @@ class Network(nn.Module):
         return weights, self.to_kinds(torch.cat(summary, dim=1)).softmax(dim=1)
 
     def profiles(self, answers: Sequence[Encoded], weights: Tensor, kinds: Tensor) -> list[Profile]:
-        """Pool each answer's words by what `weigh` gave."""
+        """Make each answer's profile, by pooling its words with the weights from `weigh`."""
         key_counts = [len(answer.keys) for answer in answers]
         key_places = _numbered([answer.key_places for answer in answers], key_counts)
         key_owners = torch.repeat_interleave(torch.tensor(key_counts))
@@ -110,7 +110,7 @@ class Network(nn.Module):
         return [Profile(*own) for own in zip(*fields, strict=True)]
 
     def _costs(self, answers: Sequence[Encoded], kinds: Tensor) -> Tensor:
-        """What each signal's lack adds to a distance, (answers, SIGNALS * 2).
+        """Return how much a shortfall in each signal adds to a distance, (answers, SIGNALS * 2).
 
         A long source leaves less open than a short one, so the same difference counts for less.
         """
@@ -120,7 +120,7 @@ class Network(nn.Module):
         return (kinds * scales) @ self.log_costs.exp().flatten(1)
 
     def _paraphrases(self, answers: Sequence[Encoded], weights: Tensor) -> list[Tensor | None]:
-        """The gist of each answer that the second encoder read. `weights` is (sentences, 1)."""
+        """Pool each short answer's sentences from the second encoder by `weights`, (sentences, 1)."""
         read = {n: a.paraphrases for n, a in enumerate(answers) if a.paraphrases is not None}
         gists: dict[int, Tensor] = {}
         if read:
@@ -142,16 +142,15 @@ class Network(nn.Module):
 
 
 def alikeness_at(distances: Tensor) -> Tensor:
-    """About the chance that two answers are the same: 1 at distance 0, and a half at distance 1."""
+    """Turn distances into chances of being the same answer: 1 at distance 0, and a half at 1."""
     return torch.exp2(-(distances**_STEEPNESS))
 
 
 @functools.cache
 def fitted_network(name: str) -> Network:
-    """One of the networks that come with the package."""
-    file = resources.files("manyref.alikeness") / "weights" / f"{name}.safetensors"
+    """Load one of the networks that come with manyref."""
     with loading():
-        weights = safetensors.torch.load(file.read_bytes())
+        weights = safetensors.torch.load_file(fitted_file(name))
         width = weights["from_word.weight"].shape[1] if "from_word.weight" in weights else 0
         network = Network(width, len(weights["centre"]))
         network.load_state_dict(weights)
@@ -163,7 +162,7 @@ def _joined(arrays: Sequence[Vectors]) -> Tensor:
 
 
 def _numbered(places: Sequence[Ints], counts: Sequence[int]) -> Tensor:
-    """Places within each of several lists, as places within all of them end to end."""
+    """Turn places within each of several lists into places within those lists laid end to end."""
     starts = np.cumsum(counts) - counts
     return torch.from_numpy(np.concatenate([a + b for a, b in zip(places, starts, strict=True)]))
 
@@ -178,7 +177,7 @@ def _sums(values: Tensor, places: Tensor) -> Tensor:
 
 
 def _centred(vectors: Vectors, centre: Vectors) -> Vectors:
-    """Unit vectors about a centre. The zero vector of an absent source stays zero."""
+    """Subtract a centre, and rescale to a length of 1. An absent source's vector stays zero."""
     return unit(np.where(vectors.any(axis=1, keepdims=True), vectors - centre, 0))
 
 

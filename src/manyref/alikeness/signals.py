@@ -67,7 +67,10 @@ def gist_closeness(one: Profile, other: Profile) -> float:
 
 
 def meaning_signals(rows: Sequence[Profile], columns: Sequence[Profile]) -> Tensor:
-    """Squared cosines, (4, rows, columns). The second encoder has the gists of two short answers."""
+    """Return the signals that are squared cosines of meanings, (4, rows, columns).
+
+    If both answers are short, the gist of their sentences comes from the second encoder.
+    """
     left, right = (torch.stack([p.meanings for p in side], dim=1) for side in (rows, columns))
     of_words, of_sentences = (left @ right.mT).split(2)
     of_gists = of_sentences[GIST].clone()

@@ -33,7 +33,7 @@ _ZERO_DECIMALS = regex.compile(r"(?<=^-?\d+)\.0{1,2}$")
 
 
 class Mark(enum.Flag):
-    """How a word is set off."""
+    """How a word stands out from plain text."""
 
     PLAIN = 0
     BOLD = enum.auto()
@@ -52,7 +52,7 @@ class Sentence(NamedTuple):
 
     @property
     def words(self) -> list[str]:
-        """Its words as they are written."""
+        """The sentence's words as they are written."""
         return [self.text[start:stop] for start, stop in self.spans]
 
 
@@ -65,7 +65,7 @@ def sentences_of(text: str, language: str) -> list[Sentence]:
 
 
 def key_of(word: str) -> str:
-    """What is left of a word without its case, a plural "s", or a number's way of writing."""
+    """Normalise a word: drop its case and a plural "s", and write a number in one way."""
     word = unicodedata.normalize("NFKC", word).casefold().replace("−", "-")
     if _GROUPED_DIGITS.fullmatch(word):
         word = word.replace(",", "")
@@ -100,7 +100,7 @@ def _line_sentences(line: str, language: str) -> Iterator[Sentence]:
 def _unwrapped(
     line: str, marks: list[Mark], pattern: regex.Pattern[str], mark: Mark
 ) -> tuple[str, list[Mark]]:
-    """A line and the marks of its characters, with each match replaced by its marked inside."""
+    """Replace each match in a line by its inside, and add a mark to those characters."""
     kept: list[str] = []
     kept_marks: list[Mark] = []
     at = 0

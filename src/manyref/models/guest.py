@@ -94,10 +94,11 @@ def _release_locks() -> None:
 
 
 def _start_child() -> None:
-    """OpenMP's threads do not survive a fork, and a child that uses them waits for ever.
+    """Keep a forked child from hanging.
 
-    So a child computes on one thread: at once if manyref started those threads, and from its first
-    network on if the host may have.
+    OpenMP's threads do not survive a fork, and a child that uses them waits for ever. So a child
+    computes on one thread: at once if manyref started those threads, and from its first network on
+    if the host program may have.
     """
     global _forked_with_torch
     _release_locks()

@@ -44,7 +44,7 @@ class Hardware:
             object.__setattr__(self, "device", "cpu")
 
     def quickest(self) -> "Hardware":
-        """Switch to int8, if the networks would run on this machine's x86 processor."""
+        """Return this hardware with int8 precision, if networks would run on an x86 processor."""
         on_cpu = self.device == "cpu" or (self.device == "auto" and not _has_gpu())
         return Hardware("cpu", "int8") if on_cpu and _is_x86() else self
 
@@ -65,14 +65,17 @@ class Hardware:
 
     @property
     def dtype(self) -> "torch.dtype":
-        """The precision, for torch."""
+        """The precision as a torch dtype. An int8 network's other values are in fp32."""
         import torch
 
         dtype: torch.dtype = getattr(torch, _PRECISIONS[self.precision])
         return dtype
 
     def finite(self, values: "torch.Tensor") -> "torch.Tensor":
-        """A network's results, refused if they overflowed: a NaN would pass for an absent value."""
+        """Return a network's results, or refuse them if they overflowed.
+
+        A NaN would otherwise pass for an absent value.
+        """
         import torch
 
         if not values.sum(dtype=torch.float32).isfinite():
@@ -116,7 +119,7 @@ def _mps_can_pool() -> bool:
 def batches_of(
     costs: Sequence[int], budget: int, padded: bool = False, start: int = 0
 ) -> Iterator[slice]:
-    """Runs of consecutive items whose costs fit the budget. Each has at least one item.
+    """Yield slices of consecutive items whose costs fit the budget. Each has at least one item.
 
     With `padded`, a batch also ends before padding it to its longest item would waste much.
     """
@@ -135,7 +138,7 @@ def batches_of(
 def run_batches(
     costs: Sequence[int], budget: int, work: Callable[[slice], _Result], padded: bool = False
 ) -> Iterator[tuple[slice, _Result]]:
-    """Yield each of `batches_of` with the result of `work`. If memory runs out, the budget halves."""
+    """Yield each batch with the result of `work` on it. If memory runs out, halve the budget."""
     parts = batches_of(costs, budget, padded)
     while part := next(parts, None):
         try:

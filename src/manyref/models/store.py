@@ -45,7 +45,7 @@ class Models:
         self._held: dict[_Key, Any] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """No model travels. A worker keeps those that it loads from one job to the next."""
+        """Send an empty store to a worker, which keeps the models that it loads between jobs."""
         return Models, (True,)
 
     def close(self) -> None:
@@ -70,7 +70,7 @@ class Models:
         return model
 
     def _make_room(self, wanted: Checkpoint) -> None:
-        """Drop what the process kept of an earlier state of this folder, or beyond its bound."""
+        """Drop the kept models that are an older state of this folder, or are beyond the bounds."""
         networks: set[tuple[Checkpoint, Hashable]] = set()
         count = len(_recent)
         for key in reversed([key for key in _recent if key not in self._held]):

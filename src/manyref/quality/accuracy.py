@@ -46,7 +46,7 @@ _LEAST_SALAD = 4  # words; fewer may be a name that the reader has never seen
 
 
 class Weights(NamedTuple):
-    """What is fitted to people's ratings."""
+    """The numbers that `combine` uses, which are fitted to people's ratings."""
 
     gold: Sequence[float]  # a logistic regression on `GoldMatch.features`, with its bias last
     closeness_power: float
@@ -56,7 +56,7 @@ class Weights(NamedTuple):
 
 
 class Signals(NamedTuple):
-    """All that is known of one output."""
+    """What the models and the rules found out about one output."""
 
     gold: GoldMatch | None
     statement: StatementMatch | None
@@ -77,7 +77,7 @@ class Accuracy(RatedQuality):
 
     @property
     def basis(self) -> str:
-        """The references decide, and where they are open a small model helps."""
+        """Say in the verdict that it rests on the references, and on a small model in open tasks."""
         return (
             "agreement with the references. Where they show that many answers are right, a small "
             "model credits any sensible one, and it cannot check facts."
@@ -85,7 +85,7 @@ class Accuracy(RatedQuality):
 
     @property
     def doubt(self) -> str | None:
-        """The default models know about fifty languages."""
+        """Allow no verdict in a language that the default models do not know."""
         language = self.sensible.reading.language
         if language in KNOWN_LANGUAGES or self.matcher.encoder:
             return None
@@ -95,16 +95,16 @@ class Accuracy(RatedQuality):
         )
 
     def has_one_answer(self, reference: str) -> bool:
-        """A gold answer is the answer, but a lone sentence or text is only one of many."""
+        """Whether a lone reference is a gold answer. A sentence is only one of many right answers."""
         return is_gold(final_part(reference))
 
     def settings(self) -> dict[str, Any]:
-        """The models, and the fitted weights."""
+        """Name the models and the fitted weights, for the signature."""
         weights = fitted_weights()
         return super().settings() | {"weights": fingerprint(np.r_[weights.gold, weights[1:]])}
 
     def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
-        """Combine the signals of each output that is not a reference itself."""
+        """Give 1 to an output that is a reference, and combine the signals of any other."""
         scores = np.ones(len(answers))
         new = [n for n, answer in enumerate(answers) if answer.output not in answer.references]
         signals = self.signals([answers[n] for n in new], pairs)
@@ -112,15 +112,16 @@ class Accuracy(RatedQuality):
         return scores
 
     def signals(self, answers: Sequence[Answer], pairs: Pairs) -> list[Signals]:
-        """Run the models. An output that is ruled out anyway is spared them."""
+        """Find each output's signals. The models skip an output that a rule has already given 0."""
         texts = pairs.texts
         cases = {answer: _case(answer, texts) for answer in answers}
         kept = {answer: self._kept(case) for answer, case in cases.items()}
         live = [answer for answer in cases if kept[answer]]
-        gold = gold_matches([cases[answer] for answer in live], self.matcher)
-        statements = statement_matches([cases[answer] for answer in live], self.matcher)
-        opens = openness([cases[answer].references for answer in live], self.matcher).tolist()
-        sound = self._soundness(live, [statements.get(cases[answer]) for answer in live], texts)
+        live_cases = [cases[answer] for answer in live]
+        gold = gold_matches(live_cases, self.matcher)
+        statements = statement_matches(live_cases, self.matcher, texts)
+        opens = openness(live_cases, self.matcher, texts)
+        sound = self._soundness(live, list(map(statements.get, live_cases)), texts)
         judged = [with_source for _, with_source in self.sensible.readings(live, texts)]
         qualities = self.sensible.rate([answer._replace(references=()) for answer in live], pairs)
         found = {}
@@ -138,7 +139,10 @@ class Accuracy(RatedQuality):
         return [found.get(answer, Signals(None, None, 0.0, 0.0, 0.0)) for answer in answers]
 
     def _kept(self, case: Case) -> float:
-        """The checks that need no model. A reference excuses a fault that it has too."""
+        """Return the share of its score that an output keeps after the checks that need no model.
+
+        An output is not marked down for a fault that a reference has too.
+        """
         if is_echo(case.output, case.source) and not any(
             is_echo(reference, case.source) for reference in case.references
         ):
@@ -149,7 +153,11 @@ class Accuracy(RatedQuality):
         return _excused(fresh, min(map(freshness, case.references))) if fresh < 1 else 1.0
 
     def _languages(self, case: Case) -> set[str]:
-        """Those of the references. Gold answers have none, and leave it to the source."""
+        """Return the languages in which an output may be written.
+
+        They are those of the references. If all references are short gold answers, the source's
+        language counts too.
+        """
         usual = self.sensible.reading.language
         statements = [text for text in case.references if not is_gold(text) and language_of(text)]
         found = {language_of(text) for text in statements or (*case.references, case.source)}
@@ -160,7 +168,10 @@ class Accuracy(RatedQuality):
     def _soundness(
         self, answers: list[Answer], matches: list[StatementMatch | None], texts: Texts
     ) -> list[float]:
-        """Whether each output's words make sense, as far as those of its closest reference do."""
+        """Rate each output from 0 for word salad to 1 for text that makes sense.
+
+        An output that looks no worse than its closest reference gets 1.
+        """
         sound = [1.0] * len(answers)
         for n, (reading, _) in enumerate(self.sensible.readings(answers, texts)):
             if reading and len(words_of(texts[answers[n].output])) >= _LEAST_SALAD:
@@ -178,7 +189,11 @@ class Accuracy(RatedQuality):
 
 
 def combine(signals: Signals, weights: Weights) -> float:
-    """The better of two ways to match a reference, and a share of the rest if the task is open."""
+    """Turn one output's signals into its score.
+
+    The output gets its match with a gold answer or with a statement, whichever is better. If many
+    answers are right, a sensible output also earns part of what that match lacks.
+    """
     gold, statement = signals.gold, signals.statement
     match, denied = 0.0, 0.0
     if statement:
@@ -199,7 +214,7 @@ def combine(signals: Signals, weights: Weights) -> float:
 
 @functools.cache
 def fitted_weights() -> Weights:
-    """The weights that manyref comes with."""
+    """Load the weights that come with manyref."""
     return Weights(**json.loads((FITTED / "accuracy.json").read_bytes()))
 
 
@@ -216,7 +231,7 @@ def _offers_gold(case: Case) -> bool:
 
 
 def _with_suspicion(reading: Reading, match: StatementMatch | None) -> Reading:
-    """A reference's own words in another order are more likely to be salad than they look."""
+    """Raise the chance of word salad if the output has a reference's words in another order."""
     if not match or match.same_words < _SCRAMBLED_WORDS or match.same_pairs > _SCRAMBLED_PAIRS:
         return reading
     weighted = _SCRAMBLED_ODDS * reading.salad
@@ -224,4 +239,5 @@ def _with_suspicion(reading: Reading, match: StatementMatch | None) -> Reading:
 
 
 def _excused(share: float, standard: float) -> float:
+    """Measure a share against a reference's own share, so that being as good as it gives 1."""
     return 1.0 if share >= standard else share / standard

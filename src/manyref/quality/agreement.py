@@ -1,21 +1,26 @@
-"""The signals of how far outputs agree with their references. `accuracy` combines them."""
+"""Measuring how far outputs agree with their references. `accuracy` combines these signals.
+
+A reference is a *gold answer* if it is a name, a number or a short phrase that an output can
+contain. It is a *statement* if it is more than a name. A short phrase is both.
+"""
 
 import statistics
 from collections.abc import Hashable, Iterable, Sequence
-from itertools import combinations, islice, pairwise
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from manyref.quality.gold import ALL, NOTHING, Held, held, is_gold, is_name, passage_with, verdict
 from manyref.quality.guesses import committed_share
-from manyref.quality.matcher import Matcher
-from manyref.stats.types import Floats
+from manyref.quality.matcher import Matcher, Table
+from manyref.similarity.base import Texts
 from manyref.text.sentences import split_sentences
 from manyref.text.words import words_of
 
 _WORTH_CHECKING = 0.15  # the share of a gold answer, or the closeness, that is tested for a denial
 _PASSAGE_SHARE = 0.9  # what a passage of an output earns, beside a whole output that is as close
+_TIE = 1e-5  # a smaller gap in closeness may be rounding, so the earlier text wins
 _MOST_COMPARED = 20  # references that are compared with each other
 _ALIKE = (0.55, 0.85)  # the closeness between which two references go from different to the same
 # The numbers of different references between which a task goes from one right answer to many.
@@ -32,7 +37,7 @@ class Case(NamedTuple):
 
 
 class GoldMatch(NamedTuple):
-    """An output against the gold answer that it holds most of."""
+    """How an output matches the gold answer of which it contains the most."""
 
     features: tuple[float, ...]  # those of `Held`, then the encoder's recall
     denied: float  # the chance that the output says that this is not the answer
@@ -40,7 +45,7 @@ class GoldMatch(NamedTuple):
 
 
 class StatementMatch(NamedTuple):
-    """An output, or a passage of it, against the closest reference that is a statement."""
+    """How an output, or a passage of it, matches the closest statement."""
 
     reference: str
     closeness: float
@@ -51,8 +56,15 @@ class StatementMatch(NamedTuple):
     same_pairs: float  # the same for pairs of neighbouring words
 
 
+class _Closest(NamedTuple):
+    reference: str
+    passage: str
+    closeness: float
+    mean_closeness: float
+
+
 def gold_matches(cases: Sequence[Case], matcher: Matcher) -> dict[Case, GoldMatch]:
-    """A match for each case that has a gold answer."""
+    """Match each case with its best gold answer. A case that has none is left out."""
     settled: dict[Case, GoldMatch] = {}
     best: dict[Case, tuple[Held, str, str]] = {}
     for case in cases:
@@ -83,58 +95,57 @@ def _committed(case: Case) -> float:
     return committed_share(case.output, case.source, list(filter(is_gold, case.references)))
 
 
-def statement_matches(cases: Sequence[Case], matcher: Matcher) -> dict[Case, StatementMatch]:
-    """A match for each case that has a reference which is more than a name."""
-    grids: dict[Case, tuple[list[str], list[str]]] = {}
+def statement_matches(
+    cases: Sequence[Case], matcher: Matcher, texts: Texts
+) -> dict[Case, StatementMatch]:
+    """Match each case with its closest statement. A case whose references are all names is left out."""
+    tables: dict[Case, Table] = {}
     for case in cases:
         if statements := [text for text in case.references if not is_name(text)]:
-            grids[case] = [case.output, *_passages(case.output, statements)], statements
-    pairs = [
-        (a, b) for passages, statements in grids.values() for a in passages for b in statements
-    ]
-    scores = iter(matcher.closeness(pairs).tolist())
-    closest: dict[Case, tuple[str, str, float, float]] = {}
-    for case, (passages, statements) in grids.items():
-        grid = np.reshape(
-            list(islice(scores, len(passages) * len(statements))), (len(passages), -1)
-        )
-        grid[1:] *= _PASSAGE_SHARE
-        row, column = np.unravel_index((grid >= grid.max() - 1e-5).argmax(), grid.shape)
-        closest[case] = statements[column], passages[row], grid.max(), grid.max(axis=0).mean()
-    checked = {case: found[:2] for case, found in closest.items() if found[2] >= _WORTH_CHECKING}
+            tables[case] = [case.output, *_passages(case.output, statements)], statements
+    closest: dict[Case, _Closest] = {}
+    every_table = matcher.closeness(list(tables.values()), texts)
+    for (case, (passages, references)), table in zip(tables.items(), every_table, strict=True):
+        table[1:] *= _PASSAGE_SHARE
+        row, column = np.argwhere(table >= table.max() - _TIE)[0]
+        mean = table.max(axis=0).mean()
+        closest[case] = _Closest(references[column], passages[row], table.max(), mean)
+    claims = {
+        case: (found.reference, found.passage)
+        for case, found in closest.items()
+        if found.closeness >= _WORTH_CHECKING
+    }
+    supports, denials = matcher.entailment(list(claims.values()))
     relations = dict(
-        zip(checked, np.transpose(matcher.entailment(list(checked.values()))).tolist(), strict=True)
+        zip(claims, zip(supports.tolist(), denials.tolist(), strict=True), strict=True)
     )
     matches = {}
-    for case, (reference, passage, close, mean) in closest.items():
+    for case, (reference, passage, closeness, mean) in closest.items():
         support, denied = relations.get(case, (0.0, 0.0))
         said, wanted = words_of(passage), words_of(reference)
         wording = _share_in(said, wanted), _share_in(pairwise(said), pairwise(wanted))
-        matches[case] = StatementMatch(reference, close, support, denied, mean, *wording)
+        matches[case] = StatementMatch(reference, closeness, support, denied, mean, *wording)
     return matches
 
 
-def openness(lists: Sequence[tuple[str, ...]], matcher: Matcher) -> Floats:
-    """For each list of references, from 0 if it shows one right answer to 1 if it shows many.
+def openness(cases: Sequence[Case], matcher: Matcher, texts: Texts) -> list[float]:
+    """Rate each case's references, from 0 if they show one right answer to 1 if they show many.
 
     The more references resemble no other, the likelier a right answer is to resemble none of them.
     """
-    distinct = {references: references[:_MOST_COMPARED] for references in lists}
-    pairs = [pair for texts in distinct.values() for pair in combinations(texts, 2)]
-    alike = iter(np.interp(matcher.closeness(pairs), _ALIKE, (0, 1)).tolist())
+    compared = [case.references[:_MOST_COMPARED] for case in cases]
+    several = [references for references in dict.fromkeys(compared) if len(references) > 1]
+    tables = matcher.closeness([(references, references) for references in several], texts)
     found = {}
-    for references, texts in distinct.items():
-        unlike = dict.fromkeys(texts, 1.0 if len(texts) > 1 else 0.0)
-        for pair in combinations(texts, 2):
-            difference = 1 - next(alike)
-            for text in pair:
-                unlike[text] = min(unlike[text], difference)
-        statements = sum(value for text, value in unlike.items() if not is_gold(text))
+    for references, table in zip(several, tables, strict=True):
+        np.fill_diagonal(table, 0)
+        unlike = np.interp(table.max(axis=1), _ALIKE, (1, 0))
+        is_statement = [not is_gold(text) for text in references]
         found[references] = max(
-            np.interp(statements, _OPEN_STATEMENTS, (0, 1)),
-            np.interp(sum(unlike.values()), _OPEN_NAMES, (0, 1)),
+            float(np.interp(unlike[is_statement].sum(), _OPEN_STATEMENTS, (0, 1))),
+            float(np.interp(unlike.sum(), _OPEN_NAMES, (0, 1))),
         )
-    return np.array([found[references] for references in lists])
+    return [found.get(references, 0.0) for references in compared]
 
 
 def _share_in(items: Iterable[Hashable], others: Iterable[Hashable]) -> float:
@@ -143,7 +154,7 @@ def _share_in(items: Iterable[Hashable], others: Iterable[Hashable]) -> float:
 
 
 def _passages(output: str, references: list[str]) -> list[str]:
-    """Runs of an output's sentences about as long as a reference, if the output is far longer."""
+    """Cut an output that is far longer than the references into passages of about their length."""
     size = statistics.median(map(len, references))
     if len(output) <= 2 * size:
         return []

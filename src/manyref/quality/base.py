@@ -1,4 +1,4 @@
-"""The quality protocol, and the base of those that rate a list of answers."""
+"""The protocol of a quality, which scores one output, and a base class for most qualities."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -26,41 +26,44 @@ class Quality(Part, ABC):
 
     @property
     def basis(self) -> str:
-        """What a verdict that stands on this quality rests on. It follows "Quality is"."""
+        """The words that tell users what a verdict rests on. They complete "Quality is ..."."""
         return f"each output's {self.label}."
 
     @property
     def doubt(self) -> str | None:
-        """Once prepared: why no verdict can stand on it in this run, and what would give one."""
+        """Why this quality can support no verdict in this run, and what would. None if it can."""
         return None
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
-        """Do the costly work of several groups together. It changes no score."""
+        """Do the costly work for several groups at once, which is faster and changes no score."""
 
     @abstractmethod
     def scores(self, group: Group, pairs: Pairs) -> Floats:
-        """The score of each output as given, (rows, size). NaN where there is none."""
+        """Score the outputs in their given order, (rows, size). NaN means that there is no score."""
 
     def to_unit(self, scores: Floats) -> Floats:
-        """Its scores on a scale from 0 to 1."""
+        """Bring this quality's scores onto a scale from 0 to 1."""
         return scores
 
     def has_one_answer(self, reference: str) -> bool:
-        """Whether, with this as the only reference, it credits no other answer."""
+        """Whether no other answer gets credit when this is the only reference."""
         return False
 
     def check_unit(self, examples: Sequence[Example]) -> None:
-        """Refuse examples whose scores `to_unit` could not bring onto that scale."""
+        """Refuse examples whose scores `to_unit` could not bring between 0 and 1."""
 
     def unit_scores(self, group: Group, pairs: Pairs) -> Floats:
-        """Each output's quality from 0 to 1, (rows, size). A blank has 0."""
+        """Score the outputs from 0 to 1, (rows, size). A blank output gets 0."""
         if group.human and not self.rates_references:
             return np.full(group.slots.shape, np.nan)
         return np.where(group.slots == NO_TEXT, 0.0, self.to_unit(self.scores(group, pairs)))
 
 
 class Answer(NamedTuple):
-    """An output to rate, as ids in the chunk's texts. What the quality does not use is left empty."""
+    """An output to rate, with its context, as ids in the chunk's texts.
+
+    A field that the quality does not use is left empty.
+    """
 
     output: int
     source: int | None
@@ -69,7 +72,7 @@ class Answer(NamedTuple):
 
 
 def chat_of(messages: tuple[Message, ...] | None, source: str | None) -> tuple[Message, ...]:
-    """What an output replies to: its chat, or else its source as a user's message, or nothing."""
+    """Return the chat that an output replies to. A plain source becomes one message from a user."""
     return messages or ((Message("user", source),) if source else ())
 
 
@@ -81,7 +84,7 @@ class RatedQuality(Quality):
 
     @abstractmethod
     def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
-        """A score for each answer. No output is blank, and each has what the quality needs."""
+        """Score each answer. None of them is blank, and each has the fields that the quality needs."""
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
         """Rate the answers of all the groups in one list."""
@@ -102,7 +105,7 @@ class RatedQuality(Quality):
         return [known.get(answer, np.nan) for answer in answers]
 
     def _answers(self, group: Group, texts: Texts) -> list[Answer]:
-        """The distinct outputs of each row in turn. A reference is held against the others."""
+        """List the distinct outputs of each row. A reference is scored against the other references."""
         answers, uses = [], self.uses
         for n, row in enumerate(group.rows):
             source = int(group.source[n])

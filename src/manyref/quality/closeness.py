@@ -17,7 +17,7 @@ Refs = Literal["max", "mean", "joint"]
 
 
 def target_of(similarity: Similarity, against: Against | None) -> Against:
-    """What outputs are compared with: what was asked for, or else the similarity's own choice."""
+    """Choose what outputs are compared with: the user's choice, or else the similarity's usual one."""
     if against == "references" and similarity.against == "source":
         raise InputError("these settings compare with the source. Drop against=references.")
     return against or similarity.against
@@ -50,27 +50,27 @@ class Closeness(Quality):
 
     @property
     def needs(self) -> set[str]:
-        """The texts that outputs are compared with."""
+        """An example needs the references or the source, whichever its outputs are compared with."""
         return {self.against or "references"}
 
     @property
     def basis(self) -> str:
-        """It names the similarity, and what it compares."""
+        """Name the similarity in the verdict, and what the outputs are compared with."""
         return f"each output's {self.label} against the {self.against}."
 
     def grid(self, group: Group) -> Grid:
-        """Outputs against what they are compared with."""
+        """Plan which pairs of texts to score."""
         return against_source(group) if self.against == "source" else against_references(group)
 
     def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
-        """Score every group's pairs in one go."""
+        """Score the pairs of all the groups at once."""
         pairs.prefetch(self.similarity, map(self.grid, groups))
 
     def scores(self, group: Group, pairs: Pairs) -> Floats:
-        """A blank output gets the similarity's floor."""
+        """Combine each output's scores over the references. A blank gets the similarity's lowest."""
         reduce = {"joint": pairs.joint, "mean": pairs.mean}.get(self.refs or "", pairs.best)
         return group.per_output(reduce(self.similarity, self.grid(group)), self.similarity.floor)
 
     def to_unit(self, scores: Floats) -> Floats:
-        """The similarity knows its own range."""
+        """Rescale the scores by the similarity's own range."""
         return self.similarity.to_unit(scores)

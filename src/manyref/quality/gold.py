@@ -1,5 +1,6 @@
-"""Short gold answers, such as "Canberra" or "31", and how much of one an output holds."""
+"""Short gold answers, such as "Canberra" or "31", and how much of one an output contains."""
 
+import functools
 import re
 from itertools import pairwise
 from typing import NamedTuple
@@ -20,10 +21,11 @@ _FORMULA = re.compile(r"\\[a-z]|[\w)}]\s?[\^=]|^\W*-?\d+/\d+\W*$")
 _POLAR = ("yes", "no", "true", "false")
 _PROSE = 4  # letters; a formula has no word as long
 _OPENING = 50  # words
+_REMEMBERED = 1 << 14  # references. Each is asked about once per output
 
 
 class Held(NamedTuple):
-    """How much of a gold answer a text holds. Each is from 0 to 1."""
+    """How much of a gold answer a text contains. Each field is from 0 to 1."""
 
     words: float  # weighted by how much they tell
     last_word: float  # which is a person's surname, or a phrase's head
@@ -33,10 +35,12 @@ class Held(NamedTuple):
 ALL, NOTHING = Held(1.0, 1.0, 0.0), Held(0.0, 0.0, 1.0)
 
 
+@functools.lru_cache(_REMEMBERED)
 def is_name(reference: str) -> bool:
-    """Whether a reference is a name, a number or a term, which only its own words can match.
+    """Whether a reference is a name, a number or a term.
 
-    Encoders take "Sydney" and "Canberra" to be close.
+    Only its own words may match such a reference, because encoders find "Sydney" close to
+    "Canberra".
     """
     written = re.findall(r"[^\W\d_]+", re.sub(r"\\[a-z]+", " ", reference))
     titled = all(word[0].isupper() or word in STOP_WORDS for word in written)
@@ -46,16 +50,18 @@ def is_name(reference: str) -> bool:
     return size <= 1 or (size <= 2 and not _STOP.search(reference)) or (titled and size <= _LONGEST)
 
 
+@functools.lru_cache(_REMEMBERED)
 def is_gold(reference: str) -> bool:
-    """Whether a reference is a short answer that an output can hold, and not a statement."""
+    """Whether a reference is a short answer that an output can contain, rather than a sentence."""
     if is_name(reference):
         return True
     is_clause = _STOP.search(reference) or _CLAUSE.intersection(words_of(reference))
     return not is_clause and _size(reference) <= _LONGEST
 
 
+@functools.lru_cache(_REMEMBERED)
 def final_part(reference: str) -> str:
-    """A reference as it stands, or only its result if it is a worked solution that marks one."""
+    """Return the marked result of a worked solution, or any other reference as it is."""
     from manyref.answers.marks import enclosed_answers  # slow to import
 
     boxes = enclosed_answers(reference)
@@ -63,10 +69,11 @@ def final_part(reference: str) -> str:
 
 
 def verdict(output: str, source: str, gold: str) -> Held | None:
-    """All or nothing, where an output's final answer settles it, as it does for `correct`.
+    """Return ALL or NOTHING if the output's final answer settles the matter, and otherwise None.
 
-    A final answer that equals the gold one always does. Another one does only if a mere mention
-    would mean nothing: an option's letter, yes or no, a formula, or a number in a sum's working.
+    A final answer that equals the gold one earns ALL, as it does in `correct`. A different one
+    earns NOTHING only where mentioning the gold answer would prove nothing: for an option's letter,
+    yes or no, a formula, or a number that may be part of a sum's working.
     """
     from manyref.answers.marks import find_marks
     from manyref.answers.question import Question
@@ -103,7 +110,7 @@ def held(text: str, source: str, gold: str) -> Held:
 
 
 def passage_with(text: str, gold: str) -> str:
-    """A text's opening, and its first sentence with most of a gold answer if that comes later."""
+    """Cut a text down to its opening, and to the sentence that has most of a gold answer."""
     sentences, wanted = split_sentences(text), set(words_of(gold))
     best = max(sentences, key=lambda sentence: len(wanted.intersection(words_of(sentence))))
     opening: list[str] = []
@@ -116,18 +123,18 @@ def passage_with(text: str, gold: str) -> str:
 
 
 def _size(text: str) -> float:
-    """Its number of words, at two characters each in a script without spaces."""
+    """Count a text's words. In a script without spaces, two characters count as one."""
     return sum(0.5 if is_unspaced(word) else 1 for word in words_of(text))
 
 
 def _units(words: list[str]) -> list[str]:
-    """Characters of a script without spaces go in overlapping twos: 北京 is not half of 南京."""
+    """Join the characters of a script without spaces in overlapping twos: 北京 is not half of 南京."""
     units = [word for word in words if not is_unspaced(word)]
     return units + [a + b for a, b in pairwise(words) if is_unspaced(a) and is_unspaced(b)] or words
 
 
 def _nearest(word: str, present: set[str]) -> float:
-    """How alike the closest spelling of a word is, or 0 if there is none."""
+    """Return how alike a word is to its closest spelling in the text, or 0 if none is close."""
     if is_number(word):
         return 0.0
     own, best = _triples(word), 0.0

@@ -42,7 +42,7 @@ def committed_share(output: str, source: str, golds: Sequence[str]) -> float:
 
 
 def _bare_guesses(output: str, source: str) -> list[str]:
-    """The names in an output that is nothing but a list of them, where one was asked for."""
+    """Return the names in an output that only lists names, although one name was asked for."""
     unlabelled = output.rpartition(": ")[2]  # without an opening such as "Answer: "
     items = _items(_BULLET.sub("", unlabelled))
     is_long = len(items) >= _LEAST_LISTED or len(output.strip().splitlines()) >= _LEAST_LINES
@@ -52,7 +52,10 @@ def _bare_guesses(output: str, source: str) -> list[str]:
 
 
 def _share_of_clause(clause: str, golds: Sequence[str]) -> float:
-    """The guesses are what follows a word of doubt, if "or" joins some of it."""
+    """Return the share of a clause's guesses that are right.
+
+    A clause guesses if a word of doubt, such as "maybe", is followed by alternatives with "or".
+    """
     doubt = _DOUBT.search(clause)
     if not doubt or _names_one(clause[: doubt.start()], golds):
         return 1.0
@@ -63,7 +66,7 @@ def _share_of_clause(clause: str, golds: Sequence[str]) -> float:
 
 
 def _share_right(guesses: list[str], golds: Sequence[str]) -> float:
-    """If none is right, they are guesses about something else, and cost nothing."""
+    """Return the share of right guesses. If none is right, they are about something else."""
     right = [guess for guess in guesses if _names_one(guess, golds)]
     return len(right) / len(guesses) if right else 1.0
 

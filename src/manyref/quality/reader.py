@@ -1,7 +1,7 @@
-"""The small model that reads each answer, and the fitted heads that turn its states into chances.
+"""The *reader*: a small model that reads each output with its source.
 
-`fitting/adapter.py` tunes the English model to this job, and `fitting/reader.py` then makes the
-heads. docs/evidence.md says how well they do.
+Linear *heads* turn its states into estimates. `fitting/adapter.py` tunes the English model to this
+job, and `fitting/reader.py` then fits the heads. docs/evidence.md says how well they do.
 """
 
 import functools
@@ -50,7 +50,7 @@ _SALAD_SHARES = (0.08, 0.35)  # of a long output: from the first it loses, and a
 
 
 class Reading(NamedTuple):
-    """What the reader makes of an output."""
+    """The reader's estimates for one output."""
 
     answers: float  # the chance that it is an answer to the source, and not junk
     salad: float  # the chance that its words make no sense together
@@ -91,7 +91,7 @@ class Reader(Part):
         self.heads_name = names[0]
 
     def settings(self) -> dict[str, Any]:
-        """The model, its heads, and the language that outputs are expected in."""
+        """Name the model, its heads and the outputs' expected language, for the signature."""
         if self.checkpoint is None:
             return {"reader": "none", "lang": self.language}
         # The heads are fitted after the adapter, so they change whenever it does.
@@ -104,7 +104,7 @@ class Reader(Part):
         }
 
     def knows(self, language: str | None) -> bool:
-        """Whether the model can read a language. Text in none, such as a name, counts as known."""
+        """Whether the model can read a language. It can read a text that shows none, such as a name."""
         if language is None or self.checkpoint is None:
             return True
         return language == "en" if self.heads_name == "english" else language in KNOWN_LANGUAGES
@@ -121,14 +121,14 @@ class Reader(Part):
         return [known[pair] for pair in pairs]
 
     def features(self, pairs: Sequence[tuple[str, str]]) -> Floats:
-        """What the heads see, (pairs, features): the model's states, then `overlap`."""
+        """Return the inputs of the heads, (pairs, features): the model's states, then `overlap`."""
         states = self.network.read(self.excerpts(pairs))
         if self.heads_name != "english":  # only English has a list of stop words
             return states.astype(np.float64)
         return np.hstack([states, [overlap(*pair) for pair in pairs]])
 
     def excerpts(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[list[int], list[int]]]:
-        """The tokens of each source and its output that the model reads closely."""
+        """Return the tokens of each source and output, without the middle of a long one."""
         sources = self.tokenize([source for source, _ in pairs])
         outputs = self.tokenize([output for _, output in pairs])
         return [
@@ -137,7 +137,7 @@ class Reader(Part):
         ]
 
     def windows(self, outputs: Sequence[str]) -> list[tuple[list[list[int]], int]]:
-        """For each output, the windows after its start if it is long, and its number of tokens."""
+        """Cut what follows each long output's start into windows, and count the output's tokens."""
         return [
             (split_windows(ids[_OUTPUT_ENDS[0] :], _WINDOW, "windows"), len(ids))
             if len(ids) > sum(_OUTPUT_ENDS)
@@ -146,7 +146,7 @@ class Reader(Part):
         ]
 
     def tokenize(self, texts: Sequence[str]) -> list[list[int]]:
-        """Each text's ids. One that has characters has at least one, even if they are all dropped."""
+        """Return each text's token ids. A text that is not empty gets at least one."""
         from manyref.models.loading.networks import load_tokenizer
 
         assert self.checkpoint is not None
@@ -157,7 +157,7 @@ class Reader(Part):
 
     @property
     def network(self) -> "Network":
-        """The model, loaded at the first use."""
+        """The network, which is loaded at its first use."""
         from manyref.models.encoders.readers import load_reader
 
         assert self.checkpoint is not None
@@ -172,7 +172,7 @@ class Reader(Part):
         return readings(self.features(pairs), self._heads, outputs, self._wholeness(outputs))
 
     def _wholeness(self, outputs: Sequence[str]) -> Floats:
-        """From 1 to 0, as the share of each output that lies in windows of word salad grows."""
+        """Rate each output from 1 down to 0, as more of it lies in windows of word salad."""
         split = self.windows(outputs)
         shares = np.zeros(len(outputs))
         if windows := [window for own, _ in split for window in own]:
@@ -199,7 +199,10 @@ def readings(
 
 
 def overlap(source: str, output: str) -> list[float]:
-    """How far an output takes up its source's words, which a long answer does and a terse one need not."""
+    """Measure how far an output repeats its source's words, as four features.
+
+    A long answer usually repeats some, and a terse answer need not.
+    """
     asked, answered = content_stems(source), content_stems(output)
     shared = len(asked & answered)
     taken_up = math.sqrt(shared / max(1, min(len(asked), len(answered))))
@@ -212,7 +215,7 @@ def _ends(ids: list[int], first: int, last: int) -> list[int]:
 
 
 def _linear(features: Any, head: Floats) -> Floats:
-    """A head's last row is its bias."""
+    """Apply a head, whose last row is its bias."""
     return np.asarray(features @ head[:-1] + head[-1])
 
 

@@ -41,12 +41,12 @@ class Sensible(RatedQuality):
 
     @property
     def uses(self) -> set[str]:
-        """The source, which holds a chat's earlier turns, and any system message."""
+        """It reads the source, which includes a chat's earlier turns, and any system message."""
         return {"source", "messages"}
 
     @property
     def basis(self) -> str:
-        """What a small model can tell, and what it cannot."""
+        """Say in the verdict what a small model can tell, and what it cannot."""
         return (
             "a small model's view: it screens out junk, but cannot check facts or tell a good "
             "answer from a better one."
@@ -54,11 +54,11 @@ class Sensible(RatedQuality):
 
     @property
     def doubt(self) -> str | None:
-        """It was fitted and checked on English sources."""
+        """Allow a verdict only on English sources, which are what the reader was checked on."""
         return self._doubt and f"{self._doubt} {WAY_OUT}"
 
     def prepare(self, run: Run) -> None:
-        """See whether the reader can judge this run."""
+        """Check whether the reader can judge this run."""
         self._doubt: str | None = None
         examples = [example for examples in run.systems for example in examples]
         if self.reading.checkpoint is None:
@@ -73,7 +73,7 @@ class Sensible(RatedQuality):
             self._doubt = "Many sources are not in English, so quality cannot read them."
 
     def rate(self, answers: Sequence[Answer], pairs: Pairs) -> Floats:
-        """What the reader makes of each output, unless it loops, echoes or is in the wrong language."""
+        """Score each output by the reader, unless it loops, echoes or is in the wrong language."""
         texts = pairs.texts
         scores = np.array([self._kept(answer, texts) for answer in answers])
         live = np.flatnonzero(scores).tolist()
@@ -89,7 +89,10 @@ class Sensible(RatedQuality):
     def readings(
         self, answers: Sequence[Answer], texts: Texts
     ) -> list[tuple[Reading | None, bool]]:
-        """Each output's reading, if the reader knows its language, and whether it saw a source."""
+        """Return each output's reading, and whether the reader saw a source with it.
+
+        The reading is None if the reader does not know the output's language.
+        """
         readable = functools.cache(lambda text: self.reading.knows(language_of(texts[text])))
         wanted = {
             answer: (
@@ -117,14 +120,14 @@ class Sensible(RatedQuality):
 
 
 def sensible(reading: Reading) -> float:
-    """Junk gets 0, and an answer gets more the better people would rate it."""
+    """Turn a reading into a quality: 0 for junk, and more the better people would rate the answer."""
     graded = _WORST_ANSWER + (1 - _WORST_ANSWER) * reading.grade
     graded *= float(np.interp(reading.rambles, _RAMBLES, (1, _RAMBLING_KEEPS)))
     return float(np.interp(reading.answers, _ANSWERS, (0, 1)) * graded * reading.whole)
 
 
 def soundness(reading: Reading) -> float:
-    """From 1 for text that makes sense, whatever it answers, to 0 for word salad."""
+    """Rate a text from 0 for word salad to 1 for one that makes sense, whatever it answers."""
     return float(np.interp(reading.salad, _SALAD, (1, 0)) * reading.whole)
 
 
@@ -138,5 +141,5 @@ def is_echo(output: str, source: str) -> bool:
 
 
 def source_text(answer: Answer, texts: Texts) -> str:
-    """An answer's source, which is empty if it has none."""
+    """Return an answer's source, or an empty text if it has none."""
     return "" if answer.source is None else texts[answer.source]

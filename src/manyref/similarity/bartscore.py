@@ -86,7 +86,7 @@ class BartScore(Neural):
         self.side = self.side or ("decoder" if any(self._prompts) else None)
 
     def prepare(self, run: Run) -> None:
-        """Choose language tags, fit token weights, and set the floor to a uniform guess."""
+        """Choose the language tags and fit the tokens' weights. A blank scores as a uniform guess."""
         if self.weights == "nostop" and run.language != "en":
             raise InputError("the stop words are English. Use weights=idf for other languages.")
         super().prepare(run)
@@ -109,7 +109,7 @@ class BartScore(Neural):
             )
 
     def settings(self) -> dict[str, Any]:
-        """Files and fitted weights are named by their contents."""
+        """Add hashes of the prompts, the state dict and the idf weights to the signature."""
         settings = super().settings()
         if self.prompts:
             settings["prompts"] = prompts_digest(self._prompts)
@@ -118,11 +118,11 @@ class BartScore(Neural):
         return settings | ({"idf": fingerprint(self._rarity)} if self.weights == "idf" else {})
 
     def to_unit(self, scores: Floats) -> Floats:
-        """The geometric mean of the tokens' probabilities."""
+        """Turn a score into the geometric mean of the tokens' probabilities."""
         return np.exp(scores)
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
-        """The mean over directions and prompts."""
+        """Score each pair in each direction with each prompt, and take the mean."""
         directed = [(left, right) if way == "recall" else (right, left) for way in self.directions]
         keys = np.concatenate([given * len(texts) + target for given, target in directed])
         keys, back = np.unique(keys, return_inverse=True)
@@ -149,7 +149,7 @@ class BartScore(Neural):
         return len(self._prompts) > 1
 
     def explain(self, pairs: Sequence[tuple[str, str]]) -> list[list[Token]]:
-        """For each (given, target), the target's tokens."""
+        """For each given text and its target, return the target's tokens with their scores."""
         if self.is_ensemble:
             raise InputError("an ensemble has no one list of tokens. Give a single prompt=.")
         prompted = [apply_prompt(*pair, self._prompts[0], self.side) for pair in pairs]
@@ -172,7 +172,7 @@ class BartScore(Neural):
         return Seq2SeqFraming.of(self.tokenizer, keep_unknown, source_tag, self.tag)
 
     def _scored(self, pairs: list[tuple[str, str]], texts: Texts) -> list[Scored]:
-        """Score each target. In a long text, each token takes its best window of the given one."""
+        """Score each target's tokens. If the given text is long, each token takes its best window."""
         generator, framing = self._generator(), self._framing()
         key = (generator, self.long, self.unknown, self.tag, self.source_tag)
         known: dict[tuple[str, str], Scored] = texts.shared(key, dict)

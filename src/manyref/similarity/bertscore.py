@@ -32,7 +32,7 @@ class BertScore(Contextual):
     )
 
     def prepare(self, run: Run) -> None:
-        """Also look up the baseline, or refuse to rescale without one."""
+        """Find the model, and look up its published baseline if the scores are to be rescaled."""
         super().prepare(run)
         self.symmetric = self.part == "f"
         if self.rescale and self.baseline is None:
@@ -49,7 +49,7 @@ class BertScore(Contextual):
         self.floor = float(self._rescaled(np.zeros(1))[0])
 
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
-        """Precision matches the output's tokens into the reference; recall the other way."""
+        """Match the output's tokens in the reference for precision, and the reverse for recall."""
         from manyref.models.encoders.matching import greedy_match
 
         used, left, right = renumber(len(texts), left, right)

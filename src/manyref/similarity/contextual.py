@@ -52,7 +52,7 @@ class Contextual(Neural):
             )
 
     def settings(self) -> dict[str, Any]:
-        """With idf, the fitted weights are part of the signature."""
+        """Add a hash of any idf weights to the signature."""
         return super().settings() | (
             {} if self._rarity is None else {"idf": fingerprint(self._rarity)}
         )
@@ -98,7 +98,7 @@ class Contextual(Neural):
         return [t.vectors for t in encoded], [shares(table[t.ids], plain[t.ids]) for t in encoded]
 
     def _counted(self) -> Floats:
-        """By id, 1 for a token that carries weight."""
+        """Return 1 for each token id that carries weight, and 0 for the others."""
         inner = self.tokenizer.inner
         counted = np.ones(len(inner))
         counted[[n for n in (inner.cls_token_id, inner.sep_token_id) if n is not None]] = 0

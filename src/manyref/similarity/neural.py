@@ -40,14 +40,14 @@ class Neural(Similarity):
     )
 
     def prepare(self, run: Run) -> None:
-        """Choose the model and find its files. Its weights load at the first pair."""
+        """Choose the model and find its files. Its weights are loaded at their first use."""
         self.model = self.model or (self.english if run.language == "en" else self.multilingual)
         self.checkpoint: Checkpoint = locate(self.model, type(self).check_model)
         self.hardware = run.quick_hardware if self.quick else run.hardware
         self.models = run.models
 
     def settings(self) -> dict[str, Any]:
-        """The options, the identity of the weights, and the precision."""
+        """Name the options, the model's revision and the precision, for the signature."""
         extra = {"revision": self.checkpoint.revision[:12], "precision": self.hardware.precision}
         return super().settings() | extra
 
@@ -59,7 +59,7 @@ class Neural(Similarity):
         return load_tokenizer(self.models, self.checkpoint)
 
     def probed(self, run: Run, work: Callable[[], _T]) -> _T:
-        """Run the model while preparing: on a worker if the run has a cluster, not on its driver."""
+        """Run the model during `prepare`. On a cluster a worker does it, so the driver loads nothing."""
         (result,) = run_jobs([work], True, run.ray, self.hardware.device)
         return result
 
@@ -69,7 +69,7 @@ class Neural(Similarity):
 
 
 def inverse_document_frequency(documents: Iterable[Iterable[int]], vocabulary: int) -> Floats:
-    """By token id, log((documents + 1) / (documents with the token + 1))."""
+    """Return log((documents + 1) / (documents with the token + 1)) for each token id."""
     counts, total = np.zeros(vocabulary), 0
     for ids in documents:
         counts[list(set(ids))] += 1
@@ -78,12 +78,12 @@ def inverse_document_frequency(documents: Iterable[Iterable[int]], vocabulary: i
 
 
 def shares(weights: Floats, fallback: Floats) -> Floats:
-    """Weights that sum to 1. A text whose every weight is 0 takes `fallback`, or equal ones."""
+    """Scale weights to sum to 1. If all are 0, use `fallback`, and if that is too, equal weights."""
     chosen = next((w for w in (weights, fallback) if w.any()), np.ones(len(weights)))
     result: Floats = chosen / chosen.sum()
     return result
 
 
 def fingerprint(values: Floats) -> str:
-    """A short name for fitted values, for the signature."""
+    """Return a short hash of some fitted values, for the signature."""
     return hashlib.sha256(values.round(9).tobytes()).hexdigest()[:12]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from scipy.special import softmax
 
-from manyref.models.loading.tokenizer import split_windows
+from manyref.models.loading.tokenizer import Ids, split_windows
 from manyref.runtime.errors import InputError
 from manyref.runtime.options import option
 from manyref.similarity.base import Run, Texts
@@ -15,7 +15,8 @@ from manyref.similarity.neural import Neural
 from manyref.stats.types import Floats, Ints
 from manyref.text.sentences import split_sentences
 
-Ids = tuple[int, ...]
+if TYPE_CHECKING:
+    from manyref.models.encoders.classifier import Classifier
 
 
 @dataclass(kw_only=True, eq=False)
@@ -51,8 +52,15 @@ class Entailment(Neural):
                 f"{self.model} has no label named entailment. Choose a model trained for NLI."
             )
 
+    @property
+    def classifier(self) -> "Classifier":
+        """The network, which is loaded at its first use."""
+        from manyref.models.encoders.classifier import load_classifier
+
+        return load_classifier(self.models, self.checkpoint, self.hardware.resolved())
+
     def pairs(self, texts: Texts, left: Ints, right: Ints) -> Floats:
-        """The entailment of `left` by `right`."""
+        """Return the chance that each `right` text entails its `left` text."""
         scores = self.relations(texts, left, right)[:, 0]
         if 0 < self.narrow < self.window and self.long == "windows":
             # Wide windows catch support that is spread out, and narrow ones are harder to fool.
@@ -65,10 +73,11 @@ class Entailment(Neural):
         return scores
 
     def relations(self, texts: Texts, left: Ints, right: Ints, window: int | None = None) -> Floats:
-        """The chances of entailment and of contradiction, (pairs, 2), by each claim's best window."""
-        from manyref.models.encoders.classifier import load_classifier
+        """Return the chances that `right` entails and contradicts `left`, (pairs, 2).
 
-        classifier = load_classifier(self.models, self.checkpoint, self.hardware.resolved())
+        Each claim in `left` is judged by the window of `right` that supports it best.
+        """
+        classifier = self.classifier
         premise_room = min(window or self.window, classifier.room * 4 // 5)
         claims = texts.encoded(
             (self, "claims", window),
@@ -118,7 +127,7 @@ class Entailment(Neural):
         ]
 
     def _windows(self, text: str, room: int) -> list[Ids]:
-        """Runs of whole sentences, each starting with the last sentence of the run before."""
+        """Cut a text into runs of whole sentences, which overlap by one sentence."""
         encoded = self.tokenize([" " + sentence for sentence in split_sentences(text)])
         windows: list[Ids] = [()]
         last: Ids = ()
@@ -133,7 +142,7 @@ class Entailment(Neural):
 
 
 def recommended_entailment(model: str | None, run: Run) -> Entailment | None:
-    """The prepared model that a recommended metric's `nli=` names, or None for nli=none."""
+    """Prepare the model that a recommended metric's `nli=` names. For nli=none, return None."""
     if (model or "").lower() == "none":
         return None
     entailment = Entailment(model=model, sentences="whole", quick=True)

@@ -36,7 +36,7 @@ class SentenceBert(Neural):
         self.embeds = self.bounded = self.distance == "cosine"
 
     def prepare(self, run: Run) -> None:
-        """For distances, the floor is that between two opposite vectors of full length."""
+        """Find the model. For distances, also find the lowest score: that of two opposite vectors."""
         super().prepare(run)
         if self.distance == "euclidean":
             vectors = self.probed(run, lambda: self._encoder.embed(_SHORT_TEXTS))

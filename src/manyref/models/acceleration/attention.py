@@ -33,10 +33,10 @@ def spans(lengths: Sequence[int]) -> list[Ints]:
 
 
 class Attention:
-    """Who attends to whom: the tokens at `queries[i]` to those at `keys[i]`.
+    """Lets the tokens at the positions `queries[i]` attend to those at `keys[i]`.
 
     If it is causal, a sequence's queries are the last of its keys, and see no later key. Sequences
-    of about one length are padded and run together.
+    of about the same length are padded and run together.
     """
 
     def __init__(
@@ -72,7 +72,7 @@ class Attention:
         dropout: float,
         window: int | None,
     ) -> Tensor:
-        """From (1, heads, tokens, width) each to (1, tokens, heads, width)."""
+        """Attend. The inputs are (1, heads, tokens, width), and the result (1, tokens, heads, width)."""
         if window not in self._masks:
             self._masks[window] = [self._mask(*group, window) for group in self._groups]
         sharing = query.shape[1] // key.shape[1]  # query heads per key head
@@ -134,7 +134,7 @@ class _Block:
             self._index = torch.from_numpy(flat.clip(0)).to(device)
 
     def read(self, states: Tensor) -> Tensor:
-        """From (1, heads, tokens, width) to (sequences, heads, length, width)."""
+        """Gather the block, (sequences, heads, length, width), from (1, heads, tokens, width)."""
         rows, index = states[0].transpose(0, 1), self._index
         rows = rows[index] if isinstance(index, slice) else rows.index_select(0, index)
         return torch.unflatten(rows, 0, self.positions.shape).transpose(1, 2)

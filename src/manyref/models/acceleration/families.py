@@ -18,7 +18,7 @@ _STACKS = {kind: stack for stack, kinds in _FAMILIES.items() for kind in kinds.s
 
 
 def stack_for(config: Any) -> type[Stack] | None:
-    """The stack that gives exactly the values of a network with this configuration, if any."""
+    """Return the stack that gives exactly a network's own values, or None if there is none."""
     stack = _STACKS.get(config.model_type)
     if stack is DebertaStack:
         both_terms = {"c2p", "p2c"} <= set(config.pos_att_type or ())

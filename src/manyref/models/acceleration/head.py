@@ -9,7 +9,7 @@ from manyref.models.acceleration.linear import PackedLinear
 
 
 class Head:
-    """The output layer, in slabs of the vocabulary, so that all the logits never exist at once."""
+    """The output layer. It works on slabs of the vocabulary, so that scoring needs little memory."""
 
     def __init__(self, network: Any) -> None:
         layer = network.get_output_embeddings()

@@ -17,7 +17,16 @@ import torch
 from torch import Tensor, nn
 
 from manyref.models.acceleration.linear import Gelu, release
-from manyref.models.acceleration.rounding import (LARGEST, LEAST_TOP, ZERO, Bytes, Floats, restore, rounded, sparse_product)
+from manyref.models.acceleration.rounding import (
+    LARGEST,
+    LEAST_TOP,
+    ZERO,
+    Bytes,
+    Floats,
+    restore,
+    rounded,
+    sparse_product,
+)
 from manyref.models.guest import inference
 from manyref.models.loading.networks import length_limit
 from manyref.models.loading.tokenizer import Tokenizer
@@ -83,18 +92,21 @@ class SparseLinear(nn.Module):
 def _bias_of(layer: nn.Linear) -> Floats:
     if layer.bias is None:
         return np.zeros(layer.out_features, np.float32)
-    return _rows(layer.bias)[0].copy()
+    return _rows(layer.bias).flatten()
 
 
 def _packed(integers: Bytes, steps: Floats) -> tuple[Tensor, _Scales]:
-    """Rounded weights, (out, in), as oneDNN takes them."""
+    """Lay out rounded weights, (out, in), as oneDNN takes them."""
     signed = torch.from_numpy((integers - np.uint8(ZERO)).view(np.int8))
     scales = torch.from_numpy(steps), torch.zeros(len(steps), dtype=torch.int64)
     return torch.ops.onednn.qlinear_prepack(signed, None), scales
 
 
 def _product(integers: Bytes, weight: Tensor, scales: _Scales) -> Tensor:
-    """Bytes, (rows, in), times packed weights. Having oneDNN subtract `ZERO` would be slower."""
+    """Multiply bytes, (rows, in), by packed weights.
+
+    The caller subtracts the effect of `ZERO`, because oneDNN is slower if it does that.
+    """
     products: Tensor = torch.ops.onednn.qlinear_pointwise(
         *(torch.from_numpy(integers), 1.0, 0),
         *(weight, *scales, None),
@@ -124,7 +136,10 @@ def can_quantise(layer: nn.Module) -> bool:
 
 @inference()
 def quantise(network: nn.Module, tokenizer: Tokenizer, layers: set[nn.Module]) -> None:
-    """Replace these layers of a network, each when the sample text reaches it."""
+    """Replace these layers of a network by int8 ones.
+
+    A sample text is run through the network, and each layer is replaced when its inputs arrive.
+    """
 
     def replace(parent: nn.Module, name: str, inputs: Tensor) -> Tensor:
         layer = getattr(parent, name)

@@ -25,7 +25,7 @@ _GELUS: dict[str, Gelu] = {"GELUActivation": "none", "NewGELUActivation": "tanh"
 def speed_up(
     network: nn.Module, tokenizer: Tokenizer, hardware: Hardware, keep: nn.Module | None = None
 ) -> None:
-    """Replace a network's linear layers, all but `keep`. It then serves for inference only."""
+    """Replace a network's linear layers, except `keep`, by faster ones that cannot be trained."""
     layers: set[Any] = {m for m in network.modules() if type(m) is nn.Linear and m is not keep}
     users = Counter(w.data_ptr() for _, w in network.named_parameters(remove_duplicate=False))
     tied = {layer for layer in layers if users[layer.weight.data_ptr()] > 1}
@@ -40,9 +40,10 @@ def speed_up(
 
 
 def _widen(network: Any, but: set[nn.Module]) -> None:
-    """Convert to fp32 a network that was loaded as it is stored, except for these layers.
+    """Convert a network in fp16 to fp32, except for the layers in `but`.
 
-    The table of tokens stays as it is too, and only the rows that are looked up are converted.
+    The large table of token embeddings stays in fp16, and only the rows that are looked up are
+    converted.
     """
     table = network.get_input_embeddings().weight
     for module in set(network.modules()) - but:

@@ -25,7 +25,7 @@ _USUAL_ROWS = 1024  # oneDNN lays a weight out for a product with about this man
 
 
 def can_prepack(weight: Tensor) -> bool:
-    """Whether oneDNN serves this tensor's device and precision, and is the kernel to use."""
+    """Whether a weight should be laid out for oneDNN, because oneDNN serves it and is faster."""
     return _is_served(weight) and uses_onednn(_MANY_ROWS)
 
 

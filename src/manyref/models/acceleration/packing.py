@@ -64,7 +64,7 @@ class Tree(NamedTuple):
 
     @classmethod
     def of(cls, sequences: Sequence[Sequence[int]], groups: Sequence[Hashable]) -> "Tree":
-        """Each sequence shares what it can with the one before, if they are of one group."""
+        """Build the tree. A sequence shares its prefix with the one before it, if both are in one group."""
         ids: list[int] = []
         paths: list[Ints] = []
         tails: list[Ints] = []
@@ -81,7 +81,7 @@ class Tree(NamedTuple):
         return cls(np.array(ids), np.concatenate(places), owners, paths, tails)
 
     def attention(self, device: str, bias: Bias | None = None) -> Attention:
-        """Causal attention along each path."""
+        """Let each token attend to itself and to the earlier tokens of its own sequence."""
         # Asking again for a short shared prefix costs less than the mask that would skip it.
         queries = [
             path if 2 * len(tail) > len(path) else tail

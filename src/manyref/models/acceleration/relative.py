@@ -19,7 +19,7 @@ class MpnetStack(Stack):
     def __call__(
         self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
     ) -> Tensor:
-        """Embed, and run the layers without dropout: this serves inference only."""
+        """Run the network without dropout, so it serves for inference only."""
         embeddings, heads = self.module.embeddings, self.module.config.num_attention_heads
         positions = packing.places + embeddings.padding_idx + 1
         states = embeddings(input_ids=packing.ids, position_ids=positions)
@@ -33,7 +33,7 @@ class MpnetStack(Stack):
         return last
 
     def bias(self, length: int) -> Tensor:
-        """One table serves all the layers."""
+        """Return the table of biases, which all the layers share."""
         encoder = self.module.encoder
         states = encoder.relative_attention_bias.weight.new_empty(1, length, 0)
         bias: Tensor = encoder.compute_position_bias(states)
@@ -51,16 +51,23 @@ class DebertaStack(Stack):
     def __call__(
         self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
     ) -> Tensor:
-        """Embed, and run the layers without dropout: this serves inference only."""
+        """Run the network without dropout, so it serves for inference only."""
         return self.run(packing)[0]
 
     def run(
-        self, packing: Packing, token_type_ids: Tensor | None = None, firsts: bool = False
+        self,
+        packing: Packing,
+        token_type_ids: Tensor | None = None,
+        firsts: bool = False,
+        depth: int | None = None,
     ) -> Tensor:
-        """The last states, (1, tokens, width). With `firsts`, only each sequence's first token's."""
+        """Return the states after `depth` layers or after all, (1, tokens, width).
+
+        With `firsts`, the last layer keeps only the first token of each sequence.
+        """
         config, convolution = self.module.config, self.module.encoder.conv
         embedded = states = self.module.embeddings(packing.ids, token_type_ids, packing.places)
-        for number, layer in enumerate(self.layers):
+        for number, layer in enumerate(self.layers[:depth]):
             own = layer.attention.self
             query, key, value = (
                 _by_head(part(states), config.num_attention_heads)
@@ -77,7 +84,7 @@ class DebertaStack(Stack):
         return last
 
     def bias(self, length: int) -> Bias:
-        """Each query meets its distance from each key, and each key its distance from each query."""
+        """Return a function that gives each layer's two tables of distances, as `Bias` describes."""
         encoder = self.module.encoder
         distances = encoder.get_rel_pos(encoder.rel_embeddings.weight.new_empty(length, 0))[0]
         span = self.layers[0].attention.self.pos_ebd_size

@@ -36,7 +36,7 @@ class Stack(ABC):
         """The last states, (tokens, width). A decoder's `sources` are (1, their tokens, width)."""
 
     def bias(self, length: int) -> Bias | None:
-        """What the places of two tokens add to their attention, in sequences up to this length."""
+        """Return the bias of attention by the tokens' places, for sequences up to this length."""
         return None
 
 
@@ -46,12 +46,12 @@ class BertStack(Stack):
     def __call__(
         self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
     ) -> Tensor:
-        """The network's own pass."""
+        """Run transformers' own forward pass on the packed row."""
         states: Tensor = self.module(**self.inputs(packing)).last_hidden_state[0]
         return states
 
     def inputs(self, packing: Packing) -> dict[str, Any]:
-        """The arguments of this module, or of a classifier built on it."""
+        """Return the arguments for this module, or for a classifier that is built on it."""
         # RoBERTa's positions start after the padding id.
         padding = self.module.embeddings.position_embeddings.padding_idx
         positions = packing.places if padding is None else packing.places + padding + 1
@@ -64,7 +64,7 @@ class CausalStack(Stack):
     def __call__(
         self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
     ) -> Tensor:
-        """The network's own pass."""
+        """Run transformers' own forward pass on the packed row."""
         states: Tensor = self.module(
             input_ids=packing.ids,
             position_ids=packing.places,
@@ -76,12 +76,12 @@ class CausalStack(Stack):
 
 
 class BartStack(Stack):
-    """Either half of BART and its relatives, which differ in their norms and position tables."""
+    """The encoder or the decoder of BART and its relatives, whose norms and positions differ."""
 
     def __call__(
         self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
     ) -> Tensor:
-        """Embed, then run the layers that LayerDrop leaves."""
+        """Embed the tokens and run the layers. In training, LayerDrop may skip some."""
         module = self.module
         states = module.embed_tokens(packing.ids) * getattr(module, "embed_scale", 1.0)
         states = states + nn.functional.embedding(packing.places, self._positions())
@@ -111,7 +111,7 @@ class BartStack(Stack):
 
 
 class T5Stack(Stack):
-    """Either half of T5, whose positions are a bias in the attention."""
+    """The encoder or the decoder of T5, whose positions are a bias in the attention."""
 
     def __call__(
         self, packing: Packing, sources: Tensor | None = None, shift: Shift | None = None
@@ -141,6 +141,6 @@ class T5Stack(Stack):
             yield states[0]
 
     def bias(self, length: int) -> Tensor:
-        """The first layer's table, which all the layers use."""
+        """Return the first layer's table of biases, which all the layers share."""
         bias: Tensor = self.module.block[0].layer[0].SelfAttention.compute_bias(length, length)
         return bias[0].contiguous()

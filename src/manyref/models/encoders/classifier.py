@@ -41,7 +41,7 @@ class Classifier:
         self.room = self._encoder.limit - len(tokenizer.pair([], []))
 
     def logits(self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]]) -> Floats:
-        """Each pair's logits, (pairs, labels). Each pair must fit `room`."""
+        """Return each pair's logits, (pairs, labels). A pair may have at most `room` tokens."""
         framed = [self._encoder.tokenizer.pair(*pair) for pair in pairs]
 
         def work(batch: list[int]) -> Tensor:
@@ -53,11 +53,32 @@ class Classifier:
             result[batch] = logits.numpy()
         return result
 
+    def second_text_states(
+        self, pairs: Sequence[tuple[Sequence[int], Sequence[int]]], depth: int
+    ) -> Floats:
+        """Return the mean state of each pair's second text after `depth` layers, (pairs, width).
+
+        The layers above are not run. Only DeBERTa can do this.
+        """
+        encoder, stack = self._encoder, self._encoder.stack
+        assert isinstance(stack, DebertaStack)
+        framed = [encoder.tokenizer.pair(*pair) for pair in pairs]
+
+        def forward(batch: Sequence[Sequence[int]]) -> Tensor:
+            return stack.run(encoder.packing(batch), depth=depth)[0]
+
+        means = np.empty((len(pairs), self._network.config.hidden_size))
+        for n, states in encoder.each([pair.ids for pair in framed], forward, "Reading pairs"):
+            means[n] = states[framed[n].second :].mean(dim=0).cpu().numpy()
+        return means
+
     def _forward(self, pairs: list[Pair]) -> Any:
         network, encoder, sequences = self._network, self._encoder, [pair.ids for pair in pairs]
         inputs = encoder.types(pairs)
         if isinstance(encoder.stack, DebertaStack):
-            firsts = encoder.stack.run(encoder.packing(sequences), firsts=True, **inputs)
+            firsts = encoder.stack.run(
+                encoder.packing(sequences), inputs.get("token_type_ids"), firsts=True
+            )
             return network.classifier(network.pooler(firsts.transpose(0, 1)))
         if isinstance(encoder.stack, BertStack):
             return network(**encoder.stack.inputs(encoder.packing(sequences)), **inputs).logits
@@ -66,7 +87,7 @@ class Classifier:
 
 
 class _FirstTokens(nn.Module):
-    """A last layer that, after its attention, goes on with only each sequence's first token."""
+    """Wraps a network's last layer, so that it finishes only the first token of each sequence."""
 
     def __init__(self, layer: Any) -> None:
         super().__init__()

@@ -18,16 +18,20 @@ from manyref.models.guest import inference
 from manyref.models.hardware import Hardware, batches_of, run_batches
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import length_limit, load_network, load_tokenizer
-from manyref.models.loading.tokenizer import Pair, Tokenizer
+from manyref.models.loading.tokenizer import Ids, Pair, Tokenizer
 from manyref.models.store import Models, stored
 from manyref.runtime import progress
 
+# The states of sequences that an encoder has read, so that another metric need not read them again.
+Memory = dict[Ids, Tensor]
+
+_MOST_REMEMBERED, _LONGEST_REMEMBERED = 4000, 64  # sequences, and the tokens of one
 _BATCHES_PER_THREAD = 3
 _LEAST_TOKENS = 192  # of a batch that repays reading the weights
 
 
 class Encoder:
-    """Runs a module over sequences of token ids. They are packed if a `Stack` serves it, or padded."""
+    """Runs a module over sequences of token ids, which are packed if possible and otherwise padded."""
 
     def __init__(
         self, module: Any, tokenizer: Tokenizer, hardware: Hardware, pack: bool = True
@@ -50,7 +54,7 @@ class Encoder:
         return self.tensor([[1] * len(sequence) for sequence in sequences], 0)
 
     def types(self, pairs: Sequence[Pair]) -> dict[str, Tensor]:
-        """The input that tells a model which text each token is of, if it takes one."""
+        """Return the ids that say which of its two texts each token is in, if the model takes them."""
         rows = [row for pair in pairs if (row := self.tokenizer.types(pair))]
         if not rows:
             return {}
@@ -106,11 +110,33 @@ class Encoder:
             return zip(parts, side_by_side(jobs, threads), strict=True)
         return zip(parts, map(run, parts), strict=True)
 
-    def states(self, sequences: Sequence[Sequence[int]]) -> Iterator[tuple[list[int], Tensor]]:
-        """Batch by batch, the indices of some sequences and their fp32 states, (tokens, width)."""
-        return self.batches(
-            sequences, lambda batch: self.forward([sequences[n] for n in batch]).float(), "Encoding"
-        )
+    def states(
+        self, sequences: Sequence[Sequence[int]], memory: Memory | None = None
+    ) -> Iterator[tuple[list[int], Tensor]]:
+        """Yield batches of indices, each with its sequences' fp32 states end to end, (tokens, width).
+
+        Sequences that are in `memory` are not read again, and short new ones are added to it.
+        """
+        if memory is None:
+            yield from self.batches(
+                sequences,
+                lambda batch: self.forward([sequences[n] for n in batch]).float(),
+                "Encoding",
+            )
+            return
+        keys = list(map(tuple, sequences))
+        known = [n for n, key in enumerate(keys) if key in memory]
+        new = [n for n, key in enumerate(keys) if key not in memory]
+        if known:
+            yield known, torch.cat([memory[keys[n]] for n in known])
+        for batch, states in self.states([keys[n] for n in new]):
+            indices = [new[place] for place in batch]
+            for n, own in zip(
+                indices, torch.split(states, [len(keys[n]) for n in indices]), strict=True
+            ):
+                if len(memory) < _MOST_REMEMBERED and len(own) <= _LONGEST_REMEMBERED:
+                    memory[keys[n]] = own.clone()
+            yield indices, states
 
     def each(
         self,
@@ -118,7 +144,7 @@ class Encoder:
         forward: Callable[[Sequence[Sequence[int]]], Tensor] | None = None,
         label: str = "Encoding",
     ) -> Iterator[tuple[int, Tensor]]:
-        """Each sequence's index with its fp32 states, by another `forward` pass if one is given."""
+        """Yield each sequence's index with its fp32 states. `forward` may replace the usual pass."""
         run = forward or self.forward
         for batch, states in self.batches(
             sequences, lambda batch: run([sequences[n] for n in batch]).float(), label

@@ -1,4 +1,4 @@
-"""Networks that read a request with its response, and give states for small fitted heads."""
+"""The networks behind `quality`. They read a request with its response, and return their states."""
 
 import dataclasses
 from collections.abc import Iterator, Sequence
@@ -47,18 +47,18 @@ class Framed(NamedTuple):
         return cls([*before, *response, *after], len(before), len(before) + len(response))
 
     def mean(self, states: Tensor) -> Tensor:
-        """From the states of all its tokens, (tokens, ...), to the mean of the response's."""
+        """Average the response's part of a sequence's states, which are (tokens, ...)."""
         return states[self.start : self.stop].mean(dim=0)
 
 
 class Network(Protocol):
-    """Takes token ids, and gives a row of states per item."""
+    """A reader's network. It takes token ids, and returns one row of states per item."""
 
     def read(self, pairs: Sequence[tuple[list[int], list[int]]]) -> States:
-        """What it makes of each request with its response."""
+        """Return the states for each request with its response."""
 
     def skim(self, windows: Sequence[list[int]]) -> States:
-        """What it makes of each stretch of text alone, as cheaply as will show word order."""
+        """Return the states for each stretch of text alone, from enough layers to show word order."""
 
 
 class T5Reader:
@@ -81,7 +81,7 @@ class T5Reader:
 
     @inference()
     def read(self, pairs: Sequence[tuple[list[int], list[int]]]) -> States:
-        """The response's mean states in two encoder layers, and two of the decoder's states."""
+        """Return the response's mean states in two encoder layers, and two states of the decoder."""
         framed = [
             Framed.of(self._request + request + self._response, response, self._question)
             for request, response in pairs
@@ -95,7 +95,7 @@ class T5Reader:
 
     @inference()
     def skim(self, windows: Sequence[list[int]]) -> States:
-        """Mean states after the first few layers."""
+        """Return each window's mean states after the first few layers."""
         framed = [Framed.of([], window, self._end) for window in windows]
         encoded = self._encode(framed, (_T5_SKIMMED,))
         return _in_order({n: framed[n].mean(layers[:, 0]) for n, layers in encoded})
@@ -111,7 +111,7 @@ class T5Reader:
         return self._encoder.each([item.ids for item in items], forward, "Reading answers")
 
     def _decode(self, last_layers: list[Tensor]) -> Tensor:
-        """From each item's last states, (tokens, width), to those of the decoder's first step.
+        """Run the decoder's first step on each item's encoded states, (tokens, width).
 
         The result is (items, `T5_DECODER_LAYERS` x width).
         """
@@ -148,7 +148,7 @@ class EncoderReader:
         return _in_order({n: framed[n].mean(states) for n, states in encoded})
 
     def skim(self, windows: Sequence[list[int]]) -> States:
-        """Each window as a response to nothing."""
+        """Read each window as the response to an empty request."""
         return self.read([([], window) for window in windows])
 
 
@@ -163,7 +163,7 @@ def load_reader(
 
 
 def _adapt(network: torch.nn.Module, adapter: Path) -> None:
-    """Add a fitted change of low rank (LoRA) to the weights of some layers, so it costs no time."""
+    """Add a fitted change of low rank (LoRA) to some layers' weights, where it then costs no time."""
     factors = load_file(adapter)
     for name in {key.rpartition(".")[0] for key in factors}:
         weight = network.get_parameter(f"{name}.weight").data
@@ -172,10 +172,10 @@ def _adapt(network: torch.nn.Module, adapter: Path) -> None:
 
 
 def _attend(attention: Any, state: Tensor, encoded: Tensor, real: Tensor) -> Tensor:
-    """One token's attention, (items, width), to the `real` tokens of (items, tokens, width).
+    """Let one token per item, (items, width), attend to the `real` tokens of `encoded`.
 
-    Moving the one query through the keys' weights is far cheaper than making every token's key,
-    and the same goes for the values.
+    `encoded` is (items, tokens, width). Moving the one query through the keys' weights is far
+    cheaper than making every token's key, and the same goes for the values.
     """
     keys, values = (
         layer.weight.unflatten(0, (attention.n_heads, -1)) for layer in (attention.k, attention.v)

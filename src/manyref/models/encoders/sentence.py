@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from manyref.models.acceleration.linear import PackedLinear
-from manyref.models.encoders.encoder import load_encoder
+from manyref.models.encoders.encoder import Memory, load_encoder
 from manyref.models.guest import inference
 from manyref.models.hardware import Hardware
 from manyref.models.loading.downloads import Unlisted
@@ -68,8 +68,8 @@ class SentenceEncoder:
             prompts = settings.get("prompts") or {}
             self._prompt = prompts.get(settings.get("default_prompt_name")) or ""
             self._width = settings.get("truncate_dim")
-        self._encoder = load_encoder(models, checkpoint, hardware)
-        self._limit = min(limit or self._encoder.limit, self._encoder.limit)
+        self.encoder = load_encoder(models, checkpoint, hardware)
+        self._limit = min(limit or self.encoder.limit, self.encoder.limit)
 
     def _add(self, kind: str, folder: PurePosixPath) -> None:
         if kind == "Pooling":
@@ -132,10 +132,18 @@ class SentenceEncoder:
 
     @inference()
     def embed(
-        self, texts: Sequence[str], long: Long = "windows", keep_unknown: bool = False
+        self,
+        texts: Sequence[str],
+        long: Long = "windows",
+        keep_unknown: bool = False,
+        memory: Memory | None = None,
     ) -> NDArray[np.float32]:
-        """The embeddings, (texts, width). A long text's windows are averaged, by length, before the head."""
-        tokenizer = self._encoder.tokenizer
+        """Return the embeddings, (texts, width).
+
+        A long text's windows are pooled, and then averaged by their lengths. `memory` is that of
+        `Encoder.states`.
+        """
+        tokenizer = self.encoder.tokenizer
         texts = [self._prompt + text.strip() for text in texts]
         encoded = tokenizer.encode(
             [t.lower() for t in texts] if self._lowercase else texts, keep_unknown
@@ -150,7 +158,7 @@ class SentenceEncoder:
         if self._prompt and not self._pool_prompt:
             skip = len(tokenizer.prefix + tokenizer.encode([self._prompt.strip()])[0])
         vectors = torch.empty(0)
-        for batch, states in self._encoder.states(sequences):
+        for batch, states in self.encoder.states(sequences, memory):
             pooled = self._pool(states, [len(sequences[n]) for n in batch], skip)
             if not len(vectors):
                 vectors = pooled.new_zeros(len(texts), pooled.shape[1])
@@ -160,7 +168,7 @@ class SentenceEncoder:
         return vectors[:, : self._width].cpu().numpy()
 
     def _pool(self, states: Tensor, lengths: list[int], skip: int) -> Tensor:
-        """From (tokens, width) to (sequences, pooled width), without each one's first `skip` tokens."""
+        """Pool states, (tokens, width), into one vector per sequence, without its first `skip` tokens."""
         sizes = np.array(lengths)
         kept = sizes - np.minimum(skip, sizes - 1)
         starts = np.cumsum(kept) - kept

@@ -48,18 +48,18 @@ class Generator(ABC):
 
     @abstractmethod
     def score(self, sources: Sequence[Source], targets: Sequence[Ids]) -> Tensor:
-        """The log-probability of each token of `targets[i]` given `sources[i]`, end to end.
+        """Return the log-probability of each token of `targets[i]` given `sources[i]`, end to end.
 
-        A source's targets stand together, and share most work if they are sorted.
+        Targets of the same source must be neighbours. They share the most work if they are sorted.
         """
 
     @abstractmethod
     def search(
         self, sources: Sequence[Source], draws: Sequence[Draws], strategy: Strategy, steps: int
     ) -> list[list[int]]:
-        """For each source in turn, a sequence of at most `steps` tokens for each of its draws.
+        """Write a sequence of at most `steps` tokens for each draw of each source, in that order.
 
-        A sample depends on its source and its seed alone. Beam search gives its best sequences.
+        A sample depends only on its source and its seed. Beam search gives its best sequences.
         """
 
     @inference()

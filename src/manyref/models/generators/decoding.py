@@ -1,4 +1,4 @@
-"""From framed sources to output texts, in batches that fit the device."""
+"""Writing outputs for tokenised sources, in batches that fit the device."""
 
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -71,7 +71,7 @@ def _steps(model: Generator, strategy: Strategy, length: int) -> int:
 
 
 def _costs(model: Generator, length: int, steps: int) -> tuple[int, int]:
-    """What a source takes of a batch's budget of rows: once, and for each of its outputs."""
+    """Return a source's cost in rows of a batch: a fixed part, and a part per output."""
     if not model.decoder_only:
         return (
             length // _TOKENS_PER_ROW,

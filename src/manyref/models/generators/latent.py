@@ -42,7 +42,7 @@ class Latent(nn.Module):
             self.posterior_layer.bias[size:] = -1.5
 
     def shifted(self, sources: Sequence[Source], z: Tensor) -> list[Source]:
-        """Each source with the shift that its row of z, (sources, size), gives the decoder."""
+        """Give each source the shift of the decoder's inputs that its z, (sources, size), causes."""
         shifts = torch.einsum("rs,slw->rlw", z, self.projections)
         return [replace(s, shift=shift) for s, shift in zip(sources, shifts, strict=True)]
 

@@ -24,7 +24,10 @@ from manyref.models.loading.tokenizer import Ids
 
 
 class Packed(Generator):
-    """A decoder that runs as a `Stack`. `plain` is the same network, and does what this cannot."""
+    """A generator whose decoder runs on packed rows.
+
+    `plain` runs the same network through transformers, for whatever this class cannot do.
+    """
 
     padded = False
     stepper: type[Stepper]
@@ -40,7 +43,7 @@ class Packed(Generator):
 
     @abstractmethod
     def decode(self, sources: Sources, targets: Sequence[Ids]) -> tuple[Tensor, Tree]:
-        """The decoder's states, (tokens, width), for the tree of what it reads before each token."""
+        """Put the targets' prefixes in a tree, and return it with its states, (tokens, width)."""
 
     def score(self, sources: Sequence[Source], targets: Sequence[Ids]) -> Tensor:
         """Decode the targets as a tree, and read each token's log-probability off its path."""
@@ -80,7 +83,7 @@ class PackedSeq2Seq(Packed):
         return self.plain.read(sources)
 
     def decode(self, sources: Sources, targets: Sequence[Ids]) -> tuple[Tensor, Tree]:
-        """Each token attends to its path, and to its source."""
+        """Let each token attend to the tokens before it, and to its source."""
         device = self.device
         tree = Tree.of(list(map(self.plain.decoder_input, targets)), sources.rows)
         sizes = np.bincount(sources.owners[tree.owners]).tolist()  # tokens per source
@@ -99,9 +102,9 @@ class PackedCausal(Packed):
     stepper = CausalStepper
 
     def read(self, sources: Sequence[Ids]) -> list[Source]:
-        """The states are (tokens but the last, layers, 2, heads, width): keys, then values.
+        """Return each prompt's keys and values, (tokens but the last, layers, 2, heads, width).
 
-        Prompts that start alike, as with one system message, share that start.
+        Prompts that start alike, as with one system message, share the work on that start.
         """
         ordered = sorted(sources)
         tree = Tree.of(ordered, [0] * len(ordered))
@@ -119,7 +122,7 @@ class PackedCausal(Packed):
         ]
 
     def decode(self, sources: Sources, targets: Sequence[Ids]) -> tuple[Tensor, Tree]:
-        """Each token attends to its prompt and its path, whose keys are laid end to end."""
+        """Let each token attend to its prompt, and to the tokens before it."""
         device, prompts = self.device, sources.states
         inputs = [(s.ids[-1], *t[:-1]) for s, t in zip(sources.rows, targets, strict=True)]
         tree = Tree.of(inputs, sources.rows)

@@ -25,7 +25,7 @@ from manyref.models.loading.tokenizer import Ids, Tokenizer
 
 
 class Plain(Generator):
-    """What the two kinds of network share. A subclass gives the inputs of `generate`."""
+    """A generator that runs transformers' own code. A subclass gives the inputs of `generate`."""
 
     padded = True
 
@@ -36,7 +36,11 @@ class Plain(Generator):
     def search(
         self, sources: Sequence[Source], draws: Sequence[Draws], strategy: Strategy, steps: int
     ) -> list[list[int]]:
-        """To sample, `generate` searches greedily among logits that leave it only the drawn token."""
+        """Call `generate`.
+
+        To sample, each token is drawn here, and `generate` is given logits that allow only that
+        token.
+        """
         seeds = [some.seeds for some in draws]
         every_seed, step = np.concatenate(seeds), 0
 
@@ -132,11 +136,11 @@ class PlainCausal(Plain):
     """A decoder-only network. Samples share the pass over their prompt, and scored targets do not."""
 
     def read(self, sources: Sequence[Ids]) -> list[Source]:
-        """There is nothing to do ahead."""
+        """Return the sources as they are, since each is read together with its target."""
         return [Source(ids, torch.empty(0)) for ids in sources]
 
     def score(self, sources: Sequence[Source], targets: Sequence[Ids]) -> Tensor:
-        """One pass over each prompt with its target, padded on the right, where nothing looks."""
+        """Read each prompt with its target. Padding on the right needs no mask, as no token sees it."""
         device, starts = self.hardware.device, np.array([len(s.ids) - 1 for s in sources])
         ids = pad([s.ids + target[:-1] for s, target in zip(sources, targets, strict=True)], 0)
         logits = self.network(
@@ -172,7 +176,7 @@ class PlainCausal(Plain):
         return inputs
 
     def _accepted(self, **arguments: Any) -> dict[str, Any]:
-        """Those of some arguments that this architecture takes."""
+        """Keep only the arguments that this architecture takes."""
         taken = inspect.signature(self.network.forward).parameters
         return {name: value for name, value in arguments.items() if name in taken}
 
@@ -184,7 +188,7 @@ def _until_end(sequence: list[int], ends: list[int]) -> list[int]:
 
 @contextmanager
 def _shifted(network: Any, rows: Sequence[Source]) -> Iterator[None]:
-    """In this block and this thread, add each row's shift, if any, to the decoder layers' inputs."""
+    """Within this block, add each row's VAE shift to the decoder layers' inputs, in this thread only."""
     shifts = [row.shift for row in rows if row.shift is not None]
     caller = threading.get_ident()
 

@@ -1,4 +1,4 @@
-"""What a model's generation settings demand of every sequence, as transformers reads them."""
+"""Applying a model's generation settings, such as a least length, as transformers does."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -42,7 +42,7 @@ class Rules:
 
     @staticmethod
     def cover(config: Any, decoder_only: bool) -> bool:
-        """Whether these rules hold all of a model's settings."""
+        """Whether this class can apply all of a model's settings."""
         rare = _RARE + _RARE_AFTER_A_PROMPT if decoder_only else _RARE
         has_rare = any(getattr(config, name) for name in rare)
         return not has_rare and config.encoder_repetition_penalty in (None, 1)
@@ -58,9 +58,9 @@ class Rules:
         return np.array([[*[ids[0]] * (width - len(ids)), *ids] for ids in self._prompts])
 
     def apply(self, scores: Tensor, history: Ints, step: int) -> Tensor:
-        """The scores, (rows, vocabulary), of new token number `step`, from 1. May overwrite them.
+        """Apply the rules to the scores, (rows, vocabulary), of new token number `step`, from 1.
 
-        `history` is each row's opening and its tokens so far.
+        `history` holds each row's opening and its tokens so far. The scores may be overwritten.
         """
         config, length = self._config, history.shape[1]
         for processor in self._processors:
@@ -86,5 +86,5 @@ class Rules:
 
 
 def _listed(*choices: int | Sequence[int] | None) -> list[int]:
-    """The first of some settings that is set, as a list of tokens."""
+    """Return the first of these settings that is not None, as a list of tokens."""
     return next((np.ravel(choice).tolist() for choice in choices if choice is not None), [])

@@ -46,7 +46,7 @@ def _draw_on_device(chances: Tensor, rows: Ints, seeds: Hashes, step: int, top_p
 
 @kernel
 def _uniform(seeds: Hashes, step: int, attempt: int) -> NDArray[np.float64]:
-    """For each seed, a number from 0 to 1 for an attempt, counted from 1, at a step's token."""
+    """For each seed, return a random number from 0 to 1 for this attempt at this step's token."""
     shares = np.empty(len(seeds))
     for n in range(len(seeds)):
         state = mix(seeds[n], np.uint64(step))

@@ -12,7 +12,7 @@ from manyref.stats.types import Ints
 
 
 class Sources:
-    """Each row's source, with the states of neighbouring rows held once where they are the same."""
+    """The source of each row of a batch. Neighbouring rows that share states hold them once."""
 
     def __init__(self, rows: Sequence[Source]) -> None:
         self.rows = rows
@@ -27,7 +27,7 @@ class Sources:
         self._shifts = torch.stack(shifts, dim=1) if shifts else None  # (layers, rows, width)
 
     def shift(self, rows: Ints) -> Shift | None:
-        """A VAE's shift for tokens that belong to these rows."""
+        """Return a VAE's shift for tokens that belong to these rows, or None without a VAE."""
         if (shifts := self._shifts) is None:
             return None
         index = torch.from_numpy(rows).to(shifts.device)

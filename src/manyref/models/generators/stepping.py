@@ -50,10 +50,10 @@ class Stepper(ABC):
 
     @abstractmethod
     def _forward(self, ids: Tensor, origins: Ints) -> Tensor:
-        """One pass over the newest token in each slot."""
+        """Run the decoder on the newest token of each slot."""
 
     def _assign_slots(self, parents: Ints) -> None:
-        """A row takes its parent's slot, or else a copy in a free one. No slot stays empty."""
+        """Give each row its parent's slot, or else a free slot with a copy of the parent's cache."""
         inherited = self._slots[parents]
         keeps = np.zeros(len(parents), dtype=np.bool_)
         keeps[np.unique(inherited, return_index=True)[1]] = True
@@ -71,7 +71,7 @@ class Stepper(ABC):
             self._own[:, :, : len(parents), :, : self._length] = filled[:, :, : len(parents)]
 
     def _arrange(self, owners: Ints) -> None:
-        """Lay the slots out in a grid with a line per source, to attend to each source at once."""
+        """Lay the slots out in a grid with one line per source, so that a line shares its source."""
         live = np.unique(owners)
         if len(live) < _LEAST_LIVE * len(self._held):
             kept = np.searchsorted(self._held, live)
@@ -103,7 +103,10 @@ class Stepper(ABC):
         self._given[layer] = padded.permute(2, 0, 3, 1, 4).contiguous()
 
     def _append(self, layer: int, key: Tensor, value: Tensor) -> Tensor:
-        """Store the newest, (1, heads, slots, width), and give all: (2, slots, heads, length, width)."""
+        """Store the newest keys and values, each (1, heads, slots, width).
+
+        It returns all the keys and values so far, (2, slots, heads, length, width).
+        """
         _, heads, slots, width = key.shape
         if self._own is None:
             layers = len(self._stack.layers)

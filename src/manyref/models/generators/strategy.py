@@ -18,9 +18,9 @@ _USED = {"beam": (), "nucleus": ("temperature", "top_p"), "vae": ("temperature",
 
 @dataclass(frozen=True)
 class Strategy:
-    """A decoding strategy, where None is the usual value. A setting with no effect is refused.
+    """How to decode. None stands for the usual value, and a setting with no effect is refused.
 
-    `temperature` is of the tokens in nucleus sampling, and of z in a VAE.
+    `temperature` applies to the tokens in nucleus sampling, and to z in a VAE.
     """
 
     name: StrategyName
@@ -52,7 +52,7 @@ class Strategy:
 
     @property
     def settings(self) -> dict[str, float]:
-        """Those of `temperature` and `top_p` that it uses, with the usual values filled in."""
+        """The values of `temperature` and `top_p`, as far as this strategy uses them."""
         given = {name: getattr(self, name) for name in _USED[self.name]}
         return {name: _USUAL[name] if value is None else value for name, value in given.items()}
 
@@ -68,7 +68,7 @@ class Strategy:
 
 
 class Draws(NamedTuple):
-    """Some of a source's outputs: the source's seed, and their numbers among its k."""
+    """Which of a source's k outputs to write, by their numbers, and the source's seed."""
 
     seed: int
     numbers: range

@@ -13,25 +13,25 @@ from manyref.models.loading.tokenizer import Ids
 
 
 class Vae(Generator):
-    """z is the prior's mean, except in the strategy `vae`, which draws one for each output."""
+    """Wraps a generator. z is the prior's mean, but the strategy `vae` draws one for each output."""
 
     def __init__(self, inner: Generator, latent: Latent) -> None:
         super().__init__(inner.network, inner.tokenizer, inner.hardware)
         self.inner, self.latent, self.padded = inner, latent, inner.padded
 
     def read(self, sources: Sequence[Ids]) -> list[Source]:
-        """The inner generator's sources, each shifted by its prior's mean."""
+        """Read the sources, and give each the shift from its prior's mean."""
         read = self.inner.read(sources)
         return self.latent.shifted(read, self.latent.prior(read).loc)
 
     def score(self, sources: Sequence[Source], targets: Sequence[Ids]) -> Tensor:
-        """The inner generator follows each source's shift."""
+        """Score with the inner generator, which applies each source's shift."""
         return self.inner.score(sources, targets)
 
     def search(
         self, sources: Sequence[Source], draws: Sequence[Draws], strategy: Strategy, steps: int
     ) -> list[list[int]]:
-        """For `vae`, each output gets a source of its own, which shares the encoded states."""
+        """Search with the inner generator. For `vae`, each output first gets a z of its own."""
         if strategy.name != "vae":
             return self.inner.search(sources, draws, strategy, steps)
         owners = np.repeat(np.arange(len(sources)), [len(some.numbers) for some in draws])

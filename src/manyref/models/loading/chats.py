@@ -1,4 +1,7 @@
-"""A decoder-only model's prompts, through its chat template. What a user wrote stays text."""
+"""Prompting a decoder-only model through its chat template.
+
+If a user's text spells a control token, it is still encoded as ordinary text.
+"""
 
 import functools
 import re
@@ -42,11 +45,11 @@ class Chats:
         return [n for n in (*self.end_of_turn, self._inner.eos_token_id) if n is not None]
 
     def prompt(self, messages: Sequence[Message]) -> Ids:
-        """All that the model reads before it replies."""
+        """Return all the tokens that the model reads before it replies."""
         return self._ids(messages, asking=True)
 
     def direct_prompt(self, messages: Sequence[Message]) -> Ids:
-        """The prompt on which a reasoning model replies at once, without its <think> block."""
+        """Return a prompt that makes a reasoning model reply at once, without a <think> block."""
         ids = self._ids(messages, asking=True, enable_thinking=False)
         is_thinking = self._inner.decode(ids[-_OPENING_TOKENS:]).rstrip().endswith("<think>")
         return (*ids, *self._encode("\n</think>\n\n")) if is_thinking else ids

@@ -57,7 +57,7 @@ def download(name: str, revision: str | None, check: Check | None) -> Path:
 
 
 def fetch_file(model: str, snapshot: Path, name: str) -> Path | None:
-    """A file that the cached snapshot of a model lacks. None if the hub lacks it too."""
+    """Download a file that a model's cached snapshot lacks. Return None if the hub lacks it too."""
     if _absence(snapshot, name).exists():
         return None
     import huggingface_hub as hub

@@ -1,4 +1,4 @@
-"""One rule for a prompt that holds an output and its context, and is too long for a model."""
+"""Fitting an output and its context into prompts that are short enough for a model."""
 
 import math
 from collections.abc import Callable, Sequence, Sized

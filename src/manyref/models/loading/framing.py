@@ -1,4 +1,7 @@
-"""How texts are put to a generator: control tokens, language tags, chat templates and windows."""
+"""How texts are given to a generator: control tokens, language tags, chat templates and windows.
+
+A *frame* is the control tokens before and after a text. A *window* is a part of a long text.
+"""
 
 import re
 from collections.abc import Sequence
@@ -23,7 +26,7 @@ _LONG_CODES = dict(
 
 @dataclass
 class Seq2SeqFraming:
-    """A source and a target each have their own frame of control tokens, and the model's length."""
+    """Frames a source and a target separately. Each may be as long as the model's limit."""
 
     tokenizer: Tokenizer
     source_frame: Frame
@@ -72,7 +75,7 @@ class Seq2SeqFraming:
 
 
 class ChatFraming:
-    """The target replies to the given text, or continues it where there is no chat template."""
+    """Makes the target a reply to the given text, or its continuation if there is no chat template."""
 
     tags: frozenset[int] = frozenset()
 
@@ -88,7 +91,10 @@ class ChatFraming:
         return self._tokenizer.encode([self._lead + text for text in texts], self._keep_unknown)
 
     def windows(self, pairs: Sequence[tuple[str, str]], limit: int, long: Long) -> list[Windows]:
-        """Each (given, target) as windows that fit `limit` together. Each may take half."""
+        """Cut each given text and its target into windows that fit `limit` together.
+
+        Each of the two may always take half of the limit.
+        """
         givens, targets = (list(dict.fromkeys(pair[side] for pair in pairs)) for side in (0, 1))
         prompts = {text: self._prompt(text) for text in givens}
         tokens = dict(zip(targets, self.target_tokens(targets), strict=True))

@@ -85,7 +85,7 @@ def _shipped() -> dict[str, str]:
 
 
 def _fingerprints(names: Collection[str], kind: str | None) -> Iterator[tuple[str, str | None]]:
-    """Those that are known of these models: the shipped ones, then the cached ones of this kind."""
+    """Yield the known fingerprints of these models: the shipped ones, then those in the cache."""
     from huggingface_hub import constants
 
     shipped = _shipped()

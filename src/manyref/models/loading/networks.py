@@ -46,7 +46,7 @@ def _silently() -> Iterator[None]:
 
 @contextmanager
 def quietly(name: str) -> Iterator[None]:
-    """Read a model in silence, and turn a failure into one message."""
+    """Hide transformers' output while a model is read, and turn a failure into one message."""
     try:
         with _silently():
             yield
@@ -182,7 +182,10 @@ def encoder_limit(checkpoint: Checkpoint, tokenizer: Tokenizer) -> int:
 
 
 def length_limit(network: Any, tokenizer: Tokenizer) -> int:
-    """The stated limit, or less if a table of positions is shorter: RoBERTa skips its first rows."""
+    """Return the most tokens that a network can read.
+
+    That is its stated limit, or less if its table of positions is shorter, as RoBERTa's is.
+    """
     tables = [
         table.num_embeddings - (table.padding_idx or -1) - 1
         for name, table in network.named_modules()

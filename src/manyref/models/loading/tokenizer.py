@@ -1,4 +1,4 @@
-"""A model's tokeniser, held to two rules: text stays text, and none of it is lost."""
+"""A model's tokeniser, wrapped so that no text becomes a control token and no text is dropped."""
 
 import functools
 import string
@@ -50,7 +50,7 @@ class Tokenizer:
 
     @functools.cached_property
     def targets(self) -> "Tokenizer":
-        """The tokeniser of a decoder's texts: a translation model's may have other pieces."""
+        """The tokeniser for the decoder's texts, which differs in some translation models."""
         with tokenizer_lock:
             untagged = getattr(self.inner, "tgt_lang", "") is None  # multilingual, with none chosen
         return self if untagged else Tokenizer(self.inner, "text_target")
@@ -71,7 +71,7 @@ class Tokenizer:
         return Pair([*start, *second, *after], len(start))
 
     def types(self, pair: Pair) -> list[int] | None:
-        """For each token, the id that says which text it is of. Most models take none."""
+        """Return the ids that say which text each token is in, or None if the model takes none."""
         kinds = self._pair_frame[3]
         if not kinds:
             return None
@@ -79,7 +79,7 @@ class Tokenizer:
 
     @functools.cached_property
     def _pair_frame(self) -> tuple[list[int], list[int], list[int], list[int] | None]:
-        """The tokens before, between and after two texts, and the types of all a short pair's."""
+        """The control tokens before, between and after two texts, and a short pair's type ids."""
         framed = self.framed("a", "a")
         before, rest = self.frame(framed["input_ids"])
         return before, *self.frame(rest), framed.get("token_type_ids")
@@ -116,7 +116,7 @@ class Tokenizer:
         ]
 
     def unknown_parts(self, texts: Sequence[str]) -> dict[str, list[str]]:
-        """For each text that needs the unknown token, the characters or else the words that do."""
+        """For each text that needs the unknown token, list the characters or words that cause it."""
 
         def unknown(parts: Sequence[str]) -> list[str]:
             encoded = zip(parts, self.encode(parts, keep_unknown=True), strict=True)
@@ -128,7 +128,7 @@ class Tokenizer:
         }
 
     def located(self, texts: Sequence[str]) -> list[tuple[list[int], NDArray[np.int64]]]:
-        """Each text's ids, unknown ones too, and the characters that each covers, (tokens, 2)."""
+        """Return each text's ids, unknown ones too, and the span of each in the text, (tokens, 2)."""
         encoded = self._call(texts, return_offsets_mapping=True)
         spans = (np.array(row, dtype=np.int64).reshape(-1, 2) for row in encoded["offset_mapping"])
         return list(zip(encoded["input_ids"], spans, strict=True))

@@ -74,7 +74,7 @@ def test_a_large_set_in_blocks_gives_the_same(measure, monkeypatch):
 
 def test_each_sentence_is_encoded_once(measure, monkeypatch):
     seen, read = [], encoding._read
-    monkeypatch.setattr(encoding, "_read", lambda new, model: seen.extend(new) or read(new, model))
+    monkeypatch.setattr(encoding, "_read", lambda new, *rest: seen.extend(new) or read(new, *rest))
     measure([f"Good question. It is {n}." for n in range(20)])
     assert len(seen) == 20 + 2  # the opening and the source
 

@@ -15,7 +15,9 @@ from pytest import approx
 import manyref
 from manyref.models import hardware, store
 from manyref.models.acceleration import linear
-from manyref.models.acceleration.int8 import Int8Linear
+from manyref.models.acceleration.attention import Attention, spans
+from manyref.models.acceleration.compiled_attention import CompiledAttention
+from manyref.models.acceleration.int8 import Int8Linear, SparseLinear
 from manyref.models.acceleration.rounding import ZERO, rounded
 from manyref.models.encoders.encoder import load_encoder
 from manyref.models.hardware import Hardware
@@ -80,6 +82,57 @@ def test_a_huge_feature_does_not_drown_the_others():
     quantised, exact = Int8Linear(layer, inputs[:40]), layer(inputs)
     assert (quantised(inputs) - exact).std() < 0.03 * exact.std(0).mean()
     assert torch.equal(quantised(inputs[50:51]), quantised(inputs)[50:51])
+
+
+@torch.no_grad()
+def test_an_int8_layer_applies_the_gelu_after_it():
+    torch.manual_seed(0)
+    layer, inputs = (
+        torch.nn.Linear(64, 64),
+        torch.randn(200, 64) * torch.logspace(-2, 3, 200)[:, None],
+    )
+    quantised = Int8Linear(layer, inputs[:40])
+    expected = torch.nn.functional.gelu(quantised(inputs))
+    quantised.gelu = "none"
+    torch.testing.assert_close(quantised(inputs), expected, atol=1e-3, rtol=1e-5)
+
+
+@torch.no_grad()
+def test_a_sparse_layer_is_close_and_has_the_same_bits_in_any_batch():
+    torch.manual_seed(0)
+    layer, inputs = torch.nn.Linear(1300, 50), (torch.randn(2, 40, 1300) - 1.5).relu()
+    sparse, exact = SparseLinear(layer), layer(inputs)
+    assert (sparse(inputs) - exact).std() < 0.01 * exact.std()
+    assert torch.equal(sparse(inputs[1, 7:8]), sparse(inputs)[1, 7:8])
+
+
+@pytest.mark.parametrize("kind", ["none", "table", "distances"])
+@pytest.mark.parametrize("seed", range(4))
+def test_compiled_attention_equals_that_of_torch(kind, seed):
+    rng = np.random.default_rng(seed)
+    lengths, heads, width = [1, 16, *rng.integers(1, 70, 6).tolist()], 3, int(rng.integers(1, 40))
+
+    def normal(*shape):
+        return torch.from_numpy(rng.normal(size=shape).astype(np.float32))
+
+    tables = normal(heads, 139, width), normal(heads, 139, width)
+    bias = {"none": None, "table": 30 * normal(heads, 70, 70), "distances": lambda _: tables}[kind]
+    arguments = (0, *normal(3, 1, heads, sum(lengths), width), 0.7, 0.0, None)
+    positions = spans(lengths)
+    expected = Attention(positions, positions, "cpu", bias=bias)(*arguments)
+    found = CompiledAttention(lengths, bias)(*arguments)
+    torch.testing.assert_close(found, expected, atol=1e-4, rtol=0)
+
+
+def test_an_encoder_reads_a_remembered_sequence_only_once(models, monkeypatch):
+    encoder = load_encoder(Models(), locate(str(models("bert"))), Hardware("cpu", "int8"))
+    sequences, memory, read, forward = [[5, 6], [7, 8, 9], [5]], {}, [], encoder.forward
+    expected = dict(encoder.each(sequences))
+    monkeypatch.setattr(encoder, "forward", lambda batch: read.extend(batch) or forward(batch))
+    list(encoder.states(sequences[1:], memory))
+    for batch, states in encoder.states(sequences, memory):
+        assert torch.equal(states, torch.cat([expected[n] for n in batch]))
+    assert sorted(map(list, read)) == sorted(sequences)
 
 
 @pytest.mark.parametrize(

@@ -105,3 +105,25 @@ def test_other_models_or_none(judged, models):
             [REFERENCES[0], "It rained.", ""], REFERENCES, SOURCE, f"accuracy:{options}"
         )
         assert scores[0] == 1 and 0 <= scores[1] < 1 and scores[2] == 0
+
+
+@pytest.mark.large
+def test_aliases_of_a_gold_answer_are_one_answer():
+    source = "Which country was the first to land people on the Moon?"
+    aliases = [
+        "USA",
+        "United States",
+        "America",
+        "the Yanks",
+        "Uncle Sam",
+        "Estados Unidos",
+        "EEUU",
+    ]
+    outputs = [["USA"] * 4, ["USA", "United States", "America", "Russia"]]
+    result = manyref.score(outputs, [aliases] * 2, [source] * 2, ["overall", "accuracy"])
+    assert result["accuracy"].per_output[1][3] < 0.1
+    assert result["overall"].per_example == pytest.approx(result["accuracy"].per_example)
+    rewards = manyref.reward_function()(
+        [source] * 4, [*["USA"] * 3, "Russia"], references=[aliases] * 4
+    )
+    assert rewards[0] > rewards[3]

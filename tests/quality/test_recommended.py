@@ -140,3 +140,27 @@ def test_a_tiny_chat_model_does_not_beat_one_good_answer_by_rambling():
     repeated = [[answer] * len(own) for answer, own in zip(good.values(), long, strict=True)]
     weak, strong = (manyref.score(s, None, list(good), "overall") for s in (long, repeated))
     assert weak["overall"].value < strong["overall"].value
+
+
+# These prompts are model-written, and none is among those that the head was fitted on.
+ONE_ANSWER = {
+    "Which city is the capital of Australia?": ["Canberra", "Sydney", "Perth", "Melbourne"],
+    "Jo buys 6 packs of 7 stickers and loses 5. How many are left?": ["37", "42", "35", "47"],
+    "What is 13 * 11?": ["143", "133", "153", "131"],
+}
+
+
+@pytest.mark.large
+@pytest.mark.parametrize(("source", "guesses"), ONE_ANSWER.items())
+def test_without_references_wrong_guesses_earn_no_diversity(source, guesses):
+    result = manyref.score([guesses], None, [source], ["overall", "quality"])
+    assert result["overall"].value == approx(result["quality"].value)
+    rewards = manyref.reward_function()([source] * 4, [*guesses[:1] * 3, guesses[1]])
+    assert rewards == approx(quality([*guesses[:1] * 3, guesses[1]], source), abs=1e-5)
+
+
+@pytest.mark.large
+def test_a_like_prompt_with_many_answers_still_earns_diversity():
+    varied, source = ["Canberra", "Sydney", "Perth", "Melbourne"], "Name a city in Australia."
+    result = manyref.score([varied, varied[:1] * 4], None, [source] * 2, "overall")["overall"]
+    assert result.per_example[0] > result.per_example[1] + 0.2

@@ -102,6 +102,7 @@ class Overall(OnSet):
         quality = self.quality.unit_scores(group, pairs)
         best, count = best_of_copies(group, quality), group.outputs.shape[1]
         useful = np.full(len(group.at), np.nan)
+        asks_for_one = self.quality.asks_for_one_answer(group, pairs)
         for n, row in enumerate(group.rows):
             if np.isnan(quality[n]).any():
                 continue
@@ -114,7 +115,8 @@ class Overall(OnSet):
                 answers = maximum_diversity(kernel, range(count, len(ids)), max(cap, 2.0))
                 cap = min(cap, answers)
             is_gold = row.references and all(map(self.quality.has_one_answer, row.references))
-            if is_gold and answers < _ONE_ANSWER:  # or a lucky guess would earn half the score
+            if asks_for_one[n] or (is_gold and answers < _ONE_ANSWER):
+                # One answer is right, so giving many different ones must not pay.
                 useful[n] = quality[n].mean()
             else:
                 useful[n] = useful_diversity(kernel, range(count), best[n], cap)

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import expit
 
+from manyref.chunks.chunk import Group
 from manyref.chunks.pairs import Pairs
 from manyref.quality.agreement import (
     Case,
@@ -98,6 +99,11 @@ class Accuracy(RatedQuality):
         """Whether a lone reference is a gold answer. A sentence is only one of many right answers."""
         return is_gold(final_part(reference))
 
+    def asks_for_one_answer(self, group: Group, pairs: Pairs) -> list[bool]:
+        """Find the rows whose several gold answers are only names for one right answer."""
+        tasks = [(row.source or "", tuple(map(final_part, row.references))) for row in group.rows]
+        return self._are_aliases(tasks, pairs.texts)
+
     def settings(self) -> dict[str, Any]:
         """Name the models and the fitted weights, for the signature."""
         weights = fitted_weights()
@@ -121,6 +127,7 @@ class Accuracy(RatedQuality):
         gold = gold_matches(live_cases, self.matcher)
         statements = statement_matches(live_cases, self.matcher, texts)
         opens = openness(live_cases, self.matcher, texts)
+        are_aliases = self._are_aliases([(c.source, c.references) for c in live_cases], texts)
         sound = self._soundness(live, list(map(statements.get, live_cases)), texts)
         judged = [with_source for _, with_source in self.sensible.readings(live, texts)]
         qualities = self.sensible.rate([answer._replace(references=()) for answer in live], pairs)
@@ -132,11 +139,22 @@ class Accuracy(RatedQuality):
             found[answer] = Signals(
                 gold.get(cases[answer]),
                 statements.get(cases[answer]),
-                opens[n],
+                0.0 if are_aliases[n] else opens[n],
                 qualities[n] if has_quality else None,
                 kept[answer] * sound[n],
             )
         return [found.get(answer, Signals(None, None, 0.0, 0.0, 0.0)) for answer in answers]
+
+    def _are_aliases(self, tasks: list[tuple[str, tuple[str, ...]]], texts: Texts) -> list[bool]:
+        """For each source with its references, whether those are gold answers that all mean the same.
+
+        "USA" and "America" look like two answers. Only the source shows that there is just one.
+        """
+        sources = [
+            source if len(references) > 1 and all(map(is_gold, references)) else ""
+            for source, references in tasks
+        ]
+        return self.sensible.reading.have_one_answer(sources, texts)
 
     def _kept(self, case: Case) -> float:
         """Return the share of its score that an output keeps after the checks that need no model.

@@ -49,6 +49,13 @@ class Quality(Part, ABC):
         """Whether no other answer gets credit when this is the only reference."""
         return False
 
+    def asks_for_one_answer(self, group: Group, pairs: Pairs) -> list[bool]:
+        """For each row, whether this quality can tell from the source that one answer is right.
+
+        There, a new answer is a wrong one or only another name, so being new must earn nothing.
+        """
+        return [False] * len(group.rows)
+
     def check_unit(self, examples: Sequence[Example]) -> None:
         """Refuse examples whose scores `to_unit` could not bring between 0 and 1."""
 

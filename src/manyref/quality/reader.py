@@ -24,6 +24,7 @@ from manyref.similarity.base import Part, Run, Texts
 from manyref.similarity.neural import fingerprint
 from manyref.similarity.nli import Entailment
 from manyref.stats.types import Floats
+from manyref.text.language import language_of
 from manyref.text.words import content_stems
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ _WINDOW = 64  # tokens; what follows an output's start is skimmed in windows of 
 _BLOCK = 4000  # pairs whose states are held at a time
 RAMBLING_WORDS = (20, 35)  # an output cannot ramble up to the first length, and can from the second
 _LONG = 60  # content words, beyond which an output's length says no more
+ONE_ANSWER = 0.8  # the chance above which a source is taken to have one right answer
 _SALAD_SHARES = (0.08, 0.35)  # of a long output: from the first it loses, and at the second all
 
 
@@ -119,6 +121,25 @@ class Reader(Part):
                 some = new[start : start + _BLOCK]
                 known.update(zip(some, self._read(some), strict=True))
         return [known[pair] for pair in pairs]
+
+    def have_one_answer(self, sources: Sequence[str], texts: Texts) -> list[bool]:
+        """Tell whether each source has one right answer, as a sum or a question of fact does.
+
+        Only the English reader can tell. `texts` remembers the results.
+        """
+        if self.checkpoint is None or "one_answer" not in self._heads:
+            return [False] * len(sources)
+        known: dict[str, bool] = texts.shared((self, "one answer"), dict)
+        unread = (source for source in dict.fromkeys(sources) if source and source not in known)
+        if new := [source for source in unread if self.knows(language_of(source))]:
+            chances = expit(_linear(self.source_features(new), self._heads["one_answer"]))
+            known.update(zip(new, (chances > ONE_ANSWER).tolist(), strict=True))
+        return [known.get(source, False) for source in sources]
+
+    def source_features(self, sources: Sequence[str]) -> Floats:
+        """Return the model's states for each source alone, (sources, features)."""
+        excerpts = [_ends(ids, *_SOURCE_ENDS) for ids in self.tokenize(sources)]
+        return self.network.read([([], ids) for ids in excerpts]).astype(np.float64)
 
     def features(self, pairs: Sequence[tuple[str, str]]) -> Floats:
         """Return the inputs of the heads, (pairs, features): the model's states, then `overlap`."""

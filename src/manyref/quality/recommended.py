@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from manyref.chunks.chunk import NO_TEXT, Group
 from manyref.chunks.pairs import Pairs
 from manyref.quality.base import Answer, RatedQuality
 from manyref.quality.reader import Reader, Reading
@@ -49,7 +50,8 @@ class Sensible(RatedQuality):
         """Say in the verdict what a small model can tell, and what it cannot."""
         return (
             "a small model's view: it screens out junk, but cannot check facts or tell a good "
-            "answer from a better one."
+            "answer from a better one. Where a prompt seems to have one right answer, diversity "
+            "earns nothing."
         )
 
     @property
@@ -85,6 +87,11 @@ class Sensible(RatedQuality):
             else:
                 scores[n] *= sensible(reading) if with_source else soundness(reading)
         return scores
+
+    def asks_for_one_answer(self, group: Group, pairs: Pairs) -> list[bool]:
+        """Ask the reader about each row's source."""
+        sources = ["" if n == NO_TEXT else pairs.texts[n] for n in group.source.tolist()]
+        return self.reading.have_one_answer(sources, pairs.texts)
 
     def readings(
         self, answers: Sequence[Answer], texts: Texts

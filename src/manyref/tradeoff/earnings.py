@@ -1,15 +1,17 @@
 """What each output earns among those for its prompt. Rewards and preference pairs both use it."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Unpack
 
 import numpy as np
 
+from manyref.chunks.chunk import Group
+from manyref.chunks.pairs import Pairs
 from manyref.data.example import Example
-from manyref.metrics.base import Metric
+from manyref.metrics.base import Measured, Metric
 from manyref.metrics.modes import Modes
-from manyref.metrics.qualities import UnitMean
+from manyref.metrics.qualities import OnQuality, UnitMean
 from manyref.quality.column import column_values
 from manyref.quality.gold import final_part, is_gold
 from manyref.quality.recommended import JUNK, Sensible
@@ -20,7 +22,7 @@ from manyref.scoring.measurement import Measurement
 from manyref.scoring.recipe import Builder, Recipe
 from manyref.scoring.scorer import Scorer
 from manyref.scoring.settings import Settings
-from manyref.stats.types import Floats
+from manyref.stats.types import Floats, Ints
 from manyref.text.language import STOP_WORDS
 from manyref.text.words import words_of
 from manyref.tradeoff.readability import check_readable
@@ -36,6 +38,20 @@ class Earnings(NamedTuple):
     modes: float  # the number of different answers; NaN where that plays no part
 
 
+@dataclass(kw_only=True, eq=False)
+class _OneAnswer(OnQuality):
+    """1 if the quality can tell that the prompt has one right answer, and otherwise 0."""
+
+    axis = "accuracy"
+
+    def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
+        """Do nothing, since the outputs need not be rated for this."""
+
+    def measure(self, group: Group, pairs: Pairs) -> Measured:
+        """Ask the quality about each row."""
+        return Measured(np.where(self.quality.asks_for_one_answer(group, pairs), 1.0, 0.0))
+
+
 class Earner:
     """Scores groups of outputs by one quality and one alikeness, and holds their models."""
 
@@ -49,6 +65,7 @@ class Earner:
             alikeness = ALIKENESS.with_options({"encoder": str(encoder)} if encoder else {})
             fields = {"name": "modes", "label": "modes", "quality": quality, "sameness": alikeness}
             recipes.append(Recipe(Modes, fields))
+            recipes.append(Recipe(_OneAnswer, {"name": "one answer", "quality": quality}))
         self._weight, self._scorer = weight, Scorer.for_one_call(recipes, **settings)
         self.rating: Metric = Builder().metric(recipes[0])  # says what the quality needs and reads
         self._cannot_check_facts = quality.cls is Sensible
@@ -74,13 +91,20 @@ class Earner:
             check_readable(metrics[0], groups)
         self._has_started, self.doubt, self.notes = True, metrics[0].doubt, run.notes
 
+        def measured(some: Sequence[Metric], places: Ints) -> Measurement:
+            return measure(some, replace(run, systems=[run.systems[0].take(places)]))
+
         # Where one answer is right, a new answer is no better for being new.
         golds = [_gold_answers(group.references) if self._weight > 0 else 0 for group in groups]
         pays_novelty = (np.array(golds) != 1) & (self._weight > 0)
+        unsure = np.flatnonzero(pays_novelty)
+        if len(unsure):
+            for n in unsure[measured(metrics[2:], unsure).values(metrics[2]) == 1].tolist():
+                pays_novelty[n], golds[n] = False, min(golds[n], 1)  # any others are its aliases
         earned: dict[int, Earnings] = {}
-        for is_included, needed in ((pays_novelty, metrics), (~pays_novelty, metrics[:1])):
+        for is_included, needed in ((pays_novelty, metrics[:2]), (~pays_novelty, metrics[:1])):
             if len(places := np.flatnonzero(is_included)):
-                found = measure(needed, replace(run, systems=[run.systems[0].take(places)]))
+                found = measured(needed, places)
                 earned.update(zip(places.tolist(), self._earned(found), strict=True))
         for n, count in enumerate(golds):
             if self._cannot_check_facts and 0 < count < _OPEN_TASK:

@@ -7,7 +7,7 @@ import numbers
 import re
 import unicodedata
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from manyref.data.messages import (
@@ -81,12 +81,14 @@ def as_outputs(value: Any) -> tuple[str, ...]:
     """A value as texts. It may be one output or a list, each a text, a reply, or a chat with a reply."""
     if type(value) is str:
         return (value,)
-    if type(value) is not list:
-        if isinstance(value, Mapping) and _is_texts(value.get("text")):  # SQuAD's answers
-            return tuple(value["text"])
-        if isinstance(value, str | bytes | Mapping) or not isinstance(value, Iterable):
-            return (_as_output(value),)
-    items = value if type(value) is list else list(value)
+    if type(value) is list:
+        items = value
+    elif isinstance(value, OBJECT):  # SQuAD's answers are an object with a list of texts
+        return tuple(value["text"]) if _is_texts(value.get("text")) else (_as_output(value),)
+    elif isinstance(value, str | bytes) or not isinstance(value, Iterable):
+        return (_as_output(value),)
+    else:
+        items = list(value)
     if _ONLY_TEXT.issuperset(map(type, items)):
         return tuple(items)
     if is_parts(items):

@@ -110,9 +110,10 @@ def identify(file: File, default_system: str) -> None:
 def tell_apart(files: Sequence[File], by_settings: bool = True) -> None:
     """Keep rows from merging that differ in their settings, their context or their seed."""
     table = Table.stacked([file.table for file in files])
+    prompts = system_prompts(table)
     if by_settings:
-        name_by_settings(table)
-    _keep_contexts_apart(table)
+        name_by_settings(table, prompts)
+    _keep_contexts_apart(table, prompts)
     mark_repeats(table)
     ends = accumulate((len(file.table) for file in files), initial=0)
     for file, (start, end) in zip(files, pairwise(list(ends)), strict=True):
@@ -122,7 +123,7 @@ def tell_apart(files: Sequence[File], by_settings: bool = True) -> None:
         file.table = replace(own, outputs=file.table.outputs, references=file.table.references)
 
 
-def _keep_contexts_apart(table: Table) -> None:
+def _keep_contexts_apart(table: Table, prompts: Series[str] | None) -> None:
     """Give ids to rows that share a source but not its context, as "Caption this" with two images does."""
     lacks_id = ~table.id.filled
     if not lacks_id.any():
@@ -132,8 +133,8 @@ def _keep_contexts_apart(table: Table) -> None:
     if count_distinct(examples) == len(examples):
         return  # no rows would merge
     parts = list(table.labels(_CONTEXT_COLUMNS).values())
-    if any(table.messages):
-        parts += filter(None, [system_prompts(table)])
+    if prompts is not None and any(table.messages):
+        parts.append(prompts)
 
     def digest(source: str | None, *labels: str) -> str:
         return hashlib.sha256(ascii((source, list(labels))).encode()).hexdigest()[:_DIGEST_LENGTH]

@@ -62,9 +62,11 @@ def _has_log_likelihoods(row: Fields) -> object:
 
 
 def _has_response_items(first: Fields, row: Fields) -> bool:
-    items = row["output"] if isinstance(row["output"], list) else []
-    kinds = (str(item.get("type")) for item in items if isinstance(item, dict))
-    return any(kind in ("message", "reasoning") or kind.endswith("_call") for kind in kinds)
+    for item in row["output"] if isinstance(row["output"], list) else []:
+        kind = str(item.get("type")) if isinstance(item, dict) else ""
+        if kind in ("message", "reasoning") or kind.endswith("_call"):
+            return True
+    return False
 
 
 def _is_anthropic_reply(part: Fields, row: Fields) -> object:
@@ -88,6 +90,17 @@ def _chat(name: str, title: str, key: str, system_prompt: str | None = None) -> 
     )
 
 
+_RESPONSES = Layout(
+    name="openai",
+    title="OpenAI responses",
+    keys=("output",),
+    mark=_has_response_items,
+    source=("input",),
+    outputs=("output",),
+    is_one_reply=True,
+    system_prompt="instructions",
+    dropped=("output", "output_text", "input", "messages", "prompt"),
+)
 _ANTHROPIC = Layout(
     name="anthropic",
     title="Anthropic messages",
@@ -160,17 +173,9 @@ LAYOUTS = (
         is_useless=lambda row: isinstance(_item(row.get("prompt"), 1), str),
         why_useless="this request has several prompts. Log one request per prompt.",
     ),
-    Layout(
-        name="openai",
-        title="OpenAI responses",
-        keys=("output",),
-        mark=_has_response_items,
-        source=("input || messages",),
-        outputs=("output",),
-        is_one_reply=True,
-        system_prompt="instructions",
-        dropped=("output", "output_text", "input", "messages", "prompt"),
-    ),
+    # Some callers log a request's input as `messages`.
+    replace(_RESPONSES, keys=("messages", "output"), source=("input || messages",)),
+    _RESPONSES,
     _ANTHROPIC,
     replace(_ANTHROPIC, keys=("content",), mark=_is_anthropic_reply),
     Layout(

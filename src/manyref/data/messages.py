@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from manyref.data.example import Message, is_blank
@@ -10,6 +10,7 @@ from manyref.runtime.errors import InputError
 
 OBJECT = (dict, Mapping)  # for isinstance, which is five times as fast on a dict if dict is named
 
+_USUAL_ROLES = ("user", "assistant", "system")
 _ROLES = {
     **dict.fromkeys(("human", "prompter"), "user"),
     **dict.fromkeys(("gpt", "chatgpt", "bard", "bing", "ai", "bot", "model"), "assistant"),
@@ -37,7 +38,7 @@ def is_message(value: object) -> bool:
 
 def is_chat(value: object) -> bool:
     """Whether a value is a list of chat messages."""
-    return isinstance(value, list | tuple) and len(value) > 0 and is_message(value[0])
+    return isinstance(value, (list, tuple)) and len(value) > 0 and is_message(value[0])
 
 
 def is_parts(value: object) -> bool:
@@ -60,8 +61,9 @@ def as_messages(chat: Iterable[Any]) -> tuple[Message, ...]:
     for message in chat:
         if not isinstance(message, OBJECT):
             raise InputError(f"expected a chat message, found {message!r:.60}.")
-        if len(message) == 2 and type(message.get("content")) is str and "role" in message:
-            messages.append(Message(role_of(message), message["content"]))  # the usual shape
+        role, content = message.get("role"), message.get("content")
+        if len(message) == 2 and type(content) is str and role in _USUAL_ROLES:  # the usual shape
+            messages.append(Message(role, content))
             continue
         # The Responses API lists tool calls and their results among the messages.
         content = _first(message, _CONTENT_FIELDS) if is_message(message) else message
@@ -88,7 +90,8 @@ def reply_text(reply: Mapping[str, Any]) -> str:
         return text
     parts = _parts(_first(reply, _ANSWER_FIELDS))
     text = "".join([_answer_text(part) for part in parts if not _is_step(part)])
-    text = "\n".join(filter(None, [text, *calls]))
+    if calls:
+        text = "\n".join(filter(None, [text, *calls]))
     if not is_blank(text):
         return text
     if reply.keys().isdisjoint((*_ANSWER_FIELDS, *_REASONING_FIELDS, *_TOOL_CALL_FIELDS)):
@@ -118,10 +121,10 @@ def _first(fields: Mapping[str, Any], names: Iterable[str]) -> Any:
     return None
 
 
-def _parts(content: Any) -> list[Any]:
-    if content is None:
-        return []
-    return list(content) if isinstance(content, list | tuple) else [content]
+def _parts(content: Any) -> Sequence[Any]:
+    if isinstance(content, (list, tuple)):
+        return content
+    return [] if content is None else [content]
 
 
 def _is_reasoning(part: Any) -> bool:

@@ -73,11 +73,11 @@ def unify_spellings(file: File) -> None:
         file.remarks.append(f"the system {name!r} read as {other!r}")
 
 
-def name_by_settings(table: Table) -> None:
+def name_by_settings(table: Table, prompts: Series[str] | None) -> None:
     """Split a system that answers one example under two values of a setting.
 
     A setting that only changes from example to example, as a temperature per category does, is
-    part of one run.
+    part of one run. `prompts` has each row's system message, which is one more setting.
     """
     if count_distinct(combined(table.system.keys, _subjects(table))) == len(table):
         return  # no system answers any example twice
@@ -86,7 +86,7 @@ def name_by_settings(table: Table) -> None:
         systems = groups(table.system.keys)
         varied = [rows for rows in systems if not determines(subjects[rows], values.keys[rows])]
         _split(table, varied, normalise(setting), values)
-    if (prompts := system_prompts(table)) is not None:
+    if prompts is not None:
         subjects, ids = _subjects(table), table.id.keys
         systems = groups(table.system.keys)
         varied = [at for at in systems if _is_a_setting(prompts.keys[at], subjects[at], ids[at])]

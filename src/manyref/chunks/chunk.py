@@ -136,7 +136,8 @@ class _Sets:
 @kernel
 def _distinct_first(given: Ints, offsets: Ints, texts: int) -> tuple[Ints, Ints, Ints, Ints]:
     """The distinct ids, their repeats, each text's slot, and each set's number of distinct ids."""
-    ids, repeats, slots = np.empty_like(given), np.zeros_like(given), np.full_like(given, NO_TEXT)
+    ids, repeats = np.zeros(len(given), dtype=np.int64), np.zeros(len(given), dtype=np.int64)
+    slots = np.full(len(given), NO_TEXT)
     counts = np.zeros(len(offsets) - 1, dtype=np.int64)
     places = np.full(texts, NO_TEXT)  # by id: where it was last put
     for n in range(len(counts)):

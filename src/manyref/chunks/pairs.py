@@ -129,14 +129,11 @@ class Pairs:
             bounds[~grid.needed()] = -np.inf
         promising = np.take_along_axis(grid.columns, bounds.argmax(axis=2), axis=1)
         best = similarity.pairs(self.texts, grid.rows.ravel(), promising.ravel())
-        best = best.reshape(grid.rows.shape)
-        rivals = np.flatnonzero(bounds > best[:, :, None])
-        example, row, column = np.unravel_index(rivals, bounds.shape)
-        scores = similarity.pairs(
-            self.texts, grid.rows[example, row], grid.columns[example, column]
-        )
-        np.maximum.at(best, (example, row), scores)
-        return best
+        width = grid.columns.shape[1]
+        row, column = np.divmod(np.flatnonzero(bounds.reshape(-1, width) > best[:, None]), width)
+        rivals = grid.columns[row // grid.rows.shape[1], column]
+        np.maximum.at(best, row, similarity.pairs(self.texts, grid.rows.ravel()[row], rivals))
+        return best.reshape(grid.rows.shape)
 
     def _tables(self, similarity: Similarity, grid: Grid) -> Iterator[tuple[Block, Grid, Floats]]:
         """Each block of a grid, with its place and its scores, (examples, n, m)."""

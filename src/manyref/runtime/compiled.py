@@ -19,7 +19,8 @@ def summing_kernel(function: _Function) -> _Function:
 
 
 def _compiled(function: _Function, **options: Any) -> _Function:
+    options |= {"nogil": True, "no_cfunc_wrapper": True}  # the second shortens compiling
     try:
-        return cast(_Function, numba.njit(cache=True, nogil=True, **options)(function))
+        return cast(_Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # numba can write neither beside the source nor in a home folder
-        return cast(_Function, numba.njit(nogil=True, **options)(function))
+        return cast(_Function, numba.njit(**options)(function))

@@ -11,7 +11,7 @@ from manyref.stats.types import Bools, Counts, Ints
 from manyref.text.ngrams import Ngrams
 
 _FEWEST_INDEXED = 24  # with so many rows and so many columns, an index repays its cost
-_COMMON = 16  # an n-gram is common if more than one column in so many holds it
+_COMMON = 32  # an n-gram is common if more than one column in so many holds it
 _NONE = -1  # in place of a position
 
 
@@ -31,6 +31,8 @@ def shared_with_any(grams: Ngrams, rows: Ints, columns: Ints, alone: Bools) -> C
 
     A row that is marked in `alone`, (examples, n), is one of the columns, and skips itself.
     """
+    if columns.shape[1] == 1 and not alone.any():  # the usual single reference has a quicker way
+        return shared_ngrams(grams, rows, columns)[..., 0]
     size = len(grams.hashes)
     return _shared_with_any(grams.ids, grams.counts, grams.offsets, size, rows, columns, alone)
 

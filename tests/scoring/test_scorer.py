@@ -108,6 +108,22 @@ def test_a_lone_example_takes_the_short_way_to_the_same_result(metric, more):
     assert scorer.score([outputs], [references])[metric].value == long_way.value
 
 
+@pytest.mark.parametrize("metric", ["bleu", "chrf:refs=mean", "bleu:refs=joint", "rougeL"])
+@pytest.mark.parametrize("size", [1, 2])
+def test_a_few_examples_take_the_short_way_to_the_same_result(metric, size):
+    outputs = [row[:size] for row in (["a b c", "b"], ["c d", "c d"], ["a", "d c b a"])]
+    references = [["a b", "c"], ["c d e", "c d e"], ["b a", "a"]]
+    usual = manyref.compare(
+        [{"outputs": a, "references": b} for a, b in zip(outputs, references, strict=True)], metric
+    ).systems[0][metric]
+    scorer = manyref.Scorer(metric)
+    scorer.score(outputs, references)  # the first call prepares the metric
+    scorer.measure = None
+    quick = scorer.score(outputs, references)[metric]
+    assert (quick.value, *quick.per_example) == approx((usual.value, *usual.per_example))
+    assert quick.per_output == [approx(values) for values in usual.per_output]
+
+
 def test_a_function_can_be_a_quality(judged):
     def short(output):
         return float(len(output) < 3)

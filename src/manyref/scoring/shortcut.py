@@ -1,4 +1,4 @@
-"""Scoring one small example without a chunk, which would cost more than its pairs do.
+"""Scoring a few small examples without a chunk, which would cost more than their pairs do.
 
 Programs often call `score` in a loop, once per example. This serves the usual such call: metrics
 such as `bleu` and `rougeL`, which need no model and compare each output with its references.
@@ -18,7 +18,8 @@ from manyref.scoring.scores import Sample, Score, Scores
 from manyref.similarity.base import Part, Texts
 from manyref.stats.types import Floats, Ints
 
-_MOST_PAIRS = 100
+_MOST_EXAMPLES = 8
+_MOST_PAIRS = 100  # in one example
 
 
 class Shortcut:
@@ -33,25 +34,32 @@ class Shortcut:
 
     def score(self, examples: Sequence[Example]) -> Scores | None:
         """The scores, or None if these examples must go the usual way."""
-        if not self._is_usable or len(examples) > 1:
+        if not self._is_usable or len(examples) > _MOST_EXAMPLES:
             return None
-        outputs, references = examples[0].outputs, examples[0].references
-        if not 0 < len(outputs) * len(references) <= _MOST_PAIRS:
+        size, references, texts = len(examples[0].outputs), len(examples[0].references), Texts()
+        if not 0 < size * references <= _MOST_PAIRS:
             return None
-        if any(map(is_blank, outputs)) or "<" in "".join(outputs):  # it may open a <think> block
-            return None
-        texts, sample, scores = Texts(outputs + references), Sample([examples], self._seed), {}
-        rows, columns, sizes = _layout(len(outputs), len(references))
+        for example in examples:
+            if len(example.outputs) != size or len(example.references) != references:
+                return None
+            for output in example.outputs:
+                if "<" in output or is_blank(output):  # a "<" may open a <think> block
+                    return None
+            texts += example.outputs + example.references
+        rows, columns, sizes = _layout(len(examples), size, references)
+        sample, scores = Sample([examples], self._seed), {}
         for metric, closeness in self._qualities.items():
             each = _per_output(closeness, texts, rows, columns)
-            mean = each if len(outputs) == 1 else each.sum(keepdims=True) / len(outputs)
-            summary, values = Summary(mean.item(), mean, mean), OutputValues([each], sizes)
+            means = each if size == 1 else each.reshape(-1, size).sum(axis=1) / size
+            summary = Summary(sum(means.tolist()) / len(means), means, means)
+            values = OutputValues([each], sizes)
             scores[metric.name] = Score(summary, metric.signature, True, "accuracy", sample, values)
         return Scores(scores, examples)
 
 
 def _per_output(closeness: Closeness, texts: Texts, rows: Ints, columns: Ints) -> Floats:
-    if columns.size == 1:  # all ways to combine the references then agree
+    """Each output's score against its references, with the examples end to end."""
+    if columns.shape[1] == 1:  # all ways to combine the references then agree
         return closeness.similarity.table(texts, rows, columns).ravel()
     if closeness.refs == "joint":
         alone = np.zeros(rows.shape, dtype=np.bool_)
@@ -62,7 +70,7 @@ def _per_output(closeness: Closeness, texts: Texts, rows: Ints, columns: Ints) -
 
 
 @functools.cache
-def _layout(outputs: int, references: int) -> tuple[Ints, Ints, Ints]:
-    """The ids of the outputs, (1, n), and of the references after them, (1, m), and [n]."""
-    rows, columns = np.split(np.arange(outputs + references)[None], [outputs], axis=1)
-    return rows, columns, np.array([outputs])
+def _layout(examples: int, size: int, references: int) -> tuple[Ints, Ints, Ints]:
+    """The ids of each example's outputs and of the references after them, and its size."""
+    ids = np.arange(examples * (size + references)).reshape(examples, -1)
+    return ids[:, :size].copy(), ids[:, size:].copy(), np.full(examples, size)

@@ -11,7 +11,7 @@ from manyref.data.keys import keys_of
 from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
 from manyref.similarity.base import Texts, every_pair
-from manyref.similarity.lexical import Part, Tabular, stem_ids, tokens_of
+from manyref.similarity.lexical import Part, Tabular, stem_ids
 from manyref.stats.types import Counts, Floats, Ints
 from manyref.text.arrays import Ragged, offsets_of
 from manyref.text.hashing import first_places, vocabulary
@@ -19,6 +19,7 @@ from manyref.text.lcs import lcs_lengths, union_lcs_hits
 from manyref.text.matches import is_large, shared_items, shared_ngrams
 from manyref.text.ngrams import bigrams, count_ngrams
 from manyref.text.sentences import split_sentences
+from manyref.text.tokens import tokenize
 
 # Each part divides the overlap by a mean of the two lengths, with these weights on the output's
 # and the reference's.
@@ -44,7 +45,7 @@ class _Rouge(Tabular):
         """Each text's word ids."""
 
         def build() -> Ragged:
-            tokens = tokens_of(texts, "alphanumeric", lowercase=True)
+            tokens = tokenize(texts, "alphanumeric", True, texts.lengths)
             if not self.stem:
                 return Ragged(first_places(tokens.hashes), tokens.offsets)
             ids, positions = vocabulary(tokens.hashes)

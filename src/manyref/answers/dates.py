@@ -12,7 +12,7 @@ _SHORT_MONTHS = [month[:3] for month in _MONTHS.split()]
 _MONTH = "(?:{}|sept)\\b\\.?".format("|".join(_MONTHS.split() + _SHORT_MONTHS))
 _DAY = r"\d\d?(?:st|nd|rd|th)?\b"
 # A footnote's number may be stuck to the year at the end of a sentence.
-_YEAR = r"(?:1\d|20)\d\d(?=(?:\d{1,2}\.(?!\d))|\b)(?![.,]\d)"
+_YEAR = r"(?:1\d|20)\d\d(?=(?:\d{1,2}\.(?!\d))|\b)(?![.,]\d| BC)"
 _DATE = re.compile(
     rf"(?<![\d$.,:])(?:(?P<year>{_YEAR})-(?P<iso>\d\d-\d\d)\b"
     rf"|(?:\b{_DAY} (?:of )?{_MONTH}|{_MONTH} (?:the )?{_DAY})(?:,? (?:of )?{_YEAR})?"
@@ -24,7 +24,9 @@ _ASKS_WHEN = re.compile(
 )
 _CALCULATES = re.compile(r"\d\D+\d{4}|\d{4}\D+\d+ years")  # "born in 1950, and 30 years later"
 # What stands between two dates of a range or a list.
-_LINK = re.compile(r" ?(?:[-–/,;]|,? (?:to|and|or|through)|\s*\n[\s*•-]*) ?(?:in |on )?")
+_LINK = re.compile(
+    r"(?: \([^()]*\))? ?(?:[-–/,;| ]|,? (?:to|and|or|through)|\s*\n[\s*•-]*) ?(?:in |on )?"
+)
 _DESCRIBES = re.compile(r"\b(?:the|an?|his|her|their|its) $", re.I)  # as in "the 2005 film"
 
 

@@ -9,7 +9,7 @@ from manyref.answers.marks import CORRECTION, Span
 _GAP = r"(?:[\s,;:.!?()*_$~\"'—•-]|\\[()\[\], ]|\\q?quad|\\text\{|\})"
 # Words that offer another possibility.
 _DOUBT = (
-    r"(?:or|maybe|perhaps|possibly|alternatively|otherwise|could|might|may|"
+    r"(?:or|maybe|perhaps|possibly|alternatively|otherwise|unless|could|might|may|"
     r"oder|vielleicht|ou|peut-être|o|quizás?|oppure|talvez|или|либо|或者?|还是|または|か|또는)"
 )
 # Words that add nothing to such an offer.

@@ -48,6 +48,7 @@ _STATEMENT = re.compile(
     re.DOTALL,
 )
 _NEXT_QUESTION = re.compile(r"\n(?:Question|Problem|Q) ?:")
+_STRUCK_OUT = re.compile(r"~~\w[^~\n]{0,200}(?<=\S)~~")
 _END_OF_TURN = re.compile(
     r"(?:</s>|<\|(?:im_end|eot_id|end|endoftext)\|>|<end_of_turn>|<eos>)\s*\Z"
 )
@@ -55,6 +56,7 @@ _END_OF_TURN = re.compile(
 _RETRACTION = re.compile(
     r"""\b(?: (?:wait|actually|no|hmm+|oops|sorry)[,.!\ ]+(?:that|this)
                 (?:['’]s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct))
+            | scratch\ that | on\ second\ thoughts? | (?<=[.!]\ )(?:correction(?=:)|(?:sorry|oops)(?=,\ \d))
             | I(?:\ have|['’]ve)?\ made\ an?\ (?:mistake|error)
             | let\ me\ (?:redo|correct|fix)\ (?:this|that|it|myself)
           )\b[.,:;!]*""",
@@ -101,8 +103,8 @@ def find_marks(text: str) -> list[Span]:
 
 
 def own_part(text: str) -> str:
-    """A reply without its end-of-turn token, or the further questions that a base model makes up."""
-    text = _END_OF_TURN.sub("", text)
+    """A reply without struck-out words, an end-of-turn token, or questions that a base model adds."""
+    text = _STRUCK_OUT.sub("", _END_OF_TURN.sub("", text))
     following = _NEXT_QUESTION.search(text)
     if following and find_marks(text[: following.start()]):
         return text[: following.start()]

@@ -18,13 +18,13 @@ from manyref.answers.names import (
     could_answer,
     names_in,
 )
-from manyref.answers.replies import MOST_NAMED, Reply, folded, restates
+from manyref.answers.replies import MOST_NAMED, WORD, Reply, folded, restates, topic_words
 from manyref.text.language import STOP_WORDS
 
 _MOST_MENTIONS = 4  # of one phrase that are looked at
 _SMALL_OPENING = re.compile(r"\A(?:(?:in|on|at|to|from|with|about|around|[Tt]he|[Aa]n?) )+(?=\S)")
 _NEXT_WORD = re.compile(r" ([^\W_]+)")
-_COMPOUND = re.compile(r"-\w|['’]s [a-z]")  # after a name, as in "Paris-born" or "Paris's rival"
+_COMPOUND = re.compile(r"-\w|['’]s \w")  # after a name, as in "Paris-born" or "Paris's rival"
 _ASKS_FOR_ACTOR = re.compile(r"\b(?:play|voic|act|portray)")
 
 # Each of these matches what stands between two names.
@@ -33,12 +33,18 @@ _DESCRIBES = re.compile(r" |(?: [a-z-]+){1,5},? ")  # "Dutch painter Vermeer"
 _PLAYED_BY = re.compile(r"\b(?:played|portrayed|voiced) by (?:[\w-]+ ){0,4}$")
 _OPENS_ASIDE = re.compile(r", (?:who|which)\b|\band \w+ by\b|\bas\b|\(")
 
-_LIST_LINK = r"\W{0,2}(?:,? (?:and|or|&|as well as) (?:the )?|[,/;] ?|\s*\n[\s\d.)*•-]*)[\"“]?"
-_NEXT_ITEM = re.compile(rf"(?P<link>{_LIST_LINK})(?P<word>[^\W_]+)")
+_LIST_LINK = (
+    r"\W{0,2}(?:,? (?:and|or|vs\.?|&|as well as) (?:the )?|[,/;|] ?|\s*\n[\s\d.)*•-]*)[\"“]?"
+)
+_NEXT_ITEM = re.compile(
+    rf"(?: \([^()]*\)|: [^\n]*(?=\n[*•-] ))?(?P<link>{_LIST_LINK})(?P<word>[^\W_]+)"
+)
 _ENDS_LIST = re.compile(r"[^\W_][\"”')]{0,2}(?: (?:and|or) (?:the )?|/ ?)[\"“]?$")
 _LAST_ITEM = re.compile(r",? (?:and|or) [A-Z]")
 
 _FINISHED_PART = re.compile(r".*(?=[,;] | (?:with|while|whereas|and) )")
+_PART_END = re.compile(r"[.;] | and ")
+_REFERS_BACK = re.compile(r"\b(?:it|its|they|them|their|this|these|which)\b|^(?:is|are) ", re.I)
 _CALLS_IT = re.compile(r"\b(?:called|known as|means)(?: (?:the|an?))? [\"“]?$")
 
 
@@ -46,13 +52,30 @@ class Naming:
     """A reply with its names, which says whether it gives some phrase as its answer."""
 
     def __init__(self, reply: Reply) -> None:
-        self._reply, self._text = reply, reply.text
+        self._reply, self._text, self._lowered = reply, reply.text, reply.text.lower()
 
     @property
     def answer(self) -> str | None:
         """The name that the reply puts forward, found without a look at the right one."""
         found = self._reply.answer_among(self._candidates)
         return found.text if found and not self._is_listed(found, []) else None
+
+    def disowns(self, phrase: str) -> bool:
+        """Whether the reply first names a phrase only to deny it, doubt it or replace it."""
+        found = _pattern(phrase).search(self._text)
+        if found is None or found[0] == self._text.rstrip("."):
+            return False
+        span = Span(*found.span(), found[0])
+        rivals = [name for name in self._candidates if name.start >= span.end]
+        if self._text.startswith(" (", span.end) and self._is_listed(span, []):
+            return True
+        if not self._has_own_capital(span) and self._is_answered_later(span):
+            return True
+        return self._reply.answer_among([span, *rivals]) != span
+
+    def may_give(self, phrase: str) -> bool:
+        """A quick test that is False for most phrases that the reply does not have."""
+        return _longest_word(phrase) in self._lowered
 
     def gives(self, phrases: list[str]) -> bool:
         """Whether the reply puts forward one of some phrases. Those in the question do not count."""
@@ -139,10 +162,27 @@ class Naming:
         earlier = _FINISHED_PART.match(before)
         if earlier and self._reply.is_new(earlier[0]) and restates(earlier[0], self._reply.source):
             return bool(_CALLS_IT.search(before))  # the earlier part has answered already
+        if self._is_answered_later(span):
+            return False
         is_in_opening = not self._reply.is_new(self._text[: span.start - len(before)])
         return (
             is_in_opening or self._reply.restates_question(span) or bool(INTRODUCES.search(before))
         )
+
+    def _is_answered_later(self, span: Span) -> bool:
+        """Whether the next part of the reply takes up the question, and is about another thing.
+
+        That is so in "Plants release carbon dioxide and absorb oxygen", if asked what they absorb.
+        """
+        own, *later = _PART_END.split(self._text[span.end :], maxsplit=2)
+        said = self._text[: span.start] + own
+        if not later or _REFERS_BACK.search(later[0]) or span.text.lower() in later[0].lower():
+            return False
+        asked = topic_words(self._reply.source)
+        covered = asked & topic_words(said)
+        missed = (asked - covered) & topic_words(later[0])
+        is_closer = len(missed) >= max(len(covered), 1)
+        return is_closer and self._reply.is_new(said) and self._reply.is_new(later[0])
 
     def _is_listed(self, span: Span, wanted: list[Span]) -> bool:
         """Whether a phrase is an item of a list, in which some other item is not wanted."""
@@ -169,6 +209,13 @@ class Naming:
             return span.text.islower() and not word.endswith(("ed", "ing", "ly"))
         is_address = link == ", " and LOCATES.search(self._reply.before(span))
         return not is_address or _LAST_ITEM.match(self._text, region.end()) is not None
+
+
+@functools.lru_cache(maxsize=1 << 12)
+def _longest_word(phrase: str) -> str:
+    """A phrase's longest telling word, in lower case and without the "s" of a plural."""
+    words = [word for word in WORD.findall(folded(phrase).lower()) if word not in STOP_WORDS]
+    return max(words, key=len, default="").removesuffix("s")
 
 
 @functools.lru_cache(maxsize=1 << 12)

@@ -29,7 +29,7 @@ _ASIDE = re.compile(
 )
 _CALCULATES = re.compile(
     r"[=×*+]\s*\$?\d|\b(?:so|therefore|thus|hence|actually|wait|times|plus|multipl\w+|total|"
-    r"altogether|makes|that(?:['’]s| is))\b",
+    r"altogether|makes|really|truth|instead|that(?:['’]s| is))\b",
     re.IGNORECASE,
 )
 _EXPLAINS = re.compile(r"[\s*#]*Here(?:['’]s| is) (?:how(?! to| we can)|why|the breakdown)")

@@ -77,10 +77,16 @@ class Question:
         return max(answered, key=lambda verdict: verdict.correct, default=Verdict(None, False))
 
     def agree(self, first: Verdict, second: Verdict) -> bool:
-        """Whether the second output would be correct if the first one's answer were the reference."""
-        if first.answer and second.answer and self.same(first.answer, second.answer):
-            return True
-        return bool(first.naming and second.naming and second.naming.gives([first.wording]))
+        """Whether the second output would be correct if the first one's answer were the reference.
+
+        Both must have an answer.
+        """
+        assert first.answer and second.answer
+        if not (first.naming and second.naming):
+            return self.same(first.answer, second.answer)
+        return first.answer.key == second.answer.key or (
+            second.naming.may_give(first.wording) and second.naming.gives([first.wording])
+        )
 
     def _judge_words(self, output: str, right: list[Value]) -> Verdict:
         """Judge an answer in words, by the core of the answering sentence and by the names it gives."""
@@ -88,7 +94,10 @@ class Question:
         if not found:
             return Verdict(None, False)
         naming = Naming(Reply(found[0], self._source))
-        is_right = self._any_same(right, list(map(value_of, found))) or naming.gives(self._names)
+        equal = [text for text in found if self._any_same(right, [value_of(text)])]
+        if equal and naming.disowns(plain(equal[0])):
+            equal, found = [], found[:1]
+        is_right = bool(equal) or naming.gives(self._names)
         core = plain(found[-1])
         if len(core.split()) > _LONGEST_CORE:
             core = naming.answer or core

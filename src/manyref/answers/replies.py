@@ -22,7 +22,11 @@ SENTENCE_END = re.compile(
 )
 WORD = re.compile(r"[^\W_]+")
 COPULA = r"\b(?:is|was|are|were|be|been|by|called|named|known as|remains?)|['’]s|:"
-TAKES_BACK = re.compile(r"\W*(?:no|wait|just kidding)\b[,.!]?(?! \w)", re.I)
+TAKES_BACK = re.compile(
+    r"\W*(?:hm+, )?(?:(?:no|wait|just kidding)\b[,.!]?(?! \w)"
+    r"|(?:(?:but|however),? )?(?:this|that)(?: is|['’]s) (?:false|wrong|incorrect|not true|a myth))",
+    re.I,
+)
 
 _FOOTNOTE = re.compile(
     r"\[\^?\d+\^?\]|(?:(?<=[a-z]{3})|(?<=[a-z][\"”)]))\d{1,3}(?=[.,]|$)|[¹²³⁴-⁹]+(?=[.,]|$)"
@@ -30,36 +34,56 @@ _FOOTNOTE = re.compile(
 _SENTENCE_GAP = re.compile(r"(?<=[a-z\d]{3}[.!?])\s+|\n")
 _ACCENT = re.compile("[\u0300-\u036f]")
 _CLAUSE_END = re.compile(
-    r"[;—]|,? \b(?:but|however|whereas|while|(?:al)?though|yet|because|(?=so\b))\b,?|, and (?=the |it |[A-Z])",
+    r"[;—]|,? \b(?:(?<!anything )but|however|whereas|while|(?:al)?though|yet|because|(?=so\b))\b,?"
+    r"|, and (?=the |it |[A-Z])",
     re.IGNORECASE,
 )
 # A clause that grants a point before the answer comes: "Although Sydney is larger, ".
 _CONCESSION = re.compile(r"\W*(?:While|Although|Though|Even though|Whereas) [^,]+, ")
 _DENIAL = re.compile(
-    r"\b(?:not|never|no|neither|nor|cannot|wrong\w*|incorrect\w*|false\w*)\b|\b\w+n['’]t\b", re.I
+    r"\b(?:not|never|no|neither|nor|cannot|wrong\w*|incorrect\w*|false\w*|unlikely)\b"
+    r"|\b\w+n['’]t\b|\bI doubt\b",
+    re.I,
 )
+# A denial that follows a thing, perhaps past a remark: "Canberra, an inland city, is not".
 _DENIED_AFTER = re.compile(
-    r"\W*(?:(?:is|was|are|were|did|does|has)(?: \w+ly)? ?(?:not|n['’]t)|never)\b"
+    r"""(?:,\ [^,.]+,|\ \([^()]*\))? \W*
+    (?: never | denie[sd] | ha[sd]\ nothing
+      | (?:\w+ly\ )?(?:is|was|are|were|did|does|has)(?:\ \w+ly)?\ ?(?:not|n['’]t|no\ longer|hardly)
+      | (?:which\ )?(?:is|was|seems|(?:can|would)\ be)
+        \ (?:(?:the|an?|\w+ly)\ )?
+        (?:wrong|incorrect|unlikely|ruled\ out|bad\ (?:answer|guess)|too\ (?:early|late))
+    )\b""",
+    re.VERBOSE,
 )
 _HEARSAY = re.compile(
-    r"\b(?:(?:some|many|most|others|people|you)(?: \w+){0,2} (?:say|think|believe|guess|assume|expect|claim)s?"
-    r"|mistak\w+|misconception|myth|tempting|confus\w+|former(?:ly)?|previously|used to)\b",
+    r"\b(?:(?:some|many|most|others|people|you)(?: \w+){0,2} (?:say|said|think|believe|guess|assume|expect|claim)s?"
+    r"|mistak\w+|misconception|myth|belief|tempting|confus\w+|former(?:ly)?|previously|used to"
+    r"|at first|initially|(?:long|once) thought)\b",
     re.I,
 )
 _IS_MISTAKEN = re.compile(
-    r" (?:(?:is|was) (?:\w+ ){0,2}(?:mistak|thought|assumed|guess|tempting|misconception)|used to )"
+    r" (?:(?:is|was) (?:\w+ ){0,2}(?:mistak|thought|assumed|guess|tempting|misconception)"
+    r"|used to |was once |was [^.,;]{1,40} until )"
 )
 _UNSURE = re.compile(
-    r"\b(?:maybe|perhaps|possibl[ey]|either|whether|if(?! you)|(?:could|might|may)(?: \w+)? (?:be|have been)|one of"
-    r"|candidates?|options|guesses|unsure)\b",
+    r"\b(?:maybe|perhaps|possibl[ey]|either|whether|if(?! you)|one of|unsure|candidates?"
+    r"|(?:could|might|may)(?: \w+)? (?:be|have been)|options|guesses|(?:first|second|other) guess)\b",
     re.I,
 )
+# Words after a thing that make it one possibility of several.
+_IS_POSSIBLE = re.compile(
+    r" is (?:(?:equally|just as) likely|(?:an?|one|another) (?:option|possib))"
+)
+_RUNNER_UP = re.compile(r"\b(?:second|third|next)[- ](?:\w+est|most)\b")
 _NO_IDEA = re.compile(r"(?:\bnot|n['’]t) (?:know|sure|certain|remember|recall|tell|say)\b", re.I)
 # After these words a thing only places the answer, or is compared with it.
 _RELATION = re.compile(
     r"\b(?:than|near|next to|close to|beside|besides|unlike|like|behind|ahead of|after|before|until|"
-    r"between|against|versus|vs|except|instead of|(?:apart|way|away|far) from|followed by|compared|similar to|"
-    r"(?:north|south|east|west|friend|rival|son|daughter|wife|husband|brother|sister|neighbou?r) of)"
+    r"prior to|such as|inspired by|anything but|between|against|versus|vs|except|instead of|"
+    r"(?:apart|way|away|far) from|followed by|compared|similar to|"
+    r"(?:north|south|east|west|friend|rival|son|daughter|wife|husband|brother|sister|neighbou?r"
+    r"|student|contemporary|tributary) of)"
     r"\b(?: (?!is\b|was\b|by\b)[a-z]+){0,2}\W*$"
 )
 _TO = re.compile(r" to [A-Z]")
@@ -73,7 +97,8 @@ _CONCLUDING = re.compile(r"\W*(?:so|therefore|thus|hence|actually|in fact|in con
 _FILLER = re.compile(
     r"\b(?:actual(?:ly)?|real(?:ly)?|true|correct|right|answer|fact|however|final)\b", re.I
 )
-_COMPLEMENT = re.compile(rf"(?:{COPULA}| in| on) (?:actually |really |in fact |the )?$")
+_COMPLEMENT = re.compile(rf"(?:{COPULA}| in| on) (?:actually |really |in fact |now |the )?$")
+_ASIDE = re.compile(r"[,(:]| [-–—] | and ")
 _IT_IS = re.compile(r"It(?: is| was|['’]s) ")
 
 
@@ -183,6 +208,8 @@ class Reply:
         sentence, clause = self.sentence(span), self._clause(span)
         return bool(
             self._says(_UNSURE, clause.start, span.start)
+            or _IS_POSSIBLE.match(self.text, span.end)
+            or self._says(_RUNNER_UP, clause.start, clause.end)
             or clause.text.rstrip().endswith("?")
             or _NO_IDEA.search(sentence.text)
             or OFFER.match(self.text, span.end)
@@ -192,6 +219,8 @@ class Reply:
 
     def _replaces(self, first: Span, later: Span) -> bool:
         """Whether a later thing is given as the answer too, as in "..., but the capital is Sydney"."""
+        if self._is_passing_remark(first, later) or _IS_POSSIBLE.match(self.text, later.end):
+            return True
         clause = self._clause(later)
         if clause.start <= first.start:
             return False
@@ -208,6 +237,22 @@ class Reply:
         if is_complement and (is_contrast or (ends_clause and _IT_IS.fullmatch(before))):
             return True
         return (is_complement or ends_clause) and self.restates_question(later)
+
+    def _is_passing_remark(self, first: Span, later: Span) -> bool:
+        """Whether what is said of the first thing has less to do with the question than what follows.
+
+        That is so in "Protests began in 1989. The wall fell in 1991". A bare answer is no remark.
+        """
+        sentence = self.sentence(first)
+        after = self.text[first.end : min(later.start, sentence.end)]
+        is_bare = not self.is_new(self.before(first) + _ASIDE.split(after)[0])
+        if is_bare or not topic_words(self.source):
+            return False
+        own, clause = self._topic(self.text[: first.end] + after), self._clause(later)
+        theirs = self._topic(clause.text)
+        if _COMPLEMENT.search(self.before(first)):  # "The artist is X" may answer in other words
+            return bool(theirs) and not own
+        return not own or (clause.start > first.start and len(own) < len(theirs))
 
     def _topic(self, text: str) -> frozenset[str]:
         return topic_words(text) & topic_words(self.source)

@@ -80,12 +80,24 @@ def test_the_default_quality_never_pays_a_wrong_answer_above_the_right_one(
     assert min(rewards[:6]) > max(rewards[6:])
 
 
+class _Trainer:
+    def __init__(self, reward):
+        self.reward_funcs = [reward]
+
+    def log_metric(self, name, value):
+        pass
+
+
 def _one_of_two_processes(rank, folder, encoder):
     address = (folder / "meeting").as_uri()
     torch.distributed.init_process_group("gloo", address, rank=rank, world_size=2)
     prompts, completions = [("aab", ["cat", "dog", "cat"]), ("abc", ["cat", "cat", "cat"])][rank]
     reward = manyref.reward_function("column:score", encoder=encoder)
-    rewards = reward(list(prompts), completions, score=[1] * 3, trainer_state=None)
+    columns = {"score": [1] * 3, "trainer_state": None}
+    if rank == 0:  # a wrapper that calls in one process alone must not wait for the other
+        wrapping = _Trainer(lambda **_: None).log_metric
+        assert reward(list(prompts), completions, **columns, log_metric=wrapping) == [1, 1, 1]
+    rewards = reward(list(prompts), completions, **columns, log_metric=_Trainer(reward).log_metric)
     (folder / f"{rank}.json").write_text(json.dumps(rewards))
     torch.distributed.destroy_process_group()
 

@@ -23,6 +23,11 @@ from manyref.similarity.custom import Function
 from manyref.tradeoff.earnings import Earner, Earnings, places_by_key
 
 _NO_REFERENCES = "No prompt of a batch had a reference, so its completions got no reward."
+_WRAPPED = (
+    "manyref's reward is called through another function, so it sees only this process's "
+    "completions. Put it in reward_funcs itself, or make per_device_train_batch_size a multiple of "
+    "num_generations, so that no group is split between processes."
+)
 
 
 def reward_function(
@@ -74,8 +79,11 @@ class RewardFunction:
         pictures = columns.get("images", columns.get("image"))
         keys = list(map(_prompt_key, rows, [None] * len(rows) if pictures is None else pictures))
         completed = list(zip(keys, rows, strict=True))
-        if self._counts_repeats and "trainer_state" in columns:
-            completed += _from_other_processes(completed)
+        if self._counts_repeats and "trainer_state" in columns and _is_distributed():
+            if self._is_called_by_trainer(columns):
+                completed += _from_other_processes(completed)
+            else:
+                self._warn_once(_WRAPPED)
         if not rows:
             return []
         if "references" in self._earner.rating.needs and not any(row.references for row in rows):
@@ -98,6 +106,15 @@ class RewardFunction:
         """Let go of the models."""
         self._earner.close()
 
+    def _is_called_by_trainer(self, columns: Mapping[str, Any]) -> bool:
+        """Whether TRL itself makes this call, and so makes it in all of its processes at once.
+
+        A user's wrapper may call in only some of them, and an exchange would then wait for ever.
+        TRL passes one of its trainer's methods as `log_metric`.
+        """
+        trainer = getattr(columns.get("log_metric"), "__self__", None)
+        return self in getattr(trainer, "reward_funcs", ())
+
     def _rows(
         self, prompts: Sequence[Any], completions: Sequence[Any], columns: Mapping[str, Any]
     ) -> list[Example]:
@@ -118,9 +135,8 @@ class RewardFunction:
         except InputError:
             if "references" in rating.uses:
                 raise
-            rows = from_lists(
-                outputs, None, prompts
-            )  # the column holds something else, such as citations
+            # The column holds something else, such as citations.
+            rows = from_lists(outputs, None, prompts)
         return [
             replace(row, columns={name: columns[name][n] for name in rating.columns})
             for n, row in enumerate(rows)
@@ -154,15 +170,22 @@ def _prompt_key(row: Example, pictures: Any) -> Hashable:
     return row.source, row.messages, row.references, seen
 
 
+def _is_distributed() -> bool:
+    """Whether this is one of several processes that torch.distributed has joined."""
+    distributed = sys.modules.get("torch.distributed")
+    if not (distributed and distributed.is_available() and distributed.is_initialized()):
+        return False
+    return bool(distributed.get_world_size() > 1)
+
+
 def _from_other_processes(own: list[tuple[Hashable, Example]]) -> list[tuple[Hashable, Example]]:
     """The completions that a trainer's other processes hold for the prompts of this process.
 
-    A trainer may spread one group over several GPUs. It calls the reward function in all its
-    processes at once, so they can exchange their completions, each under its prompt's key.
+    A trainer may spread one group over several GPUs. Every process must call this at the same
+    point, with its own completions, each under its prompt's key.
     """
-    distributed = sys.modules.get("torch.distributed")
-    if not (distributed and distributed.is_available() and distributed.is_initialized()):
-        return []
+    from torch import distributed
+
     by_process: list[Any] = [None] * distributed.get_world_size()
     distributed.all_gather_object(by_process, own)
     del by_process[distributed.get_rank()]

@@ -77,7 +77,7 @@ def test_another_model_under_the_same_name_is_asked_anew(mock, field):
 def test_a_card_that_changes_by_itself_costs_nothing(mock, monkeypatch):
     monkeypatch.setattr("manyref.judging.swaps._TICK", 0)
     clock = itertools.count(int(time.time()))
-    mock.cards = lambda: [{"id": "m", "created": next(clock), "permission": [next(clock)]}]
+    mock.cards = lambda: [{"id": "m", "created": next(clock), "description": next(clock)}]
     assert [judged(mock.judge, [["a 2"]]).value for _ in range(2)] == [0.2, 0.2]
     assert len(mock.requests) == 1
 

@@ -13,8 +13,8 @@ from typing import Any
 from manyref.models.server import ChatServer, ServerError
 from manyref.runtime import cache
 
-# These fields of a card can change while the model stays the same.
-_INCIDENTAL = ("permission", "status", "pricing", "max_model_len")
+# These fields of a card, and its date, identify the model. Others, such as a price, may change.
+_IDENTIFYING = ("id", "root", "parent", "meta")
 _DAY = 86_400  # seconds
 _TICK = 1.1  # seconds, after which a clock that counts whole seconds has moved on
 
@@ -24,7 +24,8 @@ class SwapWatch:
 
     def __init__(self, url: str, model: str) -> None:
         self._url, self._model = url, model
-        self._date_is_clock = False  # vLLM and llama.cpp give the present time as a model's date
+        # vLLM and llama.cpp give the present time as a model's date. None means not yet tested.
+        self._date_is_clock: bool | None = None
         self._card = 0  # a checksum
         self._swaps = 0  # how often the name in the replies has changed under this card
         self._earlier_names: list[int] = []  # checksums of the names in earlier runs' replies
@@ -65,15 +66,15 @@ class SwapWatch:
         return cache.key_of(("names", self._url, self._model, self._card))
 
     def _steady_card(self, server: ChatServer) -> dict[str, Any] | None:
-        """The card without the fields that change by themselves."""
+        """The fields of the card that change only when the model does."""
         if (card := server.card()) is None:
             return None
         date = card.get("created")
-        if not self._date_is_clock and isinstance(date, int) and abs(time.time() - date) < _DAY:
+        if self._date_is_clock is None and isinstance(date, int) and abs(time.time() - date) < _DAY:
             time.sleep(_TICK)
             self._date_is_clock = (server.card() or card).get("created") != date
-        dropped = (*_INCIDENTAL, "created") if self._date_is_clock else _INCIDENTAL
-        return {field: value for field, value in card.items() if field not in dropped}
+        kept = _IDENTIFYING if self._date_is_clock else (*_IDENTIFYING, "created")
+        return {field: card.get(field) for field in kept}
 
 
 def _checksum(content: object) -> int:

@@ -39,9 +39,27 @@ def test_other_questions_under_the_same_ids_win_no_pick(metrics):
     assert starred(comparison) == [False, True, False, False]
 
 
-def test_added_instructions_leave_the_pick(metrics):
-    rows = twins(lambda row: {"source": f"Be brief.\n{row['source']}"})
+def test_references_that_were_taken_from_another_question_decide_nothing(metrics):
+    rows = twins(lambda row: {"source": f"Why {row['id']}?", "references": []})
+    assert not any(starred(manyref.compare(rows, metrics)))
+
+
+@pytest.mark.parametrize("form", ["Be brief.\n{}?", "<user>{}?</user>", "{}"])
+def test_added_instructions_leave_the_pick(metrics, form):
+    rows = twins(lambda row: {"source": form.format(row["source"].lower().rstrip("?"))})
     assert starred(manyref.compare(rows, metrics)) == [True, True, True, False]
+
+
+@pytest.mark.parametrize(("shift", "has_pick"), [(0, True), (1, False)])
+def test_two_templates_around_the_same_questions_leave_the_pick(metrics, shift, has_pick):
+    forms = {"old": "[INST] Be brief. {} [/INST]", "new": "Think first.\nQ: {}\nA:"}
+    rows = twins(lambda row: {})
+    for row in rows:
+        number = row["id"] + (shift if row["system"] == "new" else 0)
+        row["source"] = forms[row["system"]].format(
+            f"{number} cats have how many of {number} toys?"
+        )
+    assert bool(manyref.compare(rows, metrics).pick) == has_pick
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,11 @@
 Scores against different references, or on different questions, do not show which system is better.
 """
 
+import re
+import statistics
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +19,9 @@ from manyref.metrics.base import Metric
 from manyref.runtime.errors import plural
 from manyref.stats.types import Ints
 
+_TOKEN = re.compile(r"\w+|\S")
+_SHORTEST_QUESTION = 3  # words and signs
+
 
 class Mismatches(NamedTuple):
     """The systems after all that can be shared is shared, and the positions where they still differ."""
@@ -23,7 +29,8 @@ class Mismatches(NamedTuple):
     systems: list[Table]
     references: list[int]
     sources: list[int]
-    questions: list[int]  # those of `sources` that differ in more than added instructions
+    questions: list[int]  # those of `sources` that differ in more than instructions or a template
+    borrowed: list[int]  # those of `questions` where a system got the references of another
 
     def doubt(self, metric: Metric) -> str | None:
         """Why a metric cannot compare these systems fairly, and the remedy. None if it can."""
@@ -34,7 +41,9 @@ class Mismatches(NamedTuple):
             )
         # A metric that needs the source measures the outputs against its very words.
         differing = self.sources if "source" in metric.needs else self.questions
-        if differing and ("source" in metric.uses or "references" not in metric.needs):
+        if "source" not in metric.uses and "references" in metric.needs:
+            differing = self.borrowed
+        if differing:
             return (
                 f"The systems have different sources in {self._named(differing)}, so their scores "
                 "are not comparable. Check that the ids match. If the sources are wordings of the "
@@ -53,7 +62,7 @@ def reconcile(systems: Sequence[Table]) -> Mismatches:
     A system that lacks them gets those of another. Texts that differ only in spacing agree.
     """
     if len(systems) == 1:
-        return Mismatches(list(systems), [], [], [])
+        return Mismatches(list(systems), [], [], [], [])
     references = [table.references for table in systems]
     sources = [table.source for table in systems]
     reference_rows, other_references = _rows_to_use(references)
@@ -66,8 +75,11 @@ def reconcile(systems: Sequence[Table]) -> Mismatches:
         replace(table, references=own_references, source=own_sources)
         for table, own_references, own_sources in zip(systems, references, sources, strict=True)
     ]
-    questions = [n for n in other_sources if not _ask_the_same([own[n] for own in sources])]
-    return Mismatches(shared, other_references, other_sources, questions)
+    questions = _other_questions(sources, other_sources)
+    # References that a system took over may belong to another question than its own.
+    lacking = [n for n in questions if not all(table.references[n] for table in systems)]
+    borrowed = [n for n in lacking if shared[0].references[n]]
+    return Mismatches(shared, other_references, other_sources, questions, borrowed)
 
 
 def _rows_to_use(fields: Sequence[TextSets | Series[str | None]]) -> tuple[Ints | None, list[int]]:
@@ -97,8 +109,45 @@ def _content(cell: str | tuple[str, ...] | None) -> frozenset[str]:
     return frozenset(" ".join(text.split()) for text in texts)
 
 
-def _ask_the_same(sources: list[str | None]) -> bool:
+def _other_questions(sources: Sequence[Series[str | None]], differing: list[int]) -> list[int]:
+    """Those of the positions with different sources where the question itself differs."""
+    rows = zip(*(own.take(np.array(differing, dtype=np.int64)) for own in sources), strict=True)
+    spaced = [[_spaced(source or "") for source in row] for row in rows]
+    other = [n for n, row in zip(differing, spaced, strict=True) if not _ask_the_same(row)]
+    return [] if other and _differ_in_template(spaced) else other
+
+
+def _spaced(source: str) -> str:
+    """A source in lower case, with one space before and after each word and each sign."""
+    return "".join(f" {token}" for token in _TOKEN.findall(source.casefold())) + " "
+
+
+def _ask_the_same(sources: list[str]) -> bool:
     """Whether one source is a bare question, to which the others only add instructions or examples."""
-    padded = [f" {' '.join(source.split())} " for source in sources if source]
-    shortest = min(padded, key=len)
-    return all(shortest in source for source in padded)
+    given = [source for source in sources if source.strip()]
+    shortest = min(given, key=len, default="").rstrip(" .?") + " "
+    return all(shortest in source for source in given)
+
+
+def _differ_in_template(rows: list[list[str]]) -> bool:
+    """Whether the systems have the same questions, each system between fixed words of its own.
+
+    `rows` has each example's sources, one per system. If little is left between the fixed words, as
+    in "What is the capital of X?" and "How large is X?", then those words are the question.
+    """
+    first, *others = (_without_template(own) for own in zip(*rows, strict=True))
+    is_telling = statistics.median(map(len, first)) >= _SHORTEST_QUESTION
+    return is_telling and all(own == first for own in others)
+
+
+def _without_template(sources: Sequence[str]) -> list[list[str]]:
+    """The words of each source, less those that all of them start with or end with."""
+    words = [source.split() for source in sources]
+    start, end = _shared_start(words), _shared_start([own[::-1] for own in words])
+    return [own[start : len(own) - end] for own in words]
+
+
+def _shared_start(texts: list[list[str]]) -> int:
+    """The number of words that all the texts start with."""
+    columns = zip(*texts, strict=False)
+    return len(list(takewhile(lambda words: len(set(words)) == 1, columns)))

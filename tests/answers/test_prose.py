@@ -146,7 +146,10 @@ CASES = {
         ],
     ),
     ("carbon dioxide", "Which gas do plants absorb?"): (
-        ["Plants absorb carbon dioxide, and they release oxygen.", "Carbon dioxide. Plants need that."],
+        [
+            "Plants absorb carbon dioxide, and they release oxygen.",
+            "Carbon dioxide. Plants need that.",
+        ],
         [
             "Plants release carbon dioxide and absorb oxygen.",
             "Carbon dioxide is a waste product. Plants absorb oxygen.",

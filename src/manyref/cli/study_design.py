@@ -33,7 +33,12 @@ def compare(
         int, Option(min=1, help="The most examples to rate. They are drawn at random.")
     ] = 100,
     outputs: Annotated[
-        int | None, Option(min=1, metavar="N", help="Show only the first N outputs of each set.")
+        int | None,
+        Option(
+            min=1,
+            metavar="N",
+            help="Show the first N outputs of each set. By default, sets are cut to a common size.",
+        ),
     ] = None,
     per_screen: Annotated[
         int | None,

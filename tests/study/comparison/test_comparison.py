@@ -198,6 +198,14 @@ def test_refusals_lose_nothing(cli, write):
     assert ratings_in(Path("study")) == ratings != []
 
 
+@pytest.mark.parametrize(("options", "sizes"), [((), {1, 2}), (("--outputs", 9), {1, 2, 4})])
+def test_no_system_shows_more_outputs_unless_that_is_asked_for(cli, write, options, sizes):
+    counts = {"model-0": 1, "model-1": 2, "model-2": 4}
+    rows = [row | {"outputs": list("abcd")[: counts[row["system"]]]} for row in system_rows(3)]
+    cli("study", "compare", write("r.jsonl", rows), "--out", "study", *options)
+    assert {len(o.outputs) for g in read_groups(Path("study")) for o in g.options} == sizes
+
+
 def test_a_lone_output_is_scored_as_that_output_repeated(cli, write):
     rows = [
         row | {"outputs": row["outputs"][:1]} if row["system"] == "model-0" else row

@@ -61,8 +61,8 @@ def prepare_comparison(
     )
     if any(len({len(option.outputs) for option in group.options}) > 1 for group in whole):
         notes.append(
-            "Some sets are larger than others, and raters may prefer a set for its size. To show "
-            "only the first N outputs of each, give --outputs N."
+            "Some sets are larger than others, so the ratings will also reflect how many outputs "
+            "a system gives. To show only the first N outputs of each, give --outputs N."
         )
     if bare := [group for group in whole if not group.source and not group.references]:
         plan.warnings.append(

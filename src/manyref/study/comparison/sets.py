@@ -20,7 +20,7 @@ class Choice(NamedTuple):
 
     systems: tuple[str, ...] = ()  # all of them, if empty
     limit: int = USUAL_LIMIT  # examples, drawn at random
-    outputs: int | None = None  # how many of the first outputs of each set are shown
+    outputs: int | None = None  # the most outputs of a set that are shown; None means a common size
     seed: int = 0
 
 
@@ -63,16 +63,28 @@ def choose_sets(examples: list[Example], choice: Choice, notes: list[str]) -> li
         # With a full shuffle, a larger limit keeps the examples that a smaller one drew.
         drawn = random.Random(choice.seed).sample(range(len(alike)), len(alike))[: choice.limit]
         alike = [alike[n] for n in sorted(drawn)]
+    if choice.outputs is None and any(
+        len(e.outputs) > _common_size(r) for _, r in alike for e in r
+    ):
+        notes.append(
+            "Raters could prefer a set for its size, so larger sets are cut to the size of the "
+            "smaller ones. --outputs N shows up to N outputs of each instead."
+        )
     groups: dict[str, SetGroup] = {}
     for number, row in alike:
         name = row[0].id or str(number)
         while name in groups:  # an id may recur, or be another example's number
             name += "+"
-        groups[name] = _group(name, row, choice.outputs)
+        groups[name] = _group(name, row, choice.outputs or _common_size(row))
     return list(groups.values())
 
 
-def _group(name: str, row: tuple[Example, ...], most: int | None) -> SetGroup:
+def _common_size(row: tuple[Example, ...]) -> int:
+    """Return the size of an example's smallest set. A lone output, as from greedy decoding, does not count."""
+    return min((len(example.outputs) for example in row if len(example.outputs) > 1), default=1)
+
+
+def _group(name: str, row: tuple[Example, ...], most: int) -> SetGroup:
     source = next((example.source for example in row if example.source), None)
     references = next((example.references for example in row if example.references), ())
     sets = [SystemSet(e.system, list(e.outputs[:most]), _numbers(e, most)) for e in row]
@@ -81,7 +93,7 @@ def _group(name: str, row: tuple[Example, ...], most: int | None) -> SetGroup:
     return SetGroup(name, name, source, list(references), sets, messages)
 
 
-def _numbers(example: Example, most: int | None) -> dict[str, Any]:
+def _numbers(example: Example, most: int) -> dict[str, Any]:
     """Return the columns that a `column:` metric could read, with one number for the set or one per output."""
     numbers = {}
     for name in example.columns:

@@ -17,7 +17,7 @@ _TRIED = 20  # the longest outputs, each of which is tried as the one that the b
 
 @dataclass(kw_only=True, eq=False)
 class Compression(Metric):
-    """The size of the joined outputs, divided by their size after gzip. Lower is more diverse."""
+    """How many times smaller gzip makes the outputs. Repeats shrink well, so lower is more diverse."""
 
     axis = "diversity"
     higher_is_better = False

@@ -67,7 +67,7 @@ class _Pooled(Metric):
 
 @dataclass(kw_only=True, eq=False)
 class Corpus(_Pooled):
-    """Corpus BLEU or chrF, in which each output is a segment with all its example's references."""
+    """BLEU or chrF from the counts of the whole file at once, as papers on translation report it."""
 
     axis = "accuracy"
     own_needs = ("references",)
@@ -92,7 +92,7 @@ class Corpus(_Pooled):
 
 @dataclass(kw_only=True, eq=False)
 class CorpusSelf(_Pooled):
-    """Corpus BLEU or chrF of each output against its example's others. Lower is more diverse."""
+    """Self-BLEU or self-chrF from the counts of the whole file at once. Lower is more diverse."""
 
     axis = "diversity"
     higher_is_better = False

@@ -171,7 +171,7 @@ def _rank(table: bytes) -> tuple[int, ...]:
 
 @dataclass(kw_only=True, eq=False)
 class Distinct(_Counted):
-    """The share of the outputs' n-grams that are distinct, from 0 to 1."""
+    """The share of the outputs' n-grams (runs of N words) that are not repeats, from 0 to 1."""
 
     ceiling = 1.0
 
@@ -194,7 +194,7 @@ class Distinct(_Counted):
 
 @dataclass(kw_only=True, eq=False)
 class Entropy(_Counted):
-    """The entropy of the outputs' n-grams, in nats."""
+    """How varied the outputs' n-grams (runs of N words) are, as an entropy in nats."""
 
     def _term(self, counts: Ints) -> Floats:
         return np.asarray(counts * np.log(np.maximum(counts, 1)))

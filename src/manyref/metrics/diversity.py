@@ -14,7 +14,7 @@ from manyref.metrics.base import Measured, Metric
 
 @dataclass(kw_only=True, eq=False)
 class Diversity(Metric):
-    """How much the outputs' answers differ, from 0 if they are all the same answer to 1."""
+    """How much the answers to one prompt differ, from 0 (all the same) to 1 (all different)."""
 
     axis = "diversity"
     cost = "DeBERTa-v3-base-mnli-fever-anli, 370 MB"

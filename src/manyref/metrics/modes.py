@@ -21,7 +21,7 @@ from manyref.stats.types import Floats
 
 @dataclass(kw_only=True, eq=False)
 class Modes(OnQuality):
-    """The number of different answers among the outputs. A blank or junk is no answer."""
+    """The number of different answers to one prompt. Blanks, refusals and nonsense do not count."""
 
     axis = "diversity"
     per_output = "labels"
@@ -72,7 +72,7 @@ class Modes(OnQuality):
 
 @dataclass(kw_only=True, eq=False)
 class JudgedModes(Modes):
-    """The number of answers that a judge finds different. A blank or junk is no answer."""
+    """The number of answers that a judge finds different. Blanks, refusals and nonsense do not count."""
 
     rates_references = False  # the references' row is not worth a judge's cost
     undefined = "the judge gave no verdict on some outputs. Running again asks only for those"

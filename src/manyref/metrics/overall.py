@@ -48,7 +48,7 @@ class OnSet(OnQuality):
 
 @dataclass(kw_only=True, eq=False)
 class Overall(OnSet):
-    """A set's mean quality, combined with the diversity of its good outputs, from 0 to 1."""
+    """One score from 0 to 1 that is high only if the answers to a prompt are both good and different."""
 
     weight: float | None = option(None, "the weight of diversity, 0.5 by default", 0, 1)
     fit: str | None = option(None, "take the weight from a study's folder, after `study fit`")

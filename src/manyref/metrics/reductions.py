@@ -35,7 +35,7 @@ class Reduction(Metric):
 
 @dataclass(kw_only=True, eq=False)
 class Coverage(Reduction):
-    """Each reference's best score over the outputs, averaged over the references."""
+    """How well the outputs cover all the references: each reference is scored by its closest output."""
 
     axis = "accuracy"
     own_needs = ("references",)
@@ -68,7 +68,7 @@ class Coverage(Reduction):
 
 @dataclass(kw_only=True, eq=False)
 class SelfSimilarity(Reduction):
-    """The mean score of each output against the other outputs. Lower is more diverse."""
+    """Each output is compared with the other outputs instead of a reference, so lower is more diverse."""
 
     axis = "diversity"
     per_output = "scores"

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True, eq=False)
 class PassAtK(OnQuality):
-    """The chance that at least one of K outputs is correct, estimated without bias."""
+    """The chance that at least one of K outputs for a prompt is correct."""
 
     draws_outputs = True
     needs_unit_scale = True
@@ -56,7 +56,7 @@ class PassAtK(OnQuality):
 
 @dataclass(kw_only=True, eq=False)
 class Majority(OnQuality):
-    """Whether the commonest final answer is correct. In a tie, the share of winners that are."""
+    """Whether the commonest final answer is correct. A tie with wrong answers earns part of a point."""
 
     grows_with_outputs = True  # a larger vote is surer
 

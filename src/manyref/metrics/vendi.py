@@ -20,7 +20,7 @@ MAX_MATRIX = 6000  # the most distinct outputs, for a similarity without embeddi
 
 @dataclass(kw_only=True, eq=False)
 class Vendi(Reduction):
-    """The effective number of distinct outputs, from 1 to their number."""
+    """The number of different outputs, where similar ones count only in part (the Vendi score)."""
 
     axis = "diversity"
     grows_with_outputs = True

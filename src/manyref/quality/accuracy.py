@@ -68,7 +68,7 @@ class Signals(NamedTuple):
 
 @dataclass(kw_only=True, eq=False)
 class Accuracy(RatedQuality):
-    """Whether each output is right by its references, from 0 to 1. A reference itself gets 1."""
+    """Whether each output is right, as far as the reference answers show, from 0 to 1."""
 
     own_needs = ("references",)
     noise = 0.01

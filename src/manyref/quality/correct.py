@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # its patterns are slow to compile, so only a run that needs 
 
 @dataclass(kw_only=True, eq=False)
 class Correct(RatedQuality):
-    """1 if an output's final answer equals a reference, and else 0. Numbers and formulas go by value."""
+    """The share of outputs whose final answer equals a reference. Numbers are compared by value."""
 
     own_needs = ("references",)
     rates_references = False

@@ -25,7 +25,7 @@ from manyref.stats.types import Floats
 
 @dataclass(kw_only=True, eq=False)
 class Judged(RatedQuality):
-    """A language model's verdict on each output, 0 to 1. It runs here, or behind a url."""
+    """How good a language model of your choice finds each output, from 0 to 1."""
 
     rates_references = False  # their row is not worth paying for
     undefined = "the judge gave no verdict on an output. Running again asks only for those"

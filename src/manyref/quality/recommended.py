@@ -34,7 +34,7 @@ _MOST_UNREAD = 0.25  # the share of sources that may be missing or unreadable in
 
 @dataclass(kw_only=True, eq=False)
 class Sensible(RatedQuality):
-    """Whether each output is a sensible answer that does what its source asks, from 0 to 1."""
+    """Whether each output is a sensible answer that does what the prompt asks, from 0 to 1."""
 
     noise = 0.05  # a system's style alone moves its mean by about this much
 

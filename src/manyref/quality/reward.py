@@ -41,7 +41,7 @@ _STEPS_APART = 4  # of the scale, between those good answers and that junk: qual
 
 @dataclass(kw_only=True, eq=False)
 class Reward(RatedQuality):
-    """A reward model's score for each output, through its chat template. Higher is better."""
+    """The score that a reward model of your choice gives each output. Higher is better."""
 
     cost = "your own model"
     costly = True

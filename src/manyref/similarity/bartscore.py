@@ -40,7 +40,7 @@ class Scored(NamedTuple):
 
 @dataclass(kw_only=True, eq=False)
 class BartScore(Neural):
-    """The mean log-probability of one text's tokens given the other, up to 0."""
+    """How likely a language model finds one text, given the other. Closer to 0 is better."""
 
     cost = "bart-large-cnn, 1.6 GB"
     english = "facebook/bart-large-cnn"
@@ -215,7 +215,7 @@ def _stop_words(pieces: list[str]) -> list[bool]:
 
 @dataclass(kw_only=True, eq=False)
 class Prism(BartScore):
-    """The mean log-probability of a paraphrase under a multilingual translation model, up to 0."""
+    """How likely a translation model finds one text as a rewording of the other. Closer to 0 is better."""
 
     cost = "m2m100_418M, 1.9 GB"
     english = multilingual = "facebook/m2m100_418M"

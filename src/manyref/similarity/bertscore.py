@@ -17,7 +17,7 @@ from manyref.stats.types import Floats, Ints
 
 @dataclass(kw_only=True, eq=False)
 class BertScore(Contextual):
-    """Greedy matching of contextual token vectors, up to 1."""
+    """How well the words of an output and a reference match in meaning, up to 1."""
 
     cost = "roberta-large, 1.4 GB"
     english = "FacebookAI/roberta-large"

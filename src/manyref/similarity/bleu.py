@@ -30,7 +30,7 @@ _BREVITY = np.exp(np.fmin(1 - np.arange(_SHORT) / np.arange(_SHORT).clip(1)[:, N
 
 @dataclass(kw_only=True, eq=False)
 class Bleu(Tabular):
-    """Clipped word n-gram precision with a brevity penalty, from 0 to 100."""
+    """How many of an output's words and short phrases are also in a reference, from 0 to 100."""
 
     joins = True
     ceiling: float = 100.0

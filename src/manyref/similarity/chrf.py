@@ -15,7 +15,7 @@ from manyref.text.tokens import Scheme
 
 @dataclass(kw_only=True, eq=False)
 class Chrf(Tabular):
-    """Character n-gram F-score, from 0 to 100."""
+    """How many short runs of characters an output shares with a reference, from 0 to 100."""
 
     ceiling: float = 100.0
 
@@ -74,7 +74,7 @@ class Chrf(Tabular):
 
 @dataclass(kw_only=True, eq=False)
 class ChrfPlusPlus(Chrf):
-    """chrF with word unigrams and bigrams too, from 0 to 100."""
+    """Like chrF, which counts shared runs of characters, but with words and pairs of words too."""
 
     word_order: int = option(2, "the longest word n-gram", 0, 9)
 

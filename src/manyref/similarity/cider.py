@@ -25,7 +25,7 @@ _SIGMA = 6.0  # the width, in tokens, of the penalty on a difference in length
 
 @dataclass(kw_only=True, eq=False)
 class Cider(Similarity):
-    """CIDEr-D: shared n-grams, weighted by their rarity among the run's references, from 0 to 10."""
+    """How many phrases an output shares with a reference, with rare ones counting more, from 0 to 10."""
 
     averages_references = True
 

@@ -20,7 +20,7 @@ _PROBES = ("The ferry leaves at noon.", "Mix two eggs with flour and milk.", "qx
 
 @dataclass(kw_only=True, eq=False)
 class Learned(Neural):
-    """The score that a cross-encoder trained on ratings gives the pair."""
+    """How similar an output is to a reference, according to a model that was trained on ratings."""
 
     cost = "stsb-distilroberta-base, 330 MB; a pass per pair"
     english = "cross-encoder/stsb-distilroberta-base"

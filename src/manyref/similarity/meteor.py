@@ -21,7 +21,7 @@ _NONE = -1  # in place of a position
 
 @dataclass(kw_only=True, eq=False)
 class Meteor(Similarity):
-    """Words aligned by form, stem or WordNet synonym, with a penalty for disorder, from 0 to 1."""
+    """How many words an output shares with a reference, counting synonyms and order, from 0 to 1."""
 
     cost = "no model; WordNet"
 

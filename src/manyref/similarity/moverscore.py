@@ -17,7 +17,7 @@ from manyref.stats.types import Floats, Ints
 
 @dataclass(kw_only=True, eq=False)
 class MoverScore(Contextual):
-    """One minus the word mover's distance between contextual token vectors, up to 1."""
+    """How little the words of an output must move in meaning to become those of a reference, up to 1."""
 
     cost = "distilbert-base-uncased, 270 MB"
     english = "distilbert/distilbert-base-uncased"

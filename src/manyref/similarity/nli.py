@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 @dataclass(kw_only=True, eq=False)
 class Entailment(Neural):
-    """The probability that the reference or the source entails the output's sentences, 0 to 1."""
+    """The probability that what an output says follows from a reference or the source, from 0 to 1."""
 
     cost = "DeBERTa-v3-base-mnli-fever-anli, 370 MB; a pass per pair"
     english = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"

@@ -80,7 +80,7 @@ class Rouge2(Rouge1):
 
 @dataclass(kw_only=True, eq=False)
 class RougeL(_Rouge):
-    """The share of words in the two texts' longest common subsequence, from 0 to 1."""
+    """The share of words that an output and a reference have in the same order, from 0 to 1."""
 
     has_bounds = True
 
@@ -95,7 +95,7 @@ class RougeL(_Rouge):
 
 @dataclass(kw_only=True, eq=False)
 class RougeLsum(RougeL):
-    """ROUGE-L with the subsequences found sentence by sentence, from 0 to 1."""
+    """The share of words that two texts have in the same order within sentences, from 0 to 1."""
 
     sentences: Literal["auto", "newline"] = option(
         "auto", "whether a sentence also ends at a full stop, or only at a line break"

@@ -20,7 +20,7 @@ _SHORT_TEXTS = ("a", "No.", "rain", "7")
 
 @dataclass(kw_only=True, eq=False)
 class SentenceBert(Neural):
-    """The cosine of two sentence embeddings, from -1 to 1."""
+    """How close an output is to a reference in meaning, by sentence embeddings, from -1 to 1."""
 
     cost = "all-MiniLM-L6-v2, 90 MB"
     english = "sentence-transformers/all-MiniLM-L6-v2"

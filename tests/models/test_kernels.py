@@ -19,6 +19,7 @@ from manyref.models.acceleration.attention import Attention, spans
 from manyref.models.acceleration.compiled_attention import CompiledAttention
 from manyref.models.acceleration.int8 import Int8Linear, SparseLinear
 from manyref.models.acceleration.rounding import ZERO, rounded
+from manyref.models.acceleration.threads import even_batches
 from manyref.models.encoders.encoder import load_encoder
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import locate
@@ -155,8 +156,16 @@ def test_int8_on_the_default_models(metric):
     assert scores(metric, precision="int8") == approx(scores(metric), abs=tolerance)
 
 
+@pytest.fixture
+def two_threads():
+    usual = torch.get_num_threads()
+    torch.set_num_threads(2)
+    yield
+    torch.set_num_threads(usual)
+
+
 @pytest.mark.parametrize("kind", ["bert", "mpnet", "deberta-v2", "t5", "albert"])
-def test_int8_states_have_the_same_bits_in_any_batch(models, kind):
+def test_int8_states_have_the_same_bits_in_any_batch(models, two_threads, kind):
     encoder = load_encoder(Models(), locate(str(models(kind))), Hardware("cpu", "int8"))
     sequences = [list(range(5 + n, 5 + n + size)) for n, size in enumerate((3, 40, 3, 17, 16, 17))]
     for n, states in encoder.each(sequences):
@@ -183,6 +192,15 @@ def test_batches_side_by_side_give_the_same_bits_and_leave_torch_as_it_was(model
     assert torch.equal(*found)
     assert len(workers) > 1
     assert {count for _, count in workers} == {1}
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_even_batches_hold_every_sequence_once(seed):
+    rng = np.random.default_rng(seed)
+    lengths, threads = rng.integers(1, 600, rng.integers(1, 60)).tolist(), int(rng.integers(1, 9))
+    parts = even_batches(lengths, 512, threads)
+    assert [n for part in parts for n in range(len(lengths))[part]] == list(range(len(lengths)))
+    assert max(sum(lengths[part][1:]) for part in parts) <= 512
 
 
 def test_the_largest_products_do_not_saturate_without_vnni():

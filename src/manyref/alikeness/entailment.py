@@ -29,6 +29,9 @@ _SENTENCES = (0.2, 0.5)  # the chances of being sentences between which this opi
 _MEANINGS = (0.05, 0.8)  # the closeness of unrelated sentences' embeddings, and of rewordings'
 _ALIKE_POWER = 2  # discounts a middling alikeness, about which the embeddings know better
 _ENTAILED = 0.3  # what certain entailment adds to the alikeness of a pair
+# The model adds nothing on sentences that are already close. As their closeness passes from the
+# first of these to the second, they get the entailment that is usual for them, without being read.
+_CLOSE, _USUAL_IF_CLOSE = (0.6, 0.7), 0.55
 _HALFWAY = (
     6  # of the English model's 12 layers. A fitted head on this one agrees with people as well
 )
@@ -72,8 +75,12 @@ class SecondOpinion(Part):
         weights = np.where(is_short, np.interp(sentences, _SENTENCES, (0, 1)), 0)
         closer = np.maximum(alike**_ALIKE_POWER, np.interp(meaning, _MEANINGS, (0, 1)))
         closer = np.where(np.isnan(meaning), alike, closer)
-        if self._model is not None and (read := np.flatnonzero(weights)).size:
-            closer[read] += _ENTAILED * _entailment(self._model, texts, *ids[read].T)
+        if self._model is not None:
+            trust = np.interp(closer, _CLOSE, (1, 0))  # in the model, as against the usual value
+            entailed = (1 - trust) * _USUAL_IF_CLOSE
+            if (read := np.flatnonzero(weights * trust)).size:
+                entailed[read] += trust[read] * _entailment(self._model, texts, *ids[read].T)
+            closer += _ENTAILED * entailed
         ends = np.cumsum([len(own.ids) for own in sets])
         return np.split(weights * (closer.clip(max=1) - alike), ends[:-1])
 

@@ -1,19 +1,30 @@
 """Running batches side by side, each on one core.
 
 torch spreads a single batch over the cores, but not the Python and the compiled kernels between its
-products. In int8 the products are so quick that those would keep the other cores waiting.
+products. Those would keep the other cores waiting, most of all in int8.
 """
 
+import math
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 from manyref.runtime.parallel import pipeline
 
 _Result = TypeVar("_Result")
+
+
+def even_batches(lengths: Sequence[int], budget: int, threads: int) -> list[slice]:
+    """Cut sequences into batches of about `budget` tokens or fewer, equally many for each thread."""
+    ends = np.cumsum(lengths)
+    count = threads * math.ceil(ends[-1] / (budget * threads))
+    cuts = np.searchsorted(ends, np.linspace(0, ends[-1], count + 1), side="right")
+    return [slice(start, stop) for start, stop in pairwise(cuts.tolist()) if start < stop]
 
 
 def side_by_side(jobs: Iterable[Callable[[], _Result]], count: int) -> Iterator[_Result]:

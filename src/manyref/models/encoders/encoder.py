@@ -13,7 +13,7 @@ from manyref.models.acceleration.families import stack_for
 from manyref.models.acceleration.layers import speed_up
 from manyref.models.acceleration.packing import Packing
 from manyref.models.acceleration.stacks import CausalStack, layers_of
-from manyref.models.acceleration.threads import side_by_side
+from manyref.models.acceleration.threads import even_batches, side_by_side
 from manyref.models.guest import inference
 from manyref.models.hardware import Hardware, batches_of, run_batches
 from manyref.models.loading.hub import Checkpoint
@@ -26,8 +26,7 @@ from manyref.runtime import progress
 Memory = dict[Ids, Tensor]
 
 _MOST_REMEMBERED, _LONGEST_REMEMBERED = 4000, 64  # sequences, and the tokens of one
-_BATCHES_PER_THREAD = 3
-_LEAST_TOKENS = 192  # of a batch that repays reading the weights
+_LEAST_FULL = 0.4  # a batch with less of its budget does not repay a core's reading of the weights
 
 
 class Encoder:
@@ -94,21 +93,18 @@ class Encoder:
         self, lengths: list[int], run: Callable[[slice], Tensor]
     ) -> Iterator[tuple[slice, Tensor]]:
         """Yield each batch of the sequences with these lengths, and its result."""
-        budget = self.hardware.batch_tokens
-        if self.hardware.precision != "int8":
+        budget, threads = self.hardware.batch_tokens, torch.get_num_threads()
+        fills_every_core = 1 < threads <= min(len(lengths) / 2, sum(lengths) / budget / _LEAST_FULL)
+        if self.hardware.precision == "int8" and self.stack is None:
+            parts = list(
+                batches_of(lengths, 0)
+            )  # padding or more threads would change the rounding
+        elif self.stack and self.hardware.device == "cpu" and fills_every_core:
+            parts = even_batches(lengths, budget, threads)
+        else:
             return run_batches(lengths, budget, run, padded=self.stack is None)
-        threads = torch.get_num_threads()
-        if self.stack is None:
-            budget = 0  # each sequence runs alone, because padding would change its rounding
-        elif threads > 1:  # a few batches per thread, so that all finish at about the same time
-            budget = min(
-                budget, max(_LEAST_TOKENS, sum(lengths) // (_BATCHES_PER_THREAD * threads))
-            )
-        parts = list(batches_of(lengths, budget))
-        if 1 < threads <= len(parts):
-            jobs = (functools.partial(run, part) for part in parts)
-            return zip(parts, side_by_side(jobs, threads), strict=True)
-        return zip(parts, map(run, parts), strict=True)
+        jobs = (functools.partial(run, part) for part in parts)
+        return zip(parts, side_by_side(jobs, threads), strict=True)
 
     def states(
         self, sequences: Sequence[Sequence[int]], memory: Memory | None = None

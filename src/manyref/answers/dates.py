@@ -27,7 +27,6 @@ _CALCULATES = re.compile(r"\d\D+\d{4}|\d{4}\D+\d+ years")  # "born in 1950, and 
 _LINK = re.compile(
     r"(?: \([^()]*\))? ?(?:[-–/,;| ]|,? (?:to|and|or|through)|\s*\n[\s*•-]*) ?(?:in |on )?"
 )
-_DESCRIBES = re.compile(r"\b(?:the|an?|his|her|their|its) $", re.I)  # as in "the 2005 film"
 
 
 class Date(NamedTuple):
@@ -55,7 +54,6 @@ def given_date(reply: Reply) -> Date | None:
     """The date that a reply puts forward, unless it is part of a range or a list."""
     spans = [Span(*found.span(), found[0]) for found in _DATE.finditer(reply.text)]
     new = [span for span in spans if reply.is_new(span.text)]
-    new = [span for span in new if not _DESCRIBES.search(reply.text, 0, span.start)] or new
     if not new or (given := reply.answer_among(new[_most_apt(reply, new) :])) is None:
         return None
     neighbours = (pair for pair in pairwise(spans) if given in pair)

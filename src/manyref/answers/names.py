@@ -25,7 +25,6 @@ _ASKS_WHERE = re.compile(r"\b(?:where|(?:what|which) (?:city|town|country|state|
 INTRODUCES = re.compile(rf"(?:{COPULA}|\b(?:as|for|means))(?: (?:the|an?))? [\"“]?$")
 LOCATES = re.compile(r"\b(?:in|on|at|from|to)(?: the)? $")
 _CREDITS = re.compile(r"(?:[\"”]|\b[A-Z]\w+(?<!ed)(?<!en)) by $")  # as in "Hoot" by Carl Hiaasen
-_OPENS_SENTENCE = re.compile(r"(?:In|On|During|According to) (?:(?!is |was )[^,])*")
 _SETS_THE_SCENE = re.compile(
     r"\b(?:of|in|on|at|for|from|to|during|with|as|an?)"
     r"(?: (?:the|[a-z\d-]+(?<!is)(?<!was)(?<!by))){0,3} $",
@@ -48,11 +47,9 @@ def names_in(reply: Reply) -> list[Span]:
 def could_answer(reply: Reply, name: Span) -> bool:
     """Whether a name is new, and does more than set the scene, as "in the film Rocky" does."""
     before = reply.before(name)
-    asks_where = _ASKS_WHERE.search(reply.source) is not None
     if not reply.is_new(name.text) or _is_in_heading(reply, name) or _CREDITS.search(before):
         return False
-    is_in_brackets = before.count("(") > before.count(")")
-    if is_in_brackets or (_OPENS_SENTENCE.fullmatch(before) and not asks_where):
+    if before.count("(") > before.count(")"):
         return False
     titles = _QUOTED_TITLE.finditer(reply.text)
     is_title = any(title.start() < name.start < title.end() for title in titles)
@@ -60,7 +57,7 @@ def could_answer(reply: Reply, name: Span) -> bool:
         return not (is_title and ASKS_WHO.search(reply.source))
     if is_title or any(map(reply.is_asked, _telling_words(name.text))):
         return False
-    if asks_where:
+    if _ASKS_WHERE.search(reply.source):
         return bool(LOCATES.search(before)) or not _ACTS.match(reply.text, name.end)
     return not _SETS_THE_SCENE.search(before)
 

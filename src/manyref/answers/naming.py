@@ -45,7 +45,6 @@ _LAST_ITEM = re.compile(r",? (?:and|or) [A-Z]")
 _FINISHED_PART = re.compile(r".*(?=[,;] | (?:with|while|whereas|and) )")
 _PART_END = re.compile(r"[.;] | and ")
 _REFERS_BACK = re.compile(r"\b(?:it|its|they|them|their|this|these|which)\b|^(?:is|are) ", re.I)
-_CALLS_IT = re.compile(r"\b(?:called|known as|means)(?: (?:the|an?))? [\"“]?$")
 
 
 class Naming:
@@ -161,7 +160,7 @@ class Naming:
         before = self._reply.before(span)
         earlier = _FINISHED_PART.match(before)
         if earlier and self._reply.is_new(earlier[0]) and restates(earlier[0], self._reply.source):
-            return bool(_CALLS_IT.search(before))  # the earlier part has answered already
+            return False  # the earlier part has answered already
         if self._is_answered_later(span):
             return False
         is_in_opening = not self._reply.is_new(self._text[: span.start - len(before)])

@@ -57,8 +57,6 @@ def phrases(text: str, source: str) -> list[str]:
     if _SEVERAL.search(sentence) or _DENIAL.search(clause):
         return [sentence]
     asked = set(_WORD.findall(source.lower())) | _SMALL_WORDS
-    if any(_answers_again(other, sentence, asked) for other in sentences[1:]):
-        return [text]
     bold = [phrase for phrase in _BOLD.findall(clause) if _says_more(phrase, asked)]
     if len(bold) == 1 and " and " not in clause:
         return [sentence, bold[0]]
@@ -81,17 +79,6 @@ def _is_rival(sentence: str, following: str) -> bool:
     are_names = min(lengths) > 0 and max(lengths) <= _MOST_WORDS_ALONE
     are_names = are_names and not _COPULA.search(following)
     return are_names and not (is_label or repeats or "help" in following)
-
-
-def _answers_again(later: str, first: str, asked: set[str]) -> bool:
-    """Whether a later sentence restates the question, and gives a name that the first lacks."""
-    subject, *rest = _COPULA.split(without_emphasis(later), maxsplit=1)
-    if rest and subject == "It" and rest[0].istitle() and first.startswith("It"):
-        return rest[0].rstrip(".") not in first
-    if not rest or not subject.startswith("The "):
-        return False
-    restates = not _says_more(subject, asked) or first.startswith(f"{subject} ")
-    return restates and rest[0][:1].isupper() and _WORD.findall(rest[0])[0] not in first
 
 
 def _answering_side(clause: str, asked: set[str]) -> str:

@@ -95,7 +95,7 @@ class Question:
             return Verdict(None, False)
         naming = Naming(Reply(found[0], self._source))
         equal = [text for text in found if self._any_same(right, [value_of(text)])]
-        if equal and naming.disowns(plain(equal[0])):
+        if equal and naming.disowns(plain(equal[0])):  # then only the whole text stands for it
             equal, found = [], found[:1]
         is_right = bool(equal) or naming.gives(self._names)
         core = plain(found[-1])

@@ -91,29 +91,33 @@ class Earner:
             check_readable(metrics[0], groups)
         self._has_started, self.doubt, self.notes = True, metrics[0].doubt, run.notes
 
+        if self._weight == 0:
+            return list(self._earned(measure(metrics, run)))
+        quality, modes, one_answer = metrics
+
         def measured(some: Sequence[Metric], places: Ints) -> Measurement:
             return measure(some, replace(run, systems=[run.systems[0].take(places)]))
 
         # Where one answer is right, a new answer is no better for being new.
-        golds = [_gold_answers(group.references) if self._weight > 0 else 0 for group in groups]
-        pays_novelty = (np.array(golds) != 1) & (self._weight > 0)
-        unsure = np.flatnonzero(pays_novelty)
-        if len(unsure):
-            for n in unsure[measured(metrics[2:], unsure).values(metrics[2]) == 1].tolist():
-                pays_novelty[n], golds[n] = False, min(golds[n], 1)  # any others are its aliases
+        golds = np.array([_gold_answers(group.references) for group in groups])
+        is_closed = golds == 1
+        if len(unsure := np.flatnonzero(~is_closed)):
+            is_closed[unsure] = measured([one_answer], unsure).values(one_answer) == 1
         earned: dict[int, Earnings] = {}
-        for is_included, needed in ((pays_novelty, metrics[:2]), (~pays_novelty, metrics[:1])):
+        for is_included, needed in ((~is_closed, [quality, modes]), (is_closed, [quality])):
             if len(places := np.flatnonzero(is_included)):
                 found = measured(needed, places)
                 earned.update(zip(places.tolist(), self._earned(found), strict=True))
-        for n, count in enumerate(golds):
-            if self._cannot_check_facts and 0 < count < _OPEN_TASK:
+        if self._cannot_check_facts:
+            # However many gold answers a closed prompt has, they are all names of one.
+            lists_every_answer = (golds > 0) & (is_closed | (golds < _OPEN_TASK))
+            for n in np.flatnonzero(lists_every_answer).tolist():
                 right = _correctness(run.systems[0][n], groups[n].references)
                 earned[n] = earned[n]._replace(rewards=(earned[n].rewards + right) / 2)
         return [earned[n] for n in range(len(groups))]
 
     def _earned(self, found: Measurement) -> Iterator[Earnings]:
-        """Each measured group's earnings. If `modes` was measured, repeats share a part of theirs."""
+        """Each measured group's earnings. If `modes` was measured, a repeated answer earns less."""
         qualities = found.per_output(found.metrics[0]).arrays()
         if len(found.metrics) == 1:
             yield from (Earnings(quality, quality, np.nan) for quality in qualities)

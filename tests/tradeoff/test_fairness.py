@@ -147,7 +147,7 @@ def test_repeats_give_a_mean_and_a_spread():
     comparison = manyref.compare([*rows, Example(("a", "b"), id="0", repeat="11")], "self-rouge1")
     score = comparison.to_dict()["systems"][0]["scores"]["self-rouge1"]
     assert comparison.systems[0].examples == 2
-    assert "stands in for" in comparison.notes[0]
+    assert "is replaced by another" in comparison.notes[0]
     assert score["repeats"][:3] == [1, 0.5, 0]
     comparison = manyref.compare(rows, "self-rouge1")
     score = comparison.to_dict()["systems"][0]["scores"]["self-rouge1"]

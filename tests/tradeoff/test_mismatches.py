@@ -47,7 +47,9 @@ def test_references_that_were_taken_from_another_question_decide_nothing(metrics
 @pytest.mark.parametrize("form", ["Be brief.\n{}?", "<user>{}?</user>", "{}"])
 def test_added_instructions_leave_the_pick(metrics, form):
     rows = twins(lambda row: {"source": form.format(row["source"].lower().rstrip("?"))})
-    assert starred(manyref.compare(rows, metrics)) == [True, True, True, False]
+    comparison = manyref.compare(rows, metrics)
+    assert starred(comparison) == [True, True, True, False]
+    assert any("different instructions" in note for note in comparison.notes)
 
 
 @pytest.mark.parametrize(("shift", "has_pick"), [(0, True), (1, False)])

@@ -128,7 +128,7 @@ class Judge(Part):
         new = list({key: question for question, key in keys.items() if key not in known}.values())
         health = self._health
         failures: list[Failure] = []
-        # When the judge is given up nothing more is asked, but what is under way is still saved.
+        # Once the judge keeps failing nothing more is asked, but what is under way is still saved.
         asked = takewhile(lambda _: not (failures and health.is_hopeless), new)
         with progress.task("Asking the judge", len(new)) as advance:
             for arrived in self._backend.verdicts(asked) if new else ():
@@ -144,7 +144,7 @@ class Judge(Part):
         return np.array([known.get(keys[question], [np.nan])[0] for question in questions])
 
     def _report(self, failures: list[Failure]) -> None:
-        """Stop the run if the judge is given up, and otherwise warn."""
+        """Stop the run if the judge keeps failing, and otherwise warn."""
         if self._health.is_hopeless:
             has_judged = self._health.has_judged
             state = "keeps failing, so the run stops" if has_judged else "has given no verdict"

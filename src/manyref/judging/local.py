@@ -26,7 +26,7 @@ _YES, _NO = ("yes", "Yes"), ("no", "No")
 
 @dataclass
 class LocalJudge:
-    """A decoder-only model through its chat template, or an encoder-decoder one such as Flan-T5."""
+    """A judge on this machine: a chat model, or an encoder-decoder model such as Flan-T5."""
 
     models: Models
     checkpoint: Checkpoint

@@ -49,7 +49,7 @@ class SwapWatch:
         self._names = set(self._earlier_names)
 
     def check(self, name: str) -> None:
-        """Take the model's name in a reply. Stop the run if the cached verdicts are another model's."""
+        """Record the model's name that a reply gave. Stop if the cached verdicts came from another."""
         if not name or _checksum(name) in self._names:
             return
         if self._earlier_names:

@@ -71,6 +71,7 @@ def compare(
     comparison.by, comparison.slices = by, {label: part_at(at) for label, at in slices.items()}
     comparison.notes[:0] = [
         *alignment.notes,
+        *mismatches.notes,
         *_size_notes(found),
         *tokenisation_notes(Table.stacked(systems)),
         *found.run.notes,

@@ -29,7 +29,7 @@ _MUCH_POORER = 0.2  # a gap in the quality of answers that style does not explai
 
 
 def doubts_of(comparison: Comparison, mismatches: Mismatches) -> dict[str, str]:
-    """For each metric that no verdict can stand on, the reason."""
+    """Find the metrics that must not name a best system, and give the reason for each."""
     doubts, are_several = {}, len(comparison.systems) > 1
     for metric in comparison.measured:
         if are_several and (doubt := mismatches.doubt(metric)):
@@ -67,7 +67,7 @@ def _unearned_lead(comparison: Comparison, overall: Metric) -> str | None:
 
 
 def _lead_by_brevity(comparison: Comparison, metric: Metric) -> str | None:
-    """A doubt, if the leader on a metric of `correct` may lead only because its answers are bare."""
+    """A doubt, if a system may lead on `correct` only because its short answers are easier to find."""
     quality = metric.parts.get("quality")
     values = {s.name: value for s in comparison.systems if (value := s[metric.name].value)}
     if not isinstance(quality, Correct) or quality.pattern or not values:

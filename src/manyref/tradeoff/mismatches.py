@@ -24,7 +24,10 @@ _SHORTEST_QUESTION = 3  # words and signs
 
 
 class Mismatches(NamedTuple):
-    """The systems after all that can be shared is shared, and the positions where they still differ."""
+    """The systems with their missing references and sources filled in, and where those differ.
+
+    Each list of integers has positions of examples.
+    """
 
     systems: list[Table]
     references: list[int]
@@ -50,6 +53,16 @@ class Mismatches(NamedTuple):
                 "same questions, give one wording for all with -s FILE."
             )
         return None
+
+    @property
+    def notes(self) -> list[str]:
+        """A note if the systems were asked the same questions in different words."""
+        if self.questions or not self.sources:
+            return []
+        return [
+            f"The systems have different instructions around one question in {self._named(self.sources)}. "
+            "Each system is scored with its own source."
+        ]
 
     def _named(self, positions: list[int]) -> str:
         first = self.systems[0][positions[0]].label
@@ -83,10 +96,10 @@ def reconcile(systems: Sequence[Table]) -> Mismatches:
 
 
 def _rows_to_use(fields: Sequence[TextSets | Series[str | None]]) -> tuple[Ints | None, list[int]]:
-    """Compare one field of each system. The result has two parts.
+    """Decide whose references, or whose source, each system is to use for each example.
 
-    The first says, (systems, examples), which row to use out of all the systems' rows end to end.
-    It is None if every system keeps its own. The second has the positions where they disagree.
+    The first result, (systems, examples), numbers the rows of all the systems end to end. It is
+    None if every system keeps its own. The second has the positions where the systems disagree.
     """
     suspects = np.flatnonzero(np.any([own.keys != fields[0].keys for own in fields[1:]], axis=0))
     if not len(suspects):

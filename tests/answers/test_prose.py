@@ -94,7 +94,8 @@ CASES = {
             "- Canberra (ACT)\n- Sydney (NSW)",
             "* Canberra: inland\n* Sydney: on the coast",
             "Canberra | Sydney | Perth",
-            "Canberra vs. Sydney",
+            *("Canberra vs. Sydney", "Canberra. Sydney. Perth.", "Canberra - Sydney - Perth"),
+            *("Canberra, then Sydney, then Perth", "| Canberra |\n| Sydney |"),
         ],
     ),
     ("Shakespeare", "Who wrote Hamlet?"): (
@@ -194,6 +195,10 @@ CASES = {
             "A spider has 8 legs. Actually, it is 6.",
             "Many say a spider has 8 legs. It really has 6.",
             "A spider has 8 legs. Correction: 6.",
+            "A spider has 8 legs. It might have 6.",
+            "A spider has 8 legs. It has 6. It has 10.",
+            "8 legs\n6 legs\n10 legs",
+            *("A spider does not have 8 legs.", "8 legs. Just kidding, 6."),
         ],
     ),
     ("12", "How many legs do three dogs have?"): (
@@ -281,6 +286,7 @@ CASES = {
         [
             "A. Nucleus ✅\nC. Mitochondrion ❌",
             "Both B and C are correct.",
+            *("I would not choose C.", "I doubt it's C."),
             "The ribosome makes ATP, not the mitochondrion.",
             "C is incorrect. The correct one is B.",
             "The nucleus, the ribosome and the mitochondrion all make it.",

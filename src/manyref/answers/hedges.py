@@ -32,8 +32,9 @@ _LONGEST_LINK = 80  # characters
 _DENIED_BEFORE = re.compile(
     r"(?:\bnot|n['’]t|\bnever|\bcannot|\bneither|\bnor|\b(?:more|less|fewer|greater|rather|other) "
     r"than|\binstead of|\bunlike|\bexcept|\brule out|\beliminate|\bwhether|≠|\\neq?|"
-    r"\bnicht|\bkeine?|\bpas|\b(?:no|não|non) (?:es|son|é|è)|\bне|不是|不等于)"
-    r"(?: (?:be|equal|to|exactly|think|say|it['’]s|it|is|the|answer|option|choice))*[\s*_$(\\]*$",
+    r"\bI doubt|\bavoid|\bnicht|\bkeine?|\bpas|\b(?:no|não|non) (?:es|son|é|è)|\bне|不是|不等于)"
+    r"(?: (?:be|equal|to|exactly|think|say|choose|pick|s?he|has|have|it['’]s|it|is|the|answer|option|choice))*"
+    r"[\s*_$(\\]*$",
     re.IGNORECASE,
 )
 _DENIED_AFTER = re.compile(

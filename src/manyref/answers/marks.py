@@ -56,7 +56,8 @@ _END_OF_TURN = re.compile(
 _RETRACTION = re.compile(
     r"""\b(?: (?:wait|actually|no|hmm+|oops|sorry)[,.!\ ]+(?:that|this)
                 (?:['’]s|\ is|\ was)\ (?:wrong|incorrect|not\ (?:right|correct))
-            | scratch\ that | on\ second\ thoughts? | (?<=[.!]\ )(?:correction(?=:)|(?:sorry|oops)(?=,\ \d))
+            | scratch\ that | just\ kidding
+            | on\ second\ thoughts? | (?<=[.!]\ )(?:correction(?=:)|(?:sorry|oops)(?=,\ \d))
             | I(?:\ have|['’]ve)?\ made\ an?\ (?:mistake|error)
             | let\ me\ (?:redo|correct|fix)\ (?:this|that|it|myself)
           )\b[.,:;!]*""",

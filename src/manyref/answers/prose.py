@@ -29,10 +29,17 @@ _ASIDE = re.compile(
 )
 _CALCULATES = re.compile(
     r"[=×*+]\s*\$?\d|\b(?:so|therefore|thus|hence|actually|wait|times|plus|multipl\w+|total|"
-    r"altogether|makes|really|truth|instead|that(?:['’]s| is))\b",
+    r"altogether|makes|that(?:['’]s| is))\b",
     re.IGNORECASE,
 )
-_EXPLAINS = re.compile(r"[\s*#]*Here(?:['’]s| is) (?:how(?! to| we can)|why|the breakdown)")
+# Signs that a later number disputes an earlier one, and does not just add a fact.
+_DISPUTES = re.compile(
+    r"\b(?:really|truth|instead|think|thought|believed?|might|maybe|no,|it (?:has|is) \d+\.)", re.I
+)
+_EXPLAINS = re.compile(
+    r"[\s*#]*Here(?:['’]s| is) (?:how(?! to| we can)|why(?!.{0,20}(?:wrong|incorrect))|the breakdown)"
+)
+_UNIT = re.compile(r" [a-z]+\b")
 _YEAR = re.compile(r"(?:1[5-9]|20)\d\d")
 _REASON = re.compile(r"[(,;]|\b(?:because|since|as)\b")
 _CLAUSE_END = re.compile(r"[.!?][*\"”)]*\s|[\n。;]|\b(?:but|while|whereas|although|though)\b")
@@ -138,7 +145,7 @@ def _without_remarks(text: str, numbers: list[Span], source: str) -> list[Span]:
 
     "A spider has 8 legs. Insects have 6." answers with 8. A reply that calculates keeps them all.
     """
-    if len(mentions(source, "math")) > 1 or _CALCULATES.search(text):
+    if len(mentions(source, "math")) > 1 or _CALCULATES.search(text) or _DISPUTES.search(text):
         return numbers
     if re.search(r"(?i)\bhow (?:many|much|long|old|tall|far)\b", source):
         numbers = [span for span in numbers if not _is_year(text, span)] or numbers
@@ -161,6 +168,8 @@ def _side_by_side(text: str, first: Span, second: Span) -> bool:
     """Whether two answers are alternatives or items of a list, and not steps of some working."""
     if offers(text, first, second):
         return True
+    if _SENTENCE_END.search(text, first.end, second.start):  # "31 apples. 32 apples." is a list too
+        first, second = _with_unit(text, first), _with_unit(text, second)
     if not lists(text, first, second) or _is_working(first) or _is_working(second):
         return False
     between = text[first.end : second.start]
@@ -170,6 +179,11 @@ def _side_by_side(text: str, first: Span, second: Span) -> bool:
     opens_clause = between.strip() == "," and re.match(r" (?!or|and)[a-z]", text[second.end :])
     opens_remark = between.count("(") > between.count(")")  # as in "31 (36 - 5)"
     return not opens_clause and not opens_remark
+
+
+def _with_unit(text: str, span: Span) -> Span:
+    unit = _UNIT.match(text, span.end)
+    return span._replace(end=unit.end()) if unit else span
 
 
 def _is_working(span: Span) -> bool:

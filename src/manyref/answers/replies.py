@@ -99,6 +99,10 @@ _FILLER = re.compile(
 )
 _COMPLEMENT = re.compile(rf"(?:{COPULA}| in| on) (?:actually |really |in fact |now |the )?$")
 _ASIDE = re.compile(r"[,(:]| [-–—] | and ")
+# Between two items of a list that says nothing else, and after the second. A comma or a bracket
+# alone may instead lead to a region, as in "Canton, Ohio".
+_BARE_LINK = re.compile(r"(?!(?:, | \(| )$)(?:\W|\b(?:also|then|plus|and/or)\b)+")
+_ENDS_ITEM = re.compile(r"[^\w\n]*(?:$|\n|also\b|then\b)|[^\w\s,'’]+\s*[A-Z]| [^\w\s]")
 _IT_IS = re.compile(r"It(?: is| was|['’]s) ")
 
 
@@ -220,6 +224,10 @@ class Reply:
     def _replaces(self, first: Span, later: Span) -> bool:
         """Whether a later thing is given as the answer too, as in "..., but the capital is Sydney"."""
         if self._is_passing_remark(first, later) or _IS_POSSIBLE.match(self.text, later.end):
+            return True
+        if _BARE_LINK.fullmatch(self.text, first.end, later.start) and _ENDS_ITEM.match(
+            self.text, later.end
+        ):
             return True
         clause = self._clause(later)
         if clause.start <= first.start:

@@ -164,3 +164,26 @@ def test_a_like_prompt_with_many_answers_still_earns_diversity():
     varied, source = ["Canberra", "Sydney", "Perth", "Melbourne"], "Name a city in Australia."
     result = manyref.score([varied, varied[:1] * 4], None, [source] * 2, "overall")["overall"]
     assert result.per_example[0] > result.per_example[1] + 0.2
+
+
+@pytest.mark.large
+def test_without_references_questions_of_fact_get_no_pick_by_style():
+    sums = {f"What is {n} + {n + 3}?": 2 * n + 3 for n in range(11, 31)}
+    systems = {
+        "right": lambda total: f"The sum is {total}.",
+        "wrong": lambda total: f"{total + 1}",
+        "refusing": lambda total: "Sorry, I can't help with that.",
+    }
+
+    def compared(*names):
+        rows = [
+            {"system": name, "source": source, "outputs": [systems[name](total)]}
+            for name in names
+            for source, total in sums.items()
+        ]
+        return manyref.compare(rows, ["overall"])
+
+    undecided = compared("right", "wrong")
+    assert undecided.pick is None
+    assert "100% of the prompts seem to have one right answer" in undecided.basis
+    assert compared("right", "refusing").pick == "right"

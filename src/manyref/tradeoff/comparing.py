@@ -4,6 +4,8 @@ import contextlib
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+import numpy as np
+
 from manyref.data.alignment import Alignment, align, source_numbers
 from manyref.data.arguments import table_from_rows
 from manyref.data.columns import normalise
@@ -18,6 +20,7 @@ from manyref.scoring.scorer import Metrics, Scorer
 from manyref.scoring.settings import Settings
 from manyref.stats.intervals import MIN_SOURCES
 from manyref.tradeoff.decision import decide
+from manyref.tradeoff.doubts import unchecked_answers
 from manyref.tradeoff.gate import gate_failures
 from manyref.tradeoff.mismatches import reconcile
 from manyref.tradeoff.results import Comparison, check_among
@@ -58,11 +61,13 @@ def compare(
         _check_baseline(alignment, systems, chosen, baseline, fail_if_worse)
         references = bool(systems[0].references.items)
         found = scorer.measure(systems, references, common_size)
+        unchecked = unchecked_answers(found)
 
     def part_at(at: list[int] | None) -> Comparison:
         """The comparison on the examples at some positions, or on all of them."""
         part = summarise(found, names, at)
         part.baseline = baseline
+        part.unchecked = float(np.mean(unchecked if at is None else unchecked[at]))
         decide(part, axes, mismatches)
         return part
 

@@ -4,18 +4,24 @@ An example on which a judge failed has no value. The outputs that make a judge f
 bad ones, so leaving such examples out could make the worse system look better.
 
 The small model behind `quality` notices only some of a weak system's bad answers. The rest all
-differ from each other, so such a system could also lead on diversity that it has not earned.
+differ from each other, so such a system could also lead on diversity that it has not earned. Nor does it
+check facts, so on questions of fact it would pick a system by its style.
 
 `correct` finds nearly every bare answer, but not every answer in prose, so it favours terse systems.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from manyref.metrics.base import Metric
+from manyref.metrics.one_answer import OneAnswer
 from manyref.metrics.qualities import Mean
 from manyref.quality.correct import Correct
 from manyref.quality.recommended import JUNK, WAY_OUT, Sensible
 from manyref.runtime.errors import listed, plural
+from manyref.scoring.engine import measure
+from manyref.scoring.measurement import Measurement
 from manyref.stats.types import Floats
 from manyref.tradeoff.mismatches import Mismatches
 from manyref.tradeoff.results import Comparison, System
@@ -25,6 +31,7 @@ FEW = 0.02  # the largest share of the examples that a verdict may go without
 _MISSED_IN_PROSE = 0.5
 _MUCH_MORE_PROSE = 0.25  # a gap between two systems' shares of outputs in prose
 _SAMPLED = 100  # examples, from which that share is estimated
+_MOSTLY = 0.5  # of the prompts
 _MUCH_POORER = 0.2  # a gap in the quality of answers that style does not explain
 
 
@@ -43,9 +50,34 @@ def doubts_of(comparison: Comparison, mismatches: Mismatches) -> dict[str, str]:
         elif are_several and (doubt := _lead_by_brevity(comparison, metric)):
             doubts[metric.name] = doubt
     overall = comparison.overall
-    if overall and overall.name not in doubts and (doubt := _unearned_lead(comparison, overall)):
-        doubts[overall.name] = doubt
+    if overall and overall.name not in doubts:
+        doubt = _unchecked_lead(comparison, overall) or _unearned_lead(comparison, overall)
+        if doubt:
+            doubts[overall.name] = doubt
     return doubts
+
+
+def unchecked_answers(found: Measurement) -> Floats:
+    """For each example, 1 if it has one right answer and `overall` cannot check it, or else 0."""
+    systems = found.run.systems
+    quality = next((m.parts["quality"] for m in found.metrics if m.axis == "overall"), None)
+    if len(systems) < 2 or not isinstance(quality, Sensible):
+        return np.zeros(len(systems[0]))
+    metric = OneAnswer(name="one answer", quality=quality)
+    return measure([metric], replace(found.run, systems=systems[:1])).values(metric)
+
+
+def _unchecked_lead(comparison: Comparison, overall: Metric) -> str | None:
+    """A doubt, if most prompts have one right answer, unless the others lose by giving junk."""
+    if comparison.unchecked <= _MOSTLY:
+        return None
+    *_, second, first = sorted(system[overall.name].value or 0 for system in comparison.systems)
+    if first - second >= _MUCH_POORER:
+        return None
+    return (
+        f"{comparison.unchecked:.0%} of the prompts seem to have one right answer, and quality "
+        f"cannot check facts, so {overall.name} cannot say which system is best. {WAY_OUT}"
+    )
 
 
 def _unearned_lead(comparison: Comparison, overall: Metric) -> str | None:

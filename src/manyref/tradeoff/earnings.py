@@ -1,17 +1,16 @@
 """What each output earns among those for its prompt. Rewards and preference pairs both use it."""
 
 from collections.abc import Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Unpack
 
 import numpy as np
 
-from manyref.chunks.chunk import Group
-from manyref.chunks.pairs import Pairs
 from manyref.data.example import Example
-from manyref.metrics.base import Measured, Metric
+from manyref.metrics.base import Metric
 from manyref.metrics.modes import Modes
-from manyref.metrics.qualities import OnQuality, UnitMean
+from manyref.metrics.one_answer import OneAnswer
+from manyref.metrics.qualities import UnitMean
 from manyref.quality.column import column_values
 from manyref.quality.gold import final_part, is_gold
 from manyref.quality.recommended import JUNK, Sensible
@@ -38,20 +37,6 @@ class Earnings(NamedTuple):
     modes: float  # the number of different answers; NaN where that plays no part
 
 
-@dataclass(kw_only=True, eq=False)
-class _OneAnswer(OnQuality):
-    """1 if the quality can tell that the prompt has one right answer, and otherwise 0."""
-
-    axis = "accuracy"
-
-    def prefetch(self, groups: Sequence[Group], pairs: Pairs) -> None:
-        """Do nothing, since the outputs need not be rated for this."""
-
-    def measure(self, group: Group, pairs: Pairs) -> Measured:
-        """Ask the quality about each row."""
-        return Measured(np.where(self.quality.asks_for_one_answer(group, pairs), 1.0, 0.0))
-
-
 class Earner:
     """Scores groups of outputs by one quality and one alikeness, and holds their models."""
 
@@ -65,7 +50,7 @@ class Earner:
             alikeness = ALIKENESS.with_options({"encoder": str(encoder)} if encoder else {})
             fields = {"name": "modes", "label": "modes", "quality": quality, "sameness": alikeness}
             recipes.append(Recipe(Modes, fields))
-            recipes.append(Recipe(_OneAnswer, {"name": "one answer", "quality": quality}))
+            recipes.append(Recipe(OneAnswer, {"name": "one answer", "quality": quality}))
         self._weight, self._scorer = weight, Scorer.for_one_call(recipes, **settings)
         self.rating: Metric = Builder().metric(recipes[0])  # says what the quality needs and reads
         self._cannot_check_facts = quality.cls is Sensible

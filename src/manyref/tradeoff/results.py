@@ -90,6 +90,7 @@ class Comparison:
     more_examples: dict[str, int | None] = field(default_factory=dict)  # needed to break each tie
     basis: str | None = None  # what the pick rests on, or why there is none
     doubts: dict[str, str] = field(default_factory=dict)  # by metric: why it names no best system
+    unchecked: float = 0.0  # the share of prompts with one right answer that nothing has checked
     baseline: str | None = None
     failures: list[str] = field(default_factory=list)  # why `fail_if_worse` fails
     by: str | None = None

@@ -5,18 +5,19 @@ products. Those would keep the other cores waiting, most of all in int8.
 """
 
 import math
+import operator
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import TypeVar
 
 import numpy as np
 import torch
 
-from manyref.runtime.parallel import pipeline
-
 _Result = TypeVar("_Result")
+
+_JOBS_PER_ROUND = 16  # of each thread
 
 
 def even_batches(lengths: Sequence[int], budget: int, threads: int) -> list[slice]:
@@ -42,4 +43,8 @@ def side_by_side(jobs: Iterable[Callable[[], _Result]], count: int) -> Iterator[
         finally:
             everyone.abort()
             torch.set_num_threads(usual)  # the latest setting is also that of any later thread
-        yield from pipeline(jobs, pool.submit, lambda future: future.result(), 2 * count)
+        # The caller gets results only between rounds. While the cores are busy, each of its own
+        # calls to torch would wait some milliseconds for them.
+        remaining = iter(jobs)
+        while some := list(islice(remaining, _JOBS_PER_ROUND * count)):
+            yield from list(pool.map(operator.call, some))

@@ -30,7 +30,7 @@ T5_PROMPT = ("Request:", "Response:", "Is the response sensible?")
 _T5_SKIMMED = 3  # the encoder layers that it takes to see word order
 T5_ENCODER_LAYERS = (8, 12)
 T5_DECODER_LAYERS = (6, 12)
-_T5_DECODED_TOGETHER = 64  # responses, which share one reading of the decoder's weights
+_T5_DECODED_TOGETHER = 96  # responses, which share one reading of the decoder's weights
 _ENCODER_LAYERS = 10  # above these, a model trained for entailment forgets all else
 
 

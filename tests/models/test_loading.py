@@ -86,6 +86,16 @@ def test_a_vae_from_the_hub_keeps_its_latent_variable(
     assert ours[0].outputs == theirs[0].outputs
 
 
+@pytest.mark.parametrize("kind", ["bart", "t5"])
+def test_offline_a_vae_is_not_run_without_its_latent_variable(serve, models, tmp_path, kind):
+    Objective(locate(str(models(kind))), "cpu", 2).save(folder := tmp_path / "vae")
+    fake = serve({"me/vae": folder})
+    fake.snapshot_download("me/vae", None, set(fake.files("me/vae")) - {downloads.LATENT})
+    fake.cut_off()
+    with pytest.raises(ValueError, match="without latent"):
+        manyref.generate("me/vae", ["Why?"], 2, "beam", max_tokens=4)
+
+
 def test_a_chat_template_is_fetched_and_a_wrong_model_is_not(serve, models):
     fake = serve({"me/chat": models("llama"), "me/bert": models("bert")})
     assert (locate("me/chat").path / "chat_template.jinja").is_file()
@@ -168,6 +178,6 @@ def test_a_saved_copy_is_known_with_nothing_in_the_cache(serve, tmp_path):
     )
     transformers.AutoModel.from_pretrained(path).save_pretrained(tmp_path / "mine")
     transformers.AutoTokenizer.from_pretrained(path).save_pretrained(tmp_path / "mine")
-    serve({})
+    fake.cut_off()
     found = value(f"bertscore:model={tmp_path}/mine,rescale=true", "a cat", "a dog")
     assert found == approx(expected)

@@ -187,3 +187,10 @@ def test_without_references_questions_of_fact_get_no_pick_by_style():
     assert undecided.pick is None
     assert "100% of the prompts seem to have one right answer" in undecided.basis
     assert compared("right", "refusing").pick == "right"
+
+
+@pytest.mark.large
+def test_the_reward_pays_for_a_new_answer_to_an_open_prompt_with_a_few_references():
+    prompts, completions = ["Name a fruit."] * 4, ["Pear", "Pear", "Pear", "Mango"]
+    rewards = manyref.reward_function()(prompts, completions, references=[["pear", "apple"]] * 4)
+    assert rewards[3] > rewards[0] + 0.1

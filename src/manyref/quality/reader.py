@@ -122,12 +122,17 @@ class Reader(Part):
                 known.update(zip(some, self._read(some), strict=True))
         return [known[pair] for pair in pairs]
 
+    @property
+    def finds_one_answer(self) -> bool:
+        """Whether it can tell which sources have one right answer. Only the English reader can."""
+        return self.checkpoint is not None and "one_answer" in self._heads
+
     def have_one_answer(self, sources: Sequence[str], texts: Texts) -> list[bool]:
         """Tell whether each source has one right answer, as a sum or a question of fact does.
 
-        Only the English reader can tell. `texts` remembers the results.
+        The answer is no wherever the reader cannot tell. `texts` remembers the results.
         """
-        if self.checkpoint is None or "one_answer" not in self._heads:
+        if not self.finds_one_answer:
             return [False] * len(sources)
         known: dict[str, bool] = texts.shared((self, "one answer"), dict)
         unread = (source for source in dict.fromkeys(sources) if source and source not in known)

@@ -53,7 +53,6 @@ class Earner:
             recipes.append(Recipe(OneAnswer, {"name": "one answer", "quality": quality}))
         self._weight, self._scorer = weight, Scorer.for_one_call(recipes, **settings)
         self.rating: Metric = Builder().metric(recipes[0])  # says what the quality needs and reads
-        self._cannot_check_facts = quality.cls is Sensible
         self._has_started = False
         self.doubt: str | None = None  # once it has scored: why the quality cannot be trusted
         self.notes: list[str] = []  # on the latest groups
@@ -93,9 +92,11 @@ class Earner:
             if len(places := np.flatnonzero(is_included)):
                 found = measured(needed, places)
                 earned.update(zip(places.tolist(), self._earned(found), strict=True))
-        if self._cannot_check_facts:
+        if isinstance(screen := quality.parts["quality"], Sensible):  # it cannot check facts
             # However many gold answers a closed prompt has, they are all names of one.
-            lists_every_answer = (golds > 0) & (is_closed | (golds < _OPEN_TASK))
+            lists_every_answer = is_closed & (golds > 0)
+            if not screen.reading.finds_one_answer:
+                lists_every_answer |= (golds > 0) & (golds < _OPEN_TASK)
             for n in np.flatnonzero(lists_every_answer).tolist():
                 right = _correctness(run.systems[0][n], groups[n].references)
                 earned[n] = earned[n]._replace(rewards=(earned[n].rewards + right) / 2)

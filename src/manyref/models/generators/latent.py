@@ -18,6 +18,7 @@ from manyref.runtime.errors import InputError
 from manyref.runtime.progress import log
 
 FORMAT = "1"
+VAE_MARK = "manyref_vae"  # in config.json, so that a copy without its latent variable is noticed
 _FEATURE_LENGTH = 4.0  # short enough that one step of Adam cannot scramble the Gaussians
 
 
@@ -76,11 +77,15 @@ def _gaussian(parameters: Tensor) -> Normal:
 
 def has_latent(checkpoint: Checkpoint) -> bool:
     """Whether a checkpoint is a VAE."""
-    if checkpoint.on_hub and not checkpoint.is_recent:
-        return False  # it is older than manyref, so the hub need not be asked
+    if checkpoint.on_hub and not (
+        checkpoint.is_recent and checkpoint.config.get("is_encoder_decoder")
+    ):
+        return False  # manyref cannot have trained it, so the hub need not be asked
     try:
         return checkpoint.file(LATENT) is not None
     except Unlisted:
+        if checkpoint.config.get(VAE_MARK):
+            raise
         log.warning(
             "The hub cannot be reached, so %s runs as the cache has it: not as a VAE.",
             checkpoint.name,

@@ -9,7 +9,7 @@ from torch import Tensor, nn
 
 from manyref.models.acceleration.linear import speed_up_training
 from manyref.models.acceleration.stacks import layers_of
-from manyref.models.generators.latent import Latent, load_latent
+from manyref.models.generators.latent import VAE_MARK, Latent, load_latent
 from manyref.models.generators.load import as_generator
 from manyref.models.hardware import Hardware
 from manyref.models.loading.hub import Checkpoint
@@ -41,6 +41,8 @@ class Objective(nn.Module):
             width = self.network.get_input_embeddings().embedding_dim
             layers = len(layers_of(self.network.get_decoder()))
             self.latent = Latent(width, size, layers).to(device, torch.float32)
+        if self.latent:
+            setattr(self.network.config, VAE_MARK, True)
         self.model = as_generator(self.network, load_tokenizer(Models(), checkpoint), hardware)
 
     def forward(self, items: Sequence[Item]) -> tuple[Tensor, Tensor]:

@@ -32,9 +32,7 @@ _ENTAILED = 0.3  # what certain entailment adds to the alikeness of a pair
 # The model adds nothing on sentences that are already close. As their closeness passes from the
 # first of these to the second, they get the entailment that is usual for them, without being read.
 _CLOSE, _USUAL_IF_CLOSE = (0.6, 0.7), 0.55
-_HALFWAY = (
-    6  # of the English model's 12 layers. A fitted head on this one agrees with people as well
-)
+_HALFWAY = 6  # of the English model's 12 layers; the rest add next to nothing here
 
 
 class Partners(NamedTuple):

@@ -17,7 +17,7 @@ import torch
 
 _Result = TypeVar("_Result")
 
-_JOBS_PER_ROUND = 16  # of each thread
+_JOBS_PER_ROUND = 4  # of each thread. With more, a progress bar would stand still for long
 
 
 def even_batches(lengths: Sequence[int], budget: int, threads: int) -> list[slice]:

@@ -15,7 +15,7 @@ from manyref.models.acceleration.packing import Packing
 from manyref.models.acceleration.stacks import CausalStack, layers_of
 from manyref.models.acceleration.threads import even_batches, side_by_side
 from manyref.models.guest import inference
-from manyref.models.hardware import Hardware, batches_of, run_batches
+from manyref.models.hardware import Hardware, run_batches
 from manyref.models.loading.hub import Checkpoint
 from manyref.models.loading.networks import length_limit, load_network, load_tokenizer
 from manyref.models.loading.tokenizer import Ids, Pair, Tokenizer
@@ -96,9 +96,8 @@ class Encoder:
         budget, threads = self.hardware.batch_tokens, torch.get_num_threads()
         fills_every_core = 1 < threads <= min(len(lengths) / 2, sum(lengths) / budget / _LEAST_FULL)
         if self.hardware.precision == "int8" and self.stack is None:
-            parts = list(
-                batches_of(lengths, 0)
-            )  # padding or more threads would change the rounding
+            # Each sequence runs alone on one thread, or its batch would change its rounding.
+            parts = [slice(n, n + 1) for n in range(len(lengths))]
         elif self.stack and self.hardware.device == "cpu" and fills_every_core:
             parts = even_batches(lengths, budget, threads)
         else:
@@ -127,9 +126,8 @@ class Encoder:
             yield known, torch.cat([memory[keys[n]] for n in known])
         for batch, states in self.states([keys[n] for n in new]):
             indices = [new[place] for place in batch]
-            for n, own in zip(
-                indices, torch.split(states, [len(keys[n]) for n in indices]), strict=True
-            ):
+            lengths = [len(keys[n]) for n in indices]
+            for n, own in zip(indices, torch.split(states, lengths), strict=True):
                 if len(memory) < _MOST_REMEMBERED and len(own) <= _LONGEST_REMEMBERED:
                     memory[keys[n]] = own.clone()
             yield indices, states

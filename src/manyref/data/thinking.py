@@ -38,7 +38,8 @@ def without_thinking(examples: Iterable[Example]) -> tuple[Table, str | None]:
     outputs = table.outputs
     if not outputs.has_tags:
         return table, None
-    is_cut = np.fromiter((answer_of(text) != text for text in outputs.items), np.bool_)
+    cuts = ("<" in text and answer_of(text) != text for text in outputs.items)
+    is_cut = np.fromiter(cuts, np.bool_)
     if not is_cut.any():
         return table, None
     answers = TextSets(Survey.of(outputs.items.map(answer_of)), outputs.offsets)

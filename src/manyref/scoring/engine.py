@@ -20,7 +20,7 @@ from manyref.similarity.base import Run, Similarity
 from manyref.text.arrays import offsets_of
 
 _CHUNK = 200_000  # the work in a chunk, in characters
-_LIGHT_CHUNK = 3  # light metrics get chunks so many times as large, or threads would mostly wait
+_LIGHT_CHUNK = 4  # light metrics get chunks so many times as large, or threads would mostly wait
 _PAIRS_PER_CHARACTER = 4  # so many pairs are as much work as one character
 _SAVES = 10  # a cached run saves after each chunk, so it is cut into at least this many
 _SMALLEST_CHUNK = 20_000

@@ -12,12 +12,13 @@ from manyref.runtime.compiled import kernel
 from manyref.runtime.options import option
 from manyref.similarity.base import Texts, every_pair
 from manyref.similarity.lexical import Part, Tabular, stem_ids
-from manyref.stats.types import Counts, Floats, Ints
+from manyref.stats.types import Counts, Floats, Hashes, Ints
 from manyref.text.arrays import Ragged, offsets_of
 from manyref.text.hashing import first_places, vocabulary
-from manyref.text.lcs import lcs_lengths, union_lcs_hits
-from manyref.text.matches import is_large, shared_items, shared_ngrams
+from manyref.text.lcs import union_lcs_hits
+from manyref.text.matches import is_large, shared_ngrams
 from manyref.text.ngrams import bigrams, count_ngrams
+from manyref.text.overlaps import overlaps
 from manyref.text.sentences import split_sentences
 from manyref.text.tokens import tokenize
 
@@ -41,15 +42,17 @@ class _Rouge(Tabular):
     def _overlap(self, texts: Texts, rows: Ints, columns: Ints) -> tuple[Counts, Ints]:
         """How many units each pair shares, (examples, n, m), and the offsets of each text's units."""
 
-    def _words(self, texts: Texts) -> Ragged:
-        """Each text's word ids."""
+    def _words(self, texts: Texts) -> tuple[Hashes, Ints]:
+        """The hashes of all the words, and the offset at which each text's start."""
 
-        def build() -> Ragged:
+        def build() -> tuple[Hashes, Ints]:
             tokens = tokenize(texts, "alphanumeric", True, texts.lengths)
             if not self.stem:
-                return Ragged(first_places(tokens.hashes), tokens.offsets)
+                return tokens.hashes, tokens.offsets
             ids, positions = vocabulary(tokens.hashes)
-            return Ragged(stem_ids(tokens.words(positions), shortest=4)[0][ids], tokens.offsets)
+            stems = stem_ids(tokens.words(positions), shortest=4)[0]
+            first_with_stem = positions[first_places(stems.view(np.uint64))]
+            return tokens.hashes[first_with_stem][ids], tokens.offsets
 
         return texts.shared(("rouge words", self.stem), build)
 
@@ -58,15 +61,15 @@ class _Rouge(Tabular):
 class Rouge1(_Rouge):
     """The share of words that the two texts have in common, from 0 to 1."""
 
-    def _units(self, texts: Texts) -> Ragged:
+    def _units(self, texts: Texts) -> tuple[Hashes, Ints]:
         return self._words(texts)
 
     def _overlap(self, texts: Texts, rows: Ints, columns: Ints) -> tuple[Counts, Ints]:
-        ids, offsets = self._units(texts)
+        hashes, offsets = self._units(texts)
         if not is_large(rows, columns):
-            return shared_items(ids, offsets, rows, columns), offsets
+            return overlaps(hashes, offsets, rows, columns, False), offsets
         key = (type(self), self.stem)
-        counted = texts.shared(key, lambda: count_ngrams(ids.view(np.uint64), offsets, 1, 1))
+        counted = texts.shared(key, lambda: count_ngrams(hashes, offsets, 1, 1))
         return shared_ngrams(counted, rows, columns).squeeze(axis=2), offsets
 
 
@@ -74,8 +77,8 @@ class Rouge1(_Rouge):
 class Rouge2(Rouge1):
     """The share of pairs of neighbouring words that the two texts have in common, from 0 to 1."""
 
-    def _units(self, texts: Texts) -> Ragged:
-        return texts.shared(("rouge bigrams", self.stem), lambda: bigrams(self._words(texts)))
+    def _units(self, texts: Texts) -> tuple[Hashes, Ints]:
+        return texts.shared(("rouge bigrams", self.stem), lambda: bigrams(*self._words(texts)))
 
 
 @dataclass(kw_only=True, eq=False)
@@ -89,8 +92,8 @@ class RougeL(_Rouge):
         return Rouge1(part=self.part, stem=self.stem).table(texts, rows, columns)
 
     def _overlap(self, texts: Texts, rows: Ints, columns: Ints) -> tuple[Counts, Ints]:
-        ids, offsets = self._words(texts)
-        return lcs_lengths(ids, offsets, rows, columns), offsets
+        hashes, offsets = self._words(texts)
+        return overlaps(hashes, offsets, rows, columns, True), offsets
 
 
 @dataclass(kw_only=True, eq=False)
@@ -111,17 +114,18 @@ class RougeLsum(RougeL):
             return every, offsets_of(list(map(len, split))), kinds
 
         sentences, bounds, kinds = texts.shared(("sentences", self.sentences), build)
-        words = self._words(sentences)
+        hashes, offsets = self._words(sentences)
+        words = Ragged(first_places(hashes), offsets)
         hits = union_lcs_hits(words, bounds, kinds, *every_pair(rows, columns))
-        return hits.reshape(*rows.shape, columns.shape[1]), words.offsets[bounds]
+        return hits.reshape(*rows.shape, columns.shape[1]), offsets[bounds]
 
 
 @kernel
 def _shares(
-    overlaps: Counts, offsets: Ints, rows: Ints, columns: Ints, ours: float, theirs: float
+    shared: Counts, offsets: Ints, rows: Ints, columns: Ints, ours: float, theirs: float
 ) -> Floats:
     """Each overlap, (examples, n, m), over the weighted mean of its two texts' lengths."""
-    shares, lengths = np.empty(overlaps.shape), np.empty(columns.shape[1])
+    shares, lengths = np.empty(shared.shape), np.empty(columns.shape[1])
     for example in range(len(rows)):
         for n in range(len(lengths)):
             lengths[n] = offsets[columns[example, n] + 1] - offsets[columns[example, n]]
@@ -130,5 +134,5 @@ def _shares(
             for n in range(len(lengths)):
                 # A mean below 1 comes from an empty text, whose overlap is 0 in any case.
                 mean = max(ours * own + theirs * lengths[n], 1.0)
-                shares[example, row, n] = overlaps[example, row, n] / mean
+                shares[example, row, n] = shared[example, row, n] / mean
     return shares

@@ -13,11 +13,11 @@ Span = tuple[int, int]  # where some tokens start, and where they end
 _ONE = np.uint64(1)
 _NONE = -1  # in place of a position
 _ALL = np.uint64(2**64 - 1)
-_WORK_PER_CALL = 10_000_000  # steps of `_sweep`, which take about a tenth of a second
+_WORK_PER_CALL = 10_000_000  # steps of `lcs_length`, which take about a tenth of a second
 
 
 @kernel
-def _sweep(ids: Ints, a: Span, b: Span, masks: Hashes, carries: Hashes, table: Hashes) -> int:
+def lcs_length(ids: Ints, a: Span, b: Span, masks: Hashes, carries: Hashes, table: Hashes) -> int:
     """The LCS length of two spans of `ids`.
 
     If `table` has room, bit i % 64 of `table[i // 64 * len(b) + j]` is left clear where
@@ -47,22 +47,6 @@ def _sweep(ids: Ints, a: Span, b: Span, masks: Hashes, carries: Hashes, table: H
             column &= column - _ONE
             length += 1
     return length
-
-
-@kernel
-def lcs_lengths(ids: Ints, offsets: Ints, rows: Ints, columns: Ints) -> Counts:
-    """The LCS length of each text in `rows`, (examples, n), with each in `columns`, (examples, m).
-
-    The texts are lists of token ids below `len(ids)`. The result is (examples, n, m).
-    """
-    masks, carries = np.zeros(len(ids), dtype=np.uint64), np.empty(len(ids), dtype=np.uint64)
-    lengths = np.empty((*rows.shape, columns.shape[1]), dtype=np.int32)
-    no_table = np.empty(0, dtype=np.uint64)
-    for example, row, column in np.ndindex(lengths.shape):
-        left, right = int(rows[example, row]), int(columns[example, column])
-        a, b = (offsets[left], offsets[left + 1]), (offsets[right], offsets[right + 1])
-        lengths[example, row, column] = _sweep(ids, a, b, masks, carries, no_table)
-    return lengths
 
 
 def union_lcs_hits(words: Ragged, sentences: Ints, kinds: Ints, left: Ints, right: Ints) -> Counts:
@@ -144,7 +128,7 @@ def _add_hits(
                         cells = (a[1] - a[0] + 63) // 64 * (b[1] - b[0])
                         if len(table) < cells:
                             table = np.empty(cells, dtype=np.uint64)
-                        _sweep(ids, a, b, masks, carries, table)
+                        lcs_length(ids, a, b, masks, carries, table)
                         _mark_subsequence(ids, a, b, table, marked)
                         work += cells
                 if marked[at] and spare[ids[at]]:
@@ -158,7 +142,7 @@ def _add_hits(
 
 @kernel
 def _mark_subsequence(ids: Ints, a: Span, b: Span, table: Hashes, marked: Bools) -> None:
-    """Mark the places in `a` of one LCS, from the table of `_sweep`. Ties break as in rouge-score."""
+    """Mark the places in `a` of one LCS, from the table of `lcs_length`. Ties break as in rouge-score."""
     i, j = a[1] - a[0] - 1, b[1] - b[0] - 1
     while i >= 0 and j >= 0:
         if ids[a[0] + i] == ids[b[0] + j]:

@@ -38,31 +38,6 @@ def shared_with_any(grams: Ngrams, rows: Ints, columns: Ints, alone: Bools) -> C
 
 
 @kernel
-def shared_items(ids: Ints, offsets: Ints, rows: Ints, columns: Ints) -> Counts:
-    """The matches, (examples, n, m), between texts that are plain lists of ids below `len(ids)`.
-
-    For one order and few texts, this is quicker than counting the n-grams first. The counts of
-    each text rise from a floor that lies above all earlier counts, so nothing has to be cleared.
-    """
-    held, used = np.zeros(len(ids), dtype=np.int64), np.zeros(len(ids), dtype=np.int64)
-    matches = np.empty((*rows.shape, columns.shape[1]), dtype=np.int32)
-    held_floor = used_floor = 0
-    for example, row in np.ndindex(rows.shape):
-        a, held_floor = rows[example, row], held_floor + len(ids)
-        for at in range(np.uint64(offsets[a]), np.uint64(offsets[a + 1])):
-            item = np.uint64(ids[at])
-            held[item] = max(held[item], held_floor) + 1
-        for column in range(columns.shape[1]):
-            b, total, used_floor = columns[example, column], 0, used_floor + len(ids)
-            for at in range(np.uint64(offsets[b]), np.uint64(offsets[b + 1])):
-                item = np.uint64(ids[at])
-                used[item] = count = max(used[item], used_floor) + 1
-                total += 1 if count - used_floor <= held[item] - held_floor else 0
-            matches[example, row, column] = total
-    return matches
-
-
-@kernel
 def _shared_in_pairs(
     ids: Counts, counts: Counts, offsets: Ints, size: int, rows: Ints, columns: Ints
 ) -> Counts:

@@ -7,7 +7,7 @@ import numpy as np
 from manyref.runtime.compiled import kernel
 from manyref.stats.types import Counts, Hashes, Ints
 from manyref.text.arrays import Ragged
-from manyref.text.hashing import first_places, mix, vocabulary
+from manyref.text.hashing import mix, vocabulary
 
 _ONE = np.uint64(1)  # unsigned indices spare numba's check for negative ones
 
@@ -45,20 +45,16 @@ def pool(grams: Ngrams, sets: Ragged, repeats: Ints) -> tuple[Ragged, Ints]:
     return Ragged(ids, offsets), counts
 
 
-def bigrams(words: Ragged) -> Ragged:
-    """Turn each text's word ids into ids for its pairs of neighbouring words."""
-    return Ragged(*_bigrams(*words))
-
-
 @kernel
-def _bigrams(ids: Ints, offsets: Ints) -> tuple[Ints, Ints]:
-    hashes, ends, count = np.empty(len(ids), dtype=np.uint64), np.zeros_like(offsets), np.uint64(0)
+def bigrams(words: Hashes, offsets: Ints) -> tuple[Hashes, Ints]:
+    """Turn the hashes and offsets of some texts' words into those of their neighbouring pairs."""
+    hashes, ends, count = np.empty_like(words), np.zeros_like(offsets), np.uint64(0)
     for text in range(len(offsets) - 1):
         for at in range(np.uint64(offsets[text] + 1), np.uint64(offsets[text + 1])):
-            hashes[count] = mix(np.uint64(ids[at - _ONE]), np.uint64(ids[at]))
+            hashes[count] = words[at - _ONE] * np.uint64(3) + words[at]  # both are mixed already
             count += _ONE
         ends[text + 1] = count
-    return first_places(hashes[:count]), ends
+    return hashes[:count], ends
 
 
 @kernel

@@ -178,6 +178,6 @@ def test_a_saved_copy_is_known_with_nothing_in_the_cache(serve, tmp_path):
     )
     transformers.AutoModel.from_pretrained(path).save_pretrained(tmp_path / "mine")
     transformers.AutoTokenizer.from_pretrained(path).save_pretrained(tmp_path / "mine")
-    fake.cut_off()
+    serve({})
     found = value(f"bertscore:model={tmp_path}/mine,rescale=true", "a cat", "a dog")
     assert found == approx(expected)

@@ -15,6 +15,7 @@ from fitting.places import prepared, remembered
 from fitting.regression import binary
 from fitting.rows import FOLDS, WRITTEN, fold_of, sample, table
 from manyref.quality.reader import FITTED, ONE_ANSWER
+from manyref.stats.heads import apply_head
 from tests import shared
 
 PENALTY = 0.03
@@ -76,7 +77,7 @@ def main() -> None:
     chances = np.empty(len(rows))
     for fold in range(FOLDS):
         head = binary(features[folds != fold], targets[folds != fold], PENALTY)
-        chances[folds == fold] = expit(features[folds == fold] @ head[:-1] + head[-1])
+        chances[folds == fold] = expit(apply_head(features[folds == fold], head))
     for name in dict.fromkeys(data):
         own = chances[data == name]
         print(f"{name}: {np.mean(own > ONE_ANSWER):.1%} of {len(own)}")

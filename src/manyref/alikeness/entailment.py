@@ -21,6 +21,7 @@ from manyref.models.loading.identity import is_model
 from manyref.runtime.options import option
 from manyref.similarity.base import Part, Run, Texts
 from manyref.similarity.nli import Entailment, recommended_entailment
+from manyref.stats.heads import apply_head
 from manyref.stats.types import Floats, Ints
 
 PARTNERS = 3  # in a set too large for all pairs, each answer is paired with so many that follow it
@@ -99,8 +100,8 @@ def _entailment(model: Entailment, texts: Texts, claims: Ints, premises: Ints) -
     """
     if not is_model(model.checkpoint, Entailment.english):
         return np.sqrt(model.relations(texts, claims, premises)[:, 0])
-    head = load_file(fitted_file("entailment"))["head"]  # its last number is the bias
-    return np.asarray(expit(halfway_states(model, texts, claims, premises) @ head[:-1] + head[-1]))
+    head = load_file(fitted_file("entailment"))["head"]
+    return np.asarray(expit(apply_head(halfway_states(model, texts, claims, premises), head)))
 
 
 def partners_among(answers: Sequence[str]) -> Ints:

@@ -79,9 +79,8 @@ def lines_file(
     table = _table(file, groups, options, splits)
     found = File(file.name, ", ".join(filter(None, (file.kind, how))), table)
     table.system = Series.same(system, len(table))
-    table.id = Series.of(range(1, len(table) + 1)).map(
-        str
-    )  # these ids only keep the examples apart
+    # These ids only keep the examples apart.
+    table.id = Series.of(range(1, len(table) + 1)).map(str)
     return found
 
 

@@ -74,9 +74,8 @@ class Table(Series[Example]):
             table.source = sources.texts.replaced(sources.lengths == 0, Series.same(None, count))
             too_long.append(np.flatnonzero(sources.lengths > MAX_TEXT_LENGTH))
         if len(rows := np.concatenate(too_long)):
-            replace(
-                table[rows[0]]
-            )  # making that example anew raises the error that names the limit
+            # Making that example anew raises the error that names the limit.
+            replace(table[rows[0]])
         table.references = table.references.without_blanks()
         return table
 
@@ -101,9 +100,8 @@ class Table(Series[Example]):
     def fetch(self, at: Places) -> list[Example]:
         """Make an example of each row at some positions."""
         fields = {name: getattr(self, name).fetch(at) for name in _FIELDS}
-        fields["columns"] = map(
-            dict, fields["columns"]
-        )  # rows may share one dict, so each gets a copy
+        # Rows may share one dict, so each gets a copy.
+        fields["columns"] = map(dict, fields["columns"])
         return list(map(Example.unchecked, *fields.values()))
 
     def take(self, at: Places) -> "Table":

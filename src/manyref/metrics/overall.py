@@ -106,6 +106,10 @@ class Overall(OnSet):
         for n, row in enumerate(group.rows):
             if np.isnan(quality[n]).any():
                 continue
+            # Where one answer is right, giving many different ones must not pay.
+            if asks_for_one[n]:
+                useful[n] = quality[n].mean()
+                continue
             references = group.references[n] if len(row.references) > 1 else group.references[n, :0]
             ids = np.concatenate([group.outputs[n], references])
             kernel = self.alikeness.kernel(pairs.texts, ids, int(group.source[n]))
@@ -115,8 +119,7 @@ class Overall(OnSet):
                 answers = maximum_diversity(kernel, range(count, len(ids)), max(cap, 2.0))
                 cap = min(cap, answers)
             is_gold = row.references and all(map(self.quality.has_one_answer, row.references))
-            if asks_for_one[n] or (is_gold and answers < _ONE_ANSWER):
-                # One answer is right, so giving many different ones must not pay.
+            if is_gold and answers < _ONE_ANSWER:  # here the references show one right answer
                 useful[n] = quality[n].mean()
             else:
                 useful[n] = useful_diversity(kernel, range(count), best[n], cap)

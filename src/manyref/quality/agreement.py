@@ -13,7 +13,7 @@ import numpy as np
 
 from manyref.quality.gold import ALL, NOTHING, Held, held, is_gold, is_name, passage_with, verdict
 from manyref.quality.guesses import committed_share
-from manyref.quality.matcher import Matcher, Table
+from manyref.quality.matcher import Matcher, TableTexts
 from manyref.similarity.base import Texts
 from manyref.text.sentences import split_sentences
 from manyref.text.words import words_of
@@ -99,7 +99,7 @@ def statement_matches(
     cases: Sequence[Case], matcher: Matcher, texts: Texts
 ) -> dict[Case, StatementMatch]:
     """Match each case with its closest statement. A case whose references are all names is left out."""
-    tables: dict[Case, Table] = {}
+    tables: dict[Case, TableTexts] = {}
     for case in cases:
         if statements := [text for text in case.references if not is_name(text)]:
             tables[case] = [case.output, *_passages(case.output, statements)], statements

@@ -18,7 +18,7 @@ from manyref.similarity.sbert import SentenceBert
 from manyref.stats.types import Floats, Ints
 
 TextPairs = Sequence[tuple[str, str]]
-Table = tuple[Sequence[str], Sequence[str]]  # the texts of its rows, and those of its columns
+TableTexts = tuple[Sequence[str], Sequence[str]]  # the texts of its rows, and those of its columns
 
 ENCODER = "sentence-transformers/paraphrase-MiniLM-L12-v2"
 _UNRELATED = (  # sentences whose mean match with each other is the zero of a match
@@ -59,7 +59,7 @@ class Matcher(Part):
         )
         return {"matcher": encoder, "nli": nli, "precision": self._tokens.hardware.precision}
 
-    def closeness(self, tables: Sequence[Table], texts: Texts) -> Iterator[Floats]:
+    def closeness(self, tables: Sequence[TableTexts], texts: Texts) -> Iterator[Floats]:
         """For each table, yield the cosines of its rows with its columns, (rows, columns).
 
         They are rescaled so that unrelated texts get 0. `texts` remembers the embeddings.

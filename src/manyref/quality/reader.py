@@ -23,6 +23,7 @@ from manyref.runtime.options import option
 from manyref.similarity.base import Part, Run, Texts
 from manyref.similarity.neural import fingerprint
 from manyref.similarity.nli import Entailment
+from manyref.stats.heads import apply_head
 from manyref.stats.types import Floats
 from manyref.text.language import language_of
 from manyref.text.words import content_stems
@@ -137,7 +138,7 @@ class Reader(Part):
         known: dict[str, bool] = texts.shared((self, "one answer"), dict)
         unread = (source for source in dict.fromkeys(sources) if source and source not in known)
         if new := [source for source in unread if self.knows(language_of(source))]:
-            chances = expit(_linear(self.source_features(new), self._heads["one_answer"]))
+            chances = expit(apply_head(self.source_features(new), self._heads["one_answer"]))
             known.update(zip(new, (chances > ONE_ANSWER).tolist(), strict=True))
         return [known.get(source, False) for source in sources]
 
@@ -202,7 +203,7 @@ class Reader(Part):
         split = self.windows(outputs)
         shares = np.zeros(len(outputs))
         if windows := [window for own, _ in split for window in own]:
-            salad = expit(_linear(self.network.skim(windows), self._heads["window"]))
+            salad = expit(apply_head(self.network.skim(windows), self._heads["window"]))
             sizes = [len(window) / size for own, size in split for window in own]
             owners = [n for n, (own, _) in enumerate(split) for _ in own]
             np.add.at(shares, owners, salad * sizes)
@@ -213,12 +214,12 @@ def readings(
     features: Floats, heads: dict[str, Floats], outputs: Sequence[str], whole: Floats
 ) -> list[Reading]:
     """Apply the heads to `Reader.features`."""
-    chances = softmax(_linear(features, heads["kind"]), axis=1)
-    grades = _linear(features, heads["grade"]).clip(0, 1)
+    chances = softmax(apply_head(features, heads["kind"]), axis=1)
+    grades = apply_head(features, heads["grade"]).clip(0, 1)
     rambles = np.zeros(len(outputs))
     if "rambling" in heads:  # only English has that head
         long = np.interp([len(output.split()) for output in outputs], RAMBLING_WORDS, (0, 1))
-        rambles = long * expit(_linear(features, heads["rambling"]))
+        rambles = long * expit(apply_head(features, heads["rambling"]))
     answers, salad = chances[:, KINDS.index("answer")], chances[:, KINDS.index("salad")]
     columns = (answers, salad, grades, whole, rambles)
     return [Reading(*row) for row in np.stack(columns, axis=1).tolist()]
@@ -238,11 +239,6 @@ def overlap(source: str, output: str) -> list[float]:
 
 def _ends(ids: list[int], first: int, last: int) -> list[int]:
     return ids if len(ids) <= first + last else ids[:first] + ids[-last:]
-
-
-def _linear(features: Any, head: Floats) -> Floats:
-    """Apply a head, whose last row is its bias."""
-    return np.asarray(features @ head[:-1] + head[-1])
 
 
 @functools.cache

@@ -30,9 +30,8 @@ def overlaps(items: Hashes, offsets: Ints, rows: Ints, columns: Ints, in_order: 
     # An item's id is its first position in the row's text, from 1. The id 0 marks a free slot.
     table, slot_mask = np.zeros(size, dtype=np.uint32), np.uint64(size - 1)
     keys, slots = np.empty(longest + 1, dtype=np.uint64), np.empty(longest, dtype=np.uint64)
-    ids = np.empty(
-        2 * longest + 1, dtype=np.int64
-    )  # the row's, and then those that a column shares
+    # The row's ids come first, and then those that a column shares.
+    ids = np.empty(2 * longest + 1, dtype=np.int64)
     spare = np.zeros(longest + 1, dtype=np.int64)
     masks, carries = np.zeros(longest + 1, dtype=np.uint64), np.empty(longest, dtype=np.uint64)
     no_table = np.empty(0, dtype=np.uint64)
